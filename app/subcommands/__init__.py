@@ -1,0 +1,1 @@
+"""One module for each `workbench NAME` command, each with `main(argv) -> int`."""

@@ -1,0 +1,114 @@
+"""The bench: everything that agents, tools and widgets share in one running Workbench."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from workbench.core import settings
+from workbench.core.bus import Bus
+from workbench.core.events import SettingChanged
+from workbench.core.processes import Processes
+from workbench.core.questions import Questions
+from workbench.core.trust import record_trust, recorded_trust
+from workbench.core.workspace.roots import Roots
+
+if TYPE_CHECKING:
+    from workbench.core.probes.buffer import ProbeBuffer
+    from workbench.core.terminal.panes import Panes
+    from workbench.core.workspace.writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+class Service(Protocol):
+    """An engine that starts on first use and ends with the bench: language servers, the browser."""
+
+    def __init__(self, bench: "Bench") -> None: ...
+
+    async def aclose(self) -> None: ...
+
+
+S = TypeVar("S", bound=Service)
+
+
+class Bench:
+    def __init__(self, cwd: Path, overrides: dict[str, Any] | None = None, *, trust: bool = False) -> None:
+        self.bus = Bus()
+        self.roots = Roots(cwd, self.bus)
+        self.processes = Processes()
+        self.questions = Questions(self.bus)
+        # Scheme to reader, for `read agent://ID` and the like. A reader gets the ID and returns text.
+        self.resources: dict[str, Callable[[str], str]] = {}
+        self._services: dict[type, Any] = {}
+        self._overrides = overrides or {}
+        self._trust: dict[Path, bool] = {self.roots.cwd: True} if trust else {}
+        self._asking_trust = asyncio.Lock()
+        self.reload_settings()
+
+    @cached_property
+    def probes(self) -> "ProbeBuffer":
+        from workbench.core.probes.buffer import ProbeBuffer
+
+        return ProbeBuffer(self.bus, self.roots, self.settings.probes.buffer_size)
+
+    @cached_property
+    def writer(self) -> "Writer":
+        from workbench.core.workspace.writer import Writer
+
+        return Writer(self.roots, self.bus)
+
+    @cached_property
+    def panes(self) -> "Panes":
+        from workbench.core.terminal.panes import Panes
+
+        return self.service(Panes)
+
+    def service(self, kind: type[S]) -> S:
+        if kind not in self._services:
+            self._services[kind] = kind(self)
+        found: S = self._services[kind]
+        return found
+
+    def reload_settings(self) -> None:
+        cwd = self.roots.cwd
+        project = settings.project_layer(cwd, trusted=self.is_trusted(cwd))
+        self.settings = settings.build(settings.read_layer(settings.user_file()), project, self._overrides)
+
+    def change_setting(self, key: str, value: object, *, save: bool = True) -> None:
+        """Set a dotted key for this run and, with `save`, in the user's file."""
+        change = settings.nested(key, value)
+        settings.build(change)
+        if save:
+            settings.save(key, value)
+        if not (save and isinstance(value, list)):
+            self._overrides = settings.merged(self._overrides, change)
+        self.reload_settings()
+        self.bus.publish(SettingChanged(key))
+
+    def is_trusted(self, folder: Path) -> bool:
+        return self._trust.get(folder) or bool(recorded_trust(folder))
+
+    async def ask_trust(self, folder: Path, why: str) -> bool:
+        """Whether a root is trusted, asking the user if they never said. `why` is what trust would allow."""
+        async with self._asking_trust:
+            if folder in self._trust or recorded_trust(folder) is not None or not self.questions.attended:
+                return self.is_trusted(folder)
+            self._trust[folder] = await self.questions.confirm(f"Trust {folder}? {why}")
+            record_trust(folder, self._trust[folder])
+            self.reload_settings()
+            self.bus.publish(SettingChanged("trust"))
+            return self._trust[folder]
+
+    async def aclose(self) -> None:
+        try:
+            while self._services:
+                _, service = self._services.popitem()
+                try:
+                    await asyncio.wait_for(service.aclose(), 5)
+                except Exception:
+                    log.exception("%s did not close cleanly", type(service).__name__)
+        finally:
+            self.processes.end_all()

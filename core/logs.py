@@ -1,0 +1,54 @@
+"""Workbench's own log, and keeping credentials out of everything that it saves."""
+
+import contextlib
+import logging
+import os
+from pathlib import Path
+
+from workbench.core.errors import explain
+from workbench.core.locations import state_dir
+from workbench.core.processes import SECRET_VARIABLES
+
+LOG_BYTES = 2_000_000
+
+
+def redact(text: str) -> str:
+    for name in SECRET_VARIABLES:
+        # A placeholder such as "none" or "dummy" is no secret, and replacing it would garble ordinary text.
+        if len(secret := os.environ.get(name, "")) >= 12:
+            text = text.replace(secret, f"[{name}]")
+    return text
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+def log_file() -> Path:
+    return state_dir("logs") / "workbench.log"
+
+
+def start_logging() -> None:
+    """Send every library's log to our file, where it cannot disturb the screen or a JSON stream."""
+    root = logging.getLogger()
+    if any(isinstance(handler.formatter, _Redacting) for handler in root.handlers):
+        return
+    logging.raiseExceptions = False
+    handler: logging.Handler = logging.NullHandler()
+    with contextlib.suppress(OSError):
+        path = log_file()
+        if path.exists() and path.stat().st_size > LOG_BYTES:
+            path.replace(path.with_suffix(".old"))
+        handler = logging.FileHandler(path, encoding="utf-8", errors="replace", delay=True)
+    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    root.addHandler(handler)
+    logging.getLogger("workbench").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+
+
+def record_crash(error: BaseException) -> str:
+    """Log a fault of our own, and return what to tell the user."""
+    start_logging()
+    logging.getLogger("workbench").error("Crashed", exc_info=error)
+    return redact(f"Something went wrong inside Workbench ({explain(error)}). Details are in {log_file()}.")

@@ -1,0 +1,28 @@
+"""Keeping outside text as text."""
+
+import re
+
+_VISIBLE = {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
+_VISIBLE |= {0x7F: "␡"} | dict.fromkeys(range(0x80, 0xA0), "�") | dict.fromkeys(range(0xD800, 0xE000), "�")
+# Direction overrides can make a command or a diff read differently from how it runs.
+_VISIBLE |= {code: f"<U+{code:X}>" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with control characters made visible, so that none can act on a terminal."""
+    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_VISIBLE)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    flat = printable(" ".join(text[: width * 4].split()))
+    return flat if len(flat) <= width else flat[: width - 1] + "…"
+
+
+def encodable(text: str) -> str:
+    """`text` without the lone surrogates that stand for undecodable bytes, which UTF-8 cannot hold."""
+    return text if text.isascii() else _SURROGATE.sub("�", text)
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,1 @@
+"""Probe events: finding them in output and keeping them."""

@@ -1,0 +1,169 @@
+"""What a tool is: an argument model, a rule from arguments to tier, and one async function."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import ToolProgress
+from workbench.core.views import ImageView, View
+
+if TYPE_CHECKING:
+    from workbench.core.bench import Bench
+
+
+class Tier(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    EXEC = "exec"
+
+
+@dataclass(frozen=True)
+class Access:
+    """What one call needs permission for."""
+
+    tier: Tier
+    # What "always" covers, when that is narrower than the tool: a host, a folder, a file.
+    scope: str = ""
+    # A shell line, to be matched against the allow-list.
+    command: str = ""
+    # Ask even under `--approval all`, until the user says "always".
+    insist: bool = False
+
+
+READ = Access(Tier.READ)
+WRITE = Access(Tier.WRITE)
+EXEC = Access(Tier.EXEC)
+
+
+def read_access(bench: "Bench", path: Path) -> Access:
+    return READ if bench.roots.root_of(path) else Access(Tier.EXEC, scope=str(path))
+
+
+def write_access(bench: "Bench", paths: Sequence[Path]) -> Access:
+    """Raises for a path that no approval could make writable."""
+    for path in paths:
+        bench.roots.require_writable(path)
+    guarded = [bench.roots.show(path) for path in paths if bench.roots.is_guarded(path)]
+    return Access(Tier.EXEC, scope=", ".join(guarded)) if guarded else WRITE
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`text` and `images` go to the model; `summary` ends the card's one line, and `views` fill it."""
+
+    text: str
+    summary: str = ""
+    views: tuple[View, ...] = ()
+    images: tuple[ImageView, ...] = ()
+    is_error: bool = False
+
+
+T = TypeVar("T")
+A = TypeVar("A", bound=BaseModel)
+
+
+class Caller(Protocol):
+    """The dispatcher, as a running tool sees it."""
+
+    tools: dict[str, "Tool[Any]"]
+
+    async def call(self, name: str, arguments: Any, *, parent: str = "") -> Result: ...
+
+    async def require(self, tool: str, subject: str, access: Access) -> None: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    """One running call of a tool."""
+
+    id: str
+    bench: "Bench"
+    caller: Caller
+    memory: dict[type, Any] = field(default_factory=dict)
+
+    def progress(self, *views: View) -> None:
+        """Replace what the running card shows."""
+        self.bench.bus.publish(ToolProgress(self.id, views))
+
+    def remembered(self, kind: type[T]) -> T:
+        """State about what this agent's model has seen. It is dropped when the model forgets too."""
+        if kind not in self.memory:
+            self.memory[kind] = kind()
+        found: T = self.memory[kind]
+        return found
+
+
+@dataclass(frozen=True)
+class Tool(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    run: Callable[[A, Call], Awaitable[Result]]
+    access: Access | Callable[[A, "Bench"], Access]
+    # The card's words after the tool's name.
+    subject: Callable[[A], str]
+    # What an approval request shows: the diff or the command. It must change nothing.
+    preview: Callable[[A, Call], Awaitable[Sequence[View]]] | None = None
+    # Every tier that `access` can give, when it is a rule. Shown by /tools and in MCP hints.
+    tiers: tuple[Tier, ...] = ()
+    # Why it cannot run on this machine, with the command that mends that.
+    missing: Callable[["Bench"], str | None] | None = None
+    # Whether the model is offered it right now.
+    enabled: Callable[["Bench"], bool] | None = None
+    # Run once when the tools load, to hook into the bench. It must be quick.
+    attach: Callable[["Bench"], None] | None = None
+    # Whether `workbench mcp` serves it to other agents.
+    served: bool = False
+    # For tools whose schema comes from elsewhere (MCP).
+    given_schema: dict[str, Any] | None = None
+
+    @property
+    def possible_tiers(self) -> tuple[Tier, ...]:
+        return (self.access.tier,) if isinstance(self.access, Access) else self.tiers
+
+    def access_for(self, arguments: A, bench: "Bench") -> Access:
+        return self.access if isinstance(self.access, Access) else self.access(arguments, bench)
+
+    def parse(self, given: object) -> A:
+        try:
+            return self.arguments.model_validate(given)
+        except ValidationError as error:
+            faults = "; ".join(
+                f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"
+                for fault in error.errors()[:5]
+            )
+            takes = ", ".join(self.schema().get("properties", ()))
+            raise WorkbenchError(f"Wrong arguments for {self.name}. {faults}. It takes: {takes}.") from None
+
+    def schema(self) -> dict[str, Any]:
+        if self.given_schema is not None:
+            return self.given_schema
+        full = self.arguments.model_json_schema()
+        return _compact(full, full.get("$defs", {}))
+
+
+def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The schema without what costs tokens and tells a model nothing: titles, nulls and references."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    options = [option for option in schema.get("anyOf", ()) if option != {"type": "null"}]
+    noise = ("title", "$defs", "$ref", "anyOf", "additionalProperties")
+    kept = {key: value for key, value in schema.items() if key not in noise and value not in (None, "", [])}
+    if len(options) == 1:
+        kept = _compact(options[0], definitions) | kept
+    elif options:
+        kept["anyOf"] = [_compact(option, definitions) for option in options]
+    if "properties" in schema:
+        kept["properties"] = {key: _compact(sub, definitions) for key, sub in schema["properties"].items()}
+    if "items" in schema:
+        kept["items"] = _compact(schema["items"], definitions)
+    return kept

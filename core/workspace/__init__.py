@@ -1,0 +1,1 @@
+"""The folders the agent may use, and the one way to write in them."""

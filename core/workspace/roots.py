@@ -1,0 +1,82 @@
+"""The folders the agent works in, and the one path resolver."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from workbench.core.bus import Bus
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import RootsChanged
+
+# A write to one of these can make code run later, so it is approved like a command.
+GUARDED_NAMES = frozenset({".git", ".workbench", ".mcp.json"})
+
+
+class Root(Struct, frozen=True):
+    path: str
+    read_only: bool = False
+
+
+class Roots:
+    """The first root is the working directory."""
+
+    def __init__(self, cwd: Path, bus: Bus) -> None:
+        self._bus = bus
+        self.all: tuple[Root, ...] = (Root(str(cwd.resolve())),)
+
+    @property
+    def cwd(self) -> Path:
+        return Path(self.all[0].path)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(root.path) for root in self.all]
+
+    def resolve(self, path: str | Path) -> Path:
+        """The real, absolute path: `~`, `..` and links are followed before any check is made."""
+        if "\0" in str(path):
+            raise WorkbenchError("A path cannot hold a NUL character.")
+        return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+
+    def root_of(self, path: Path) -> Root | None:
+        """The innermost root that holds a resolved path."""
+        holders = [root for root in self.all if path.is_relative_to(root.path)]
+        return max(holders, key=lambda root: len(root.path), default=None)
+
+    def require_writable(self, path: Path) -> None:
+        root = self.root_of(path)
+        if root is None:
+            raise WorkbenchError(f"{path} is outside the project. The user can add its folder with /add-dir.")
+        if root.read_only:
+            raise WorkbenchError(f"{self.show(path)} is in {root.path}, which was added read-only.")
+
+    def is_guarded(self, path: Path) -> bool:
+        root = self.root_of(path)
+        parts = Path(Path(root.path).name, path.relative_to(root.path)).parts if root else path.parts
+        return any(part.lower() in GUARDED_NAMES for part in parts)
+
+    def show(self, path: Path) -> str:
+        """Relative to the working directory when inside it, else absolute."""
+        return str(path.relative_to(self.cwd)) if path.is_relative_to(self.cwd) else str(path)
+
+    def replace(self, roots: tuple[Root, ...]) -> None:
+        self.all = roots
+        self._bus.publish(RootsChanged())
+
+    def add(self, folder: str | Path, *, read_only: bool = False) -> Path:
+        path = self._existing_folder(folder)
+        added = Root(str(path), read_only)
+        if path in self.paths:
+            self.replace(tuple(added if root.path == added.path else root for root in self.all))
+        else:
+            self.replace((*self.all, added))
+        return path
+
+    def _existing_folder(self, folder: str | Path) -> Path:
+        path = self.resolve(folder)
+        if not path.is_dir():
+            raise WorkbenchError(
+                f"{folder} {'is a file, not a folder' if path.exists() else 'does not exist'}."
+            )
+        return path

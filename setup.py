@@ -1,0 +1,15 @@
+"""Installs the top-level folders as subpackages of `workbench`, which pyproject.toml cannot express."""
+
+from setuptools import find_packages, setup
+
+FOLDERS = ("app", "core", "themes", "tools", "widgets")
+
+packages = [f"workbench.{name}" for name in FOLDERS]
+packages += [f"workbench.{name}.{sub}" for name in FOLDERS for sub in find_packages(name)]
+
+setup(
+    packages=packages,
+    package_dir={f"workbench.{name}": name for name in FOLDERS},
+    package_data={"": ["**/*", "**/.*"]},
+    exclude_package_data={"": ["*.pyc", "*/__pycache__/*"]},
+)

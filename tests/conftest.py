@@ -1,0 +1,43 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.agent import ToolRunner
+from workbench.core.bench import Bench
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path_factory, monkeypatch):
+    """No test sees the user's key, settings or state."""
+    for name in list(os.environ):
+        if name.startswith(("ANTHROPIC_", "BLYCK_", "WORKBENCH_")) or name == "NO_COLOR":
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("xdg")
+    for kind in ("config", "state", "cache"):
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path.resolve() / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+async def bench(project):
+    bench = Bench(project, {"approval": "all"}, trust=True)
+    yield bench
+    await bench.aclose()
+
+
+@pytest.fixture
+def tool(bench):
+    """`await tool("read", path="a.py")` runs a tool as the model would, and gives its Result."""
+    return ToolRunner(bench)

@@ -1,0 +1,50 @@
+"""Every built-in tool. A module listed here has a `TOOLS` tuple."""
+
+from importlib import import_module
+from typing import Any
+
+from workbench.core.bench import Bench
+from workbench.core.tool import Tool
+
+MODULES = (
+    "read",
+    "search",
+    "find",
+    "edit",
+    "replace",
+    "write",
+    "run",
+    "terminal",
+    "bridge.tools",
+    "debugger.tools",
+    "lsp.tools",
+    "structural.tools",
+    "cells.tools",
+    "task",
+    "browser.tools",
+    "computer.tools",
+    "todo",
+    "ask",
+    "plan",
+)
+
+
+def import_tools() -> list[Tool[Any]]:
+    """Slow the first time, and safe to call from a thread."""
+    tools: list[Tool[Any]] = []
+    for name in MODULES:
+        try:
+            tools += import_module(f"workbench.tools.{name}").TOOLS
+        except Exception as error:
+            import logging
+
+            logging.getLogger(__name__).warning("%s does not load: %r", name, error)
+    return tools
+
+
+def load_tools(bench: Bench) -> dict[str, Tool[Any]]:
+    tools = import_tools()
+    for tool in tools:
+        if tool.attach:
+            tool.attach(bench)
+    return {tool.name: tool for tool in tools}
