@@ -73,6 +73,25 @@ class Roots:
             self.replace((*self.all, added))
         return path
 
+    def remove(self, folder: str | Path) -> Path:
+        path = self.resolve(folder)
+        if path == self.cwd:
+            raise WorkbenchError(f"{path} is the working directory. Use /move to change it.")
+        if path not in self.paths:
+            raise WorkbenchError(f"{folder} is not one of the workspace's folders. /dirs lists them.")
+        self.replace(tuple(root for root in self.all if root.path != str(path)))
+        return path
+
+    def move(self, folder: str | Path) -> Path:
+        """Change the working directory. The old one stops being a root; what was read-only stays so."""
+        path = self._existing_folder(folder)
+        holder = self.root_of(path)
+        others = [
+            root for root in self.all if root.path != str(path) and (root != self.all[0] or root.read_only)
+        ]
+        self.replace((Root(str(path), bool(holder and holder.read_only)), *others))
+        return path
+
     def _existing_folder(self, folder: str | Path) -> Path:
         path = self.resolve(folder)
         if not path.is_dir():
