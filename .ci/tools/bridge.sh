@@ -1,0 +1,8 @@
+# Compilers for the shims and probes, and an sshd to read probes through.
+# scripts/check-shims runs the languages whose toolchains are too big for CI.
+command -v node >/dev/null || debian nodejs
+command -v gcc >/dev/null || debian gcc libc6-dev
+command -v javac >/dev/null || debian default-jdk-headless
+rustc --version >/dev/null 2>&1 || debian rustc
+{ command -v ssh >/dev/null && [ -x /usr/sbin/sshd ]; } || debian openssh-client openssh-server
+conda_forge go "go gofmt" go-nocgo

@@ -1,0 +1,284 @@
+"""The one buffer of probe events that the agent reads and the person watches."""
+
+import itertools
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from workbench.core.bus import Bus
+from workbench.core.events import ProbeCaptured
+from workbench.core.probes.event import ProbeEvent, Source
+from workbench.core.probes.runs import KEPT_RUNS, Run
+from workbench.core.workspace.roots import Roots
+
+if TYPE_CHECKING:
+    from workbench.core.probes.scanner import Scanner
+    from workbench.core.probes.wire import Probe
+
+log = logging.getLogger(__name__)
+
+ALARM_LEVELS = frozenset({"error", "assert"})
+KEPT_ALARMS = 200
+ALARMS_PER_SECOND = 50
+SAME_ALARMS_PER_SECOND = 10
+COUNTED_LABELS = 500
+LABEL_HISTORY = 24
+REMEMBERED_RUNS = 1000
+# Huge events leave the ring early, once it holds this much of their JSON.
+RING_BYTES = 64 << 20
+HEAVY_EVENT_BYTES = 16 << 10
+OTHER_LABELS = "(other labels)"
+
+Watcher = Callable[[Sequence[ProbeEvent]], object]
+
+
+class Reading(NamedTuple):
+    events: list[ProbeEvent]
+    last_seq: int
+    dropped: int
+    # How many matched before `limit` applied.
+    matched: int
+
+
+class LabelTally:
+    __slots__ = ("count", "recent")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.recent: deque[ProbeEvent] = deque(maxlen=LABEL_HISTORY)
+
+    def snapshot(self) -> "LabelTally":
+        copy = LabelTally()
+        copy.count, copy.recent = self.count, self.recent.copy()
+        return copy
+
+
+class Capture:
+    """Takes one run's raw output."""
+
+    def __init__(self, buffer: "ProbeBuffer", run: Run, source: Source, pane_id: str) -> None:
+        self.session_id = run.session_id
+        self._buffer = buffer
+        self._run = run
+        self._source = source
+        self._pane_id = pane_id
+        self._scanners: dict[int, Scanner] = {}
+
+    @property
+    def count(self) -> int:
+        return self._run.count
+
+    def feed(self, data: bytes, stream: int = 0) -> None:
+        """Streams that are read apart (stdout and stderr) need their own numbers, so their lines do not mix."""
+        if stream not in self._scanners:
+            from workbench.core.probes.places import Places
+            from workbench.core.probes.scanner import Scanner
+
+            self._scanners[stream] = Scanner(self._deliver, Places(self._buffer.roots, self._run.cwd))
+        self._scanners[stream].feed(data)
+
+    def flush(self) -> None:
+        """Take a last line with no line end, and a pending crash report, if they are whole."""
+        for scanner in self._scanners.values():
+            scanner.flush()
+
+    def close(self) -> None:
+        while self._scanners:
+            self._scanners.popitem()[1].close()
+        self._run.running = False
+
+    def _deliver(self, probes: "list[Probe]", size: int) -> None:
+        self._buffer.append(probes, self._run, self._source, self._pane_id, size)
+
+
+class ProbeBuffer:
+    def __init__(self, bus: Bus, roots: Roots, size: int) -> None:
+        self.roots = roots
+        self.size = size
+        self.last_seq = 0
+        # Counts every event since the last clear, evicted or not.
+        self.labels: dict[str, LabelTally] = {}
+        # Runs that have events, the one heard from last at the end.
+        self.kept_runs: dict[str, Run] = {}
+        self._bus = bus
+        self._ring: deque[ProbeEvent] = deque(maxlen=size)
+        self._alarms: deque[ProbeEvent] = deque(maxlen=KEPT_ALARMS)
+        self._heavy: deque[tuple[int, int]] = deque()
+        self._heavy_bytes = 0
+        self._cleared_seq = 0
+        self._runs: dict[str, Run] = {}
+        self._run_numbers = itertools.count(1)
+        self._watchers: list[Watcher] = []
+        self._alarm_second = 0
+        self._announced: Counter[tuple[str, str | None]] = Counter()
+
+    @property
+    def fell_out(self) -> int:
+        """Events that newer ones pushed out since the last clear."""
+        return self.last_seq - self._cleared_seq - len(self._ring)
+
+    def begin_run(
+        self, *, source: Source, pane_id: str, command: str = "", cwd: Path | None = None
+    ) -> Capture:
+        run = self._remember(Run(f"run-{next(self._run_numbers)}", command, cwd, running=True))
+        return Capture(self, run, source, pane_id)
+
+    def run_info(self, session_id: str) -> Run | None:
+        """That run's `command` and `cwd`."""
+        return self.kept_runs.get(session_id) or self._runs.get(session_id)
+
+    def add(
+        self,
+        label: str,
+        vals: Any,
+        *,
+        level: str = "debug",
+        loc: str | None = None,
+        source: Source,
+        session_id: str,
+        pane_id: str = "",
+    ) -> ProbeEvent:
+        """An event that arrives ready-made, from a debugger or a page."""
+        from workbench.core.probes.wire import from_values
+
+        run = self.run_info(session_id) or self._remember(Run(session_id))
+        probe, size = from_values(label, vals, level, loc)
+        return self.append([probe], run, source, pane_id, size)[0]
+
+    def append(
+        self, probes: "list[Probe]", run: Run, source: Source, pane_id: str, size: int
+    ) -> list[ProbeEvent]:
+        now, session = time.time_ns() // 1_000_000, run.session_id
+        events = [
+            ProbeEvent(seq, now, p.label, p.level, p.vals, source, session, pane_id, p.loc, p.raw)
+            for seq, p in enumerate(probes, self.last_seq + 1)
+        ]
+        self.last_seq += len(events)
+        self._ring.extend(events)
+        self._tally(events)
+        if size > HEAVY_EVENT_BYTES * len(events):
+            self._weigh(events, size)
+        self._keep(run, events)
+        alarms = [event for event in events if event.level in ALARM_LEVELS]
+        self._alarms.extend(alarms)
+        self._tell_watchers(events)
+        if alarms:
+            self._announce(alarms)
+        return events
+
+    def read(
+        self,
+        *,
+        label: str | None = None,
+        level: str | Sequence[str] | None = None,
+        loc: str | None = None,
+        source: str | Sequence[str] | None = None,
+        session_id: str | None = None,
+        pane_id: str | None = None,
+        since_ts: float | None = None,
+        since_seq: int | None = None,
+        limit: int | None = None,
+    ) -> Reading:
+        left_ring = self.last_seq - len(self._ring)
+        after = max(0, since_seq or 0)
+        events = list(itertools.islice(self._ring, min(max(0, after - left_ring), len(self._ring)), None))
+        if level:
+            levels = {level} if isinstance(level, str) else set(level)
+            rescued = [event for event in self._alarms if after < event.seq <= left_ring]
+            events = [event for event in rescued + events if event.level in levels]
+        if source:
+            sources = {source} if isinstance(source, str) else set(source)
+            events = [event for event in events if event.source in sources]
+        if label:
+            events = [event for event in events if event.label == label or fnmatchcase(event.label, label)]
+        if loc:
+            events = [event for event in events if loc in (event.loc or "")]
+        if session_id:
+            events = [event for event in events if event.session_id == session_id]
+        if pane_id:
+            events = [event for event in events if event.pane_id == pane_id]
+        if since_ts is not None:
+            events = [event for event in events if event.ts > since_ts]
+        matched = len(events)
+        if limit is not None:
+            events = events[max(0, matched - limit) :] if since_seq is None else events[:limit]
+        return Reading(events, self.last_seq, max(0, left_ring - after), matched)
+
+    def watch(self, callback: Watcher) -> Callable[[], None]:
+        """Call `callback` with each new batch, and with an empty one after a clear. Returns a way to stop."""
+        self._watchers = [*self._watchers, callback]
+
+        def unsubscribe() -> None:
+            self._watchers = [other for other in self._watchers if other is not callback]
+
+        return unsubscribe
+
+    def clear(self) -> None:
+        """Numbering goes on, so a reader's `since_seq` stays good."""
+        self._ring.clear()
+        self._alarms.clear()
+        self.labels = {}
+        self._cleared_seq = self.last_seq
+        self._tell_watchers(())
+
+    def close(self) -> None:
+        while self.kept_runs:
+            self.kept_runs.popitem()[1].forget()
+
+    def _remember(self, run: Run) -> Run:
+        self._runs[run.session_id] = run
+        if len(self._runs) > REMEMBERED_RUNS:
+            del self._runs[next(iter(self._runs))]
+        return run
+
+    def _keep(self, run: Run, events: list[ProbeEvent]) -> None:
+        run.record(events)
+        self.kept_runs.pop(run.session_id, None)
+        self.kept_runs[run.session_id] = run
+        if len(self.kept_runs) > KEPT_RUNS:
+            self.kept_runs.pop(next(iter(self.kept_runs))).forget()
+
+    def _tally(self, events: list[ProbeEvent]) -> None:
+        labels = self.labels
+        for event in events:
+            try:
+                tally = labels[event.label]
+            except KeyError:
+                name = event.label if len(labels) < COUNTED_LABELS else OTHER_LABELS
+                tally = labels.get(name) or labels.setdefault(name, LabelTally())
+            tally.count += 1
+            tally.recent.append(event)
+
+    def _weigh(self, events: list[ProbeEvent], size: int) -> None:
+        self._heavy.append((self.last_seq, size))
+        self._heavy_bytes += size
+        while self._heavy_bytes > RING_BYTES and len(self._heavy) > 1:
+            seq, freed = self._heavy.popleft()
+            self._heavy_bytes -= freed
+            while self._ring and self._ring[0].seq <= seq:
+                self._ring.popleft()
+
+    def _tell_watchers(self, events: Sequence[ProbeEvent]) -> None:
+        for watcher in self._watchers:
+            try:
+                watcher(events)
+            except Exception:
+                log.exception("A probe watcher failed")
+
+    def _announce(self, alarms: list[ProbeEvent]) -> None:
+        """One alarm that repeats must neither drown the bus nor hide a different one."""
+        if (second := int(time.monotonic())) != self._alarm_second:
+            self._alarm_second = second
+            self._announced.clear()
+        room = ALARMS_PER_SECOND - self._announced.total()
+        for event in alarms:
+            if room <= 0:
+                return
+            if self._announced[key := (event.label, event.loc)] < SAME_ALARMS_PER_SECOND:
+                self._announced[key] += 1
+                room -= 1
+                self._bus.publish(ProbeCaptured(event))
