@@ -13,6 +13,7 @@ import stat
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -92,7 +93,7 @@ class TextFile:
             data = text.encode(self.encoding, errors)
             # Some legacy codecs swap in a look-alike instead of failing.
             if not self.encoding.startswith("utf") and (back := data.decode(self.encoding, errors)) != text:
-                at = min(len(os.path.commonprefix([back, text])), len(text) - 1)
+                at = next((at for at, kept in enumerate(text) if kept != back[at : at + 1]), 0)
                 raise UnicodeEncodeError(self.encoding, text, at, at + 1, "")
         except UnicodeEncodeError as error:
             character = text[error.start]
@@ -104,10 +105,14 @@ class TextFile:
         return self.bom + data + self.tail
 
     def rewrite(self, text: str) -> bytes:
-        """Like `encode`, whatever line ends `text` has: kept lines keep theirs, new ones follow a neighbour."""
+        """Like `encode`, whatever line ends `text` has."""
+        return self.encode(self.with_own_ends(text))
+
+    def with_own_ends(self, text: str) -> str:
+        """`text` with the file's line ends: kept lines keep theirs, and new ones follow a neighbour."""
         text = with_lf(text)
         if len(self._line_ends) <= 1:
-            return self.encode(text.replace("\n", self.newline))
+            return text.replace("\n", self.newline)
         from workbench.core.workspace.alignment import differences
 
         lines = split_lines(text)
@@ -118,14 +123,19 @@ class TextFile:
             ends[start:stop] = self.ends_for(start, stop, new_stop - new_start)
         if lines and not text.endswith("\n"):
             ends[-1] = ""
-        return self.encode("".join(map(str.__add__, new, ends)))
+        return "".join(_kept_apart(list(map(str.__add__, new, ends))))
 
     def ends_for(self, start: int, stop: int, count: int) -> list[str]:
-        """Line ends for `count` lines in place of `lines[start:stop]`, or after the line before if none go."""
+        """Line ends for `count` lines in place of `lines[start:stop]`, else those of the line before."""
         models = self.lines[start:stop] or self.lines[max(start - 1, 0) :][:1]
         ends = [end for line in models if (end := line_end(line))]
         ends = ends or [line_end(line) for line in self.lines[-2:-1]] or [self.newline]
         return [ends[min(index, len(ends) - 1)] for index in range(count)]
+
+
+def _kept_apart(lines: list[str]) -> list[str]:
+    """A lone CR and the LF of an empty line after it would read as one CRLF."""
+    return ["\r\n" if line == "\n" and last.endswith("\r") else line for last, line in pairwise(["", *lines])]
 
 
 def error_handler(encoding: str) -> str:

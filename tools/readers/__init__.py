@@ -1,0 +1,1 @@
+"""What `read` can open: one module for each kind of thing."""

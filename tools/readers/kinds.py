@@ -1,0 +1,39 @@
+"""Telling what a file is from its first bytes, since names mislead."""
+
+import re
+
+HEAD_BYTES = 65_536
+
+_SIGNATURES = {
+    "pdf": rb"(?:\xef\xbb\xbf)?\s{0,1000}%PDF-\d",
+    "database": rb"SQLite format 3\0",
+    "zip": rb"PK(?:\x03\x04|\x05\x06)",
+    "ole": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "image": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}[\0-\x08\x80-\xff]|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*"
+    rb"|\0\0\x01\0[\x01-\x20]\0|\0\0\0.ftypavif",
+    "tar": rb".{257}ustar(?:\0|  \0)",
+    "compressed": rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0",
+}
+_PROMISES = {
+    "a PDF": ".pdf",
+    "a Word document": ".docx",
+    "a PowerPoint presentation": ".pptx",
+    "a spreadsheet": ".xlsx .xls .ods",
+    "an ePub": ".epub",
+    "an archive": ".zip .tar .gz .tgz",
+    "a SQLite database": ".sqlite .sqlite3 .db",
+    "an image": ".png .jpg .jpeg .gif .webp",
+}
+
+
+def kind_of(head: bytes) -> str | None:
+    """None for text, and for binary data that no reader knows."""
+    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def broken_promise(name: str) -> str:
+    """For a file of no known kind: a sentence, if its name says that it should be of one."""
+    for kind, suffixes in _PROMISES.items():
+        if name.lower().endswith(tuple(suffixes.split())):
+            return f"It is named like {kind}, but is damaged or something else."
+    return ""
