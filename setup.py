@@ -2,10 +2,11 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ("app", "core", "themes", "tools", "widgets")
+CODE = ("app", "core", "tools", "widgets")
+FOLDERS = (*CODE, "examples", "themes")
 
 packages = [f"workbench.{name}" for name in FOLDERS]
-packages += [f"workbench.{name}.{sub}" for name in FOLDERS for sub in find_packages(name)]
+packages += [f"workbench.{name}.{sub}" for name in CODE for sub in find_packages(name)]
 
 setup(
     packages=packages,

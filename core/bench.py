@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from workbench.core import settings
 from workbench.core.bus import Bus
-from workbench.core.events import SettingChanged
+from workbench.core.errors import UsageError
+from workbench.core.events import Failed, RootsChanged, SettingChanged
 from workbench.core.processes import Processes
 from workbench.core.questions import Questions
 from workbench.core.trust import record_trust, recorded_trust
@@ -42,11 +43,16 @@ class Bench:
         self.questions = Questions(self.bus)
         # Scheme to reader, for `read agent://ID` and the like. A reader gets the ID and returns text.
         self.resources: dict[str, Callable[[str], str]] = {}
+        # Each gives a fact that the model must not forget when its history is summarised, or "".
+        self.reminders: list[Callable[[], str]] = []
+        # Raises once the spending limit is reached. Call it before any request to a model.
+        self.check_spending: Callable[[], None] = lambda: None
         self._services: dict[type, Any] = {}
         self._overrides = overrides or {}
         self._trust: dict[Path, bool] = {self.roots.cwd: True} if trust else {}
         self._asking_trust = asyncio.Lock()
         self.reload_settings()
+        self.bus.subscribe(RootsChanged, lambda _: self._follow_working_directory())
 
     @cached_property
     def probes(self) -> "ProbeBuffer":
@@ -76,6 +82,13 @@ class Bench:
         cwd = self.roots.cwd
         project = settings.project_layer(cwd, trusted=self.is_trusted(cwd))
         self.settings = settings.build(settings.read_layer(settings.user_file()), project, self._overrides)
+
+    def _follow_working_directory(self) -> None:
+        try:
+            self.reload_settings()
+        except UsageError as error:
+            self.bus.publish(Failed(str(error)))
+        self.bus.publish(SettingChanged("workspace"))
 
     def change_setting(self, key: str, value: object, *, save: bool = True) -> None:
         """Set a dotted key for this run and, with `save`, in the user's file."""
@@ -112,3 +125,5 @@ class Bench:
                     log.exception("%s did not close cleanly", type(service).__name__)
         finally:
             self.processes.end_all()
+            if "probes" in vars(self):
+                self.probes.close()

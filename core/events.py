@@ -44,6 +44,12 @@ class PromptQueued(Event, frozen=True, tag="prompt_queued"):
     waiting: tuple[str, ...]
 
 
+class PromptReturned(Event, frozen=True, tag="prompt_returned"):
+    """Text that was typed but never reached the model, handed back for the user to edit."""
+
+    text: str
+
+
 class PromptSent(Event, frozen=True, tag="prompt"):
     text: str
     automatic: bool = False
@@ -75,6 +81,15 @@ class Retrying(Event, frozen=True, tag="retrying"):
     attempt: int
 
 
+class Spent(Event, frozen=True, tag="spent"):
+    """What one request used. A price that is not known is None."""
+
+    model: str
+    purpose: str
+    usage: Usage
+    cost_usd: float | None
+
+
 class UsageChanged(Event, frozen=True, tag="usage"):
     """The conversation's totals, and how full the model's context is."""
 
@@ -103,6 +118,7 @@ class ToolFinished(Event, frozen=True, tag="tool_finished"):
     summary: str = ""
     views: tuple[View, ...] = ()
     seconds: float = 0.0
+    failed: bool = False
 
 
 class Choice(Struct, frozen=True):

@@ -1,6 +1,9 @@
 """Keeping outside text as text."""
 
 import re
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
 
 _VISIBLE = {code: chr(0x2400 + code) for code in range(0x20) if chr(code) not in "\n\t"}
 _VISIBLE |= {0x7F: "␡"} | dict.fromkeys(range(0x80, 0xA0), "�") | dict.fromkeys(range(0xD800, 0xE000), "�")
@@ -22,6 +25,18 @@ def one_line(text: str, width: int = 200) -> str:
 def encodable(text: str) -> str:
     """`text` without the lone surrogates that stand for undecodable bytes, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("�", text)
+
+
+def encodable_struct(value: T) -> T:
+    """The same for every string inside nested structs and tuples."""
+    found: Any = value
+    if isinstance(value, str):
+        found = encodable(value)
+    elif isinstance(value, tuple | list):
+        found = tuple(map(encodable_struct, value))
+    elif names := getattr(value, "__struct_fields__", None):
+        found = type(value)(**{name: encodable_struct(getattr(value, name)) for name in names})
+    return cast(T, found)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -65,6 +66,8 @@ class Result:
     views: tuple[View, ...] = ()
     images: tuple[ImageView, ...] = ()
     is_error: bool = False
+    # The call worked but brings bad news, such as an exit code of 1. Only the card cares.
+    failed: bool = False
 
 
 T = TypeVar("T")
@@ -121,6 +124,8 @@ class Tool(Generic[A]):
     enabled: Callable[["Bench"], bool] | None = None
     # Run once when the tools load, to hook into the bench. It must be quick.
     attach: Callable[["Bench"], None] | None = None
+    # Whether calls may run side by side even though they are not read-only.
+    overlaps: bool = False
     # Whether `workbench mcp` serves it to other agents.
     served: bool = False
     # For tools whose schema comes from elsewhere (MCP).
@@ -144,6 +149,10 @@ class Tool(Generic[A]):
             takes = ", ".join(self.schema().get("properties", ()))
             raise WorkbenchError(f"Wrong arguments for {self.name}. {faults}. It takes: {takes}.") from None
 
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "input_schema": self.schema()}
+
     def schema(self) -> dict[str, Any]:
         if self.given_schema is not None:
             return self.given_schema
@@ -156,7 +165,7 @@ def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, A
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
     options = [option for option in schema.get("anyOf", ()) if option != {"type": "null"}]
-    noise = ("title", "$defs", "$ref", "anyOf", "additionalProperties")
+    noise = ("title", "$defs", "$ref", "anyOf", "additionalProperties", "maxLength", "minLength")
     kept = {key: value for key, value in schema.items() if key not in noise and value not in (None, "", [])}
     if len(options) == 1:
         kept = _compact(options[0], definitions) | kept

@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.agent import ToolRunner
+from tests.support.agent import AgentDriver, ToolRunner
+from tests.support.model import StrictModel
 from workbench.core.bench import Bench
 
 settings.register_profile(
@@ -41,3 +42,22 @@ async def bench(project):
 def tool(bench):
     """`await tool("read", path="a.py")` runs a tool as the model would, and gives its Result."""
     return ToolRunner(bench)
+
+
+@pytest.fixture
+def model(monkeypatch, private_environment):
+    """The scripted service, which the SDK finds through its usual variables. An invalid request fails the test."""
+    model = StrictModel()
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-dummy-key-for-tests")
+    yield model
+    model.server.close()
+    assert model.faults == []
+
+
+@pytest.fixture
+async def agent(bench, model):
+    """`await agent.ask("...")` runs one turn of the real session against `model`."""
+    driver = AgentDriver(bench)
+    yield driver
+    await driver.session.aclose()

@@ -1,10 +1,13 @@
 """Every built-in tool. A module listed here has a `TOOLS` tuple."""
 
+import asyncio
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.core.bench import Bench
-from workbench.core.tool import Tool
+
+if TYPE_CHECKING:
+    from workbench.core.tool import Tool
 
 MODULES = (
     "read",
@@ -29,7 +32,7 @@ MODULES = (
 )
 
 
-def import_tools() -> list[Tool[Any]]:
+def import_tools() -> "list[Tool[Any]]":
     """Slow the first time, and safe to call from a thread."""
     tools: list[Tool[Any]] = []
     for name in MODULES:
@@ -42,9 +45,15 @@ def import_tools() -> list[Tool[Any]]:
     return tools
 
 
-def load_tools(bench: Bench) -> dict[str, Tool[Any]]:
+def load_tools(bench: Bench) -> "dict[str, Tool[Any]]":
     tools = import_tools()
     for tool in tools:
         if tool.attach:
             tool.attach(bench)
     return {tool.name: tool for tool in tools}
+
+
+async def load_tools_gently(bench: Bench) -> "dict[str, Tool[Any]]":
+    """The same, with the imports kept off the event loop."""
+    await asyncio.to_thread(import_tools)
+    return load_tools(bench)

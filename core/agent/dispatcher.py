@@ -1,20 +1,23 @@
 """Running one tool call: check the arguments, get approval, run, and report. Every call goes through here."""
 
-import asyncio
 import contextlib
 import dataclasses
+import json
 import logging
 import os
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from workbench.core.agent.approvals import Approvals, Refused
+from workbench.core.agent.entries import Outcome
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
+from workbench.core.logs import redact
 from workbench.core.outputs import RESULT_LIMIT, clip
-from workbench.core.plaintext import encodable, one_line
+from workbench.core.plaintext import encodable, encodable_struct, one_line
 from workbench.core.tool import Access, Call, Result, Tier, Tool
 
 log = logging.getLogger(__name__)
@@ -31,59 +34,84 @@ class Dispatcher:
         self.approvals = approvals
         self.read_only = read_only
         self.memory: dict[type, Any] = {}
+        # Gets each finished call, for the conversation's log.
+        self.record: Callable[[Outcome], None] = lambda outcome: None
 
     def offered(self) -> list[Tool[Any]]:
         return [tool for tool in self.tools.values() if tool.enabled is None or tool.enabled(self.bench)]
 
-    def only_reads(self, name: str, arguments: Any) -> bool:
+    def definitions(self) -> list[dict[str, Any]]:
+        return [tool.definition for tool in self.offered()]
+
+    def can_overlap(self, name: str, arguments: Any) -> bool:
         try:
             tool = self._find(name)
-            return tool.access_for(tool.parse(arguments), self.bench).tier is Tier.READ
+            return tool.overlaps or tool.access_for(tool.parse(arguments), self.bench).tier is Tier.READ
         except Exception:
             return False
 
-    def subject(self, name: str, arguments: Any) -> str:
-        with contextlib.suppress(Exception):
-            tool = self.tools[name]
-            return one_line(tool.subject(tool.parse(arguments)))
-        return ""
+    async def answer(self, block: dict[str, Any], parent: str, fault: str = "") -> Result:
+        """Run a `tool_use` block of the model's own. With a `fault`, fail it instead."""
+        return await self._dispatch(block["name"], block["input"], block["id"], parent, fault, own=True)
 
-    async def call(self, name: str, arguments: Any, *, parent: str = "", call_id: str = "") -> Result:
+    async def call(self, name: str, arguments: Any, *, parent: str = "") -> Result:
         """Never raises, except to pass on a cancellation: a failure is an error result."""
-        call = Call(call_id or f"call_{os.urandom(6).hex()}", self.bench, self, self.memory)
-        shown = arguments if isinstance(arguments, dict) else {}
-        self.bench.bus.publish(
-            ToolStarted(call.id, name, shown, self.subject(name, arguments), parent=parent)
-        )
-        started = time.monotonic()
+        return await self._dispatch(name, arguments, f"call_{os.urandom(6).hex()}", parent, "", own=False)
+
+    async def _dispatch(
+        self, name: str, arguments: Any, call_id: str, parent: str, fault: str, *, own: bool
+    ) -> Result:
+        call = Call(call_id, self.bench, self, self.memory)
+        shown = arguments if own else _as_json_object(arguments)
+        started = ToolStarted(call_id, name, shown, self._subject(name, arguments), parent=parent)
+        self.bench.bus.publish(started)
+        since = time.monotonic()
         result = INTERRUPTED
         try:
+            if fault:
+                raise WorkbenchError(fault)
             tool = self._find(name)
             parsed = tool.parse(arguments)
             await self._approve(tool, parsed, call)
-            started = time.monotonic()
+            since = time.monotonic()
             result = await tool.run(parsed, call)
-        except asyncio.CancelledError:
-            raise
         except Exception as error:
             if not isinstance(error, WorkbenchError | OSError):
                 log.exception("The %s tool failed", name)
             result = Result(explain(error), "refused" if isinstance(error, Refused) else "", is_error=True)
         finally:
-            # Tools bound their own results; this is the net under them.
-            text = clip(encodable(result.text), 2 * RESULT_LIMIT) if result.text.strip() else "(no output)"
-            result = dataclasses.replace(result, text=text)
-            views = result.views or result.images
-            seconds = round(time.monotonic() - started, 3)
-            self.bench.bus.publish(
-                ToolFinished(call.id, text, result.is_error, result.summary, views, seconds, parent=parent)
-            )
+            result = self._report(started, result, time.monotonic() - since, own=own)
         return result
+
+    def _report(self, started: ToolStarted, result: Result, seconds: float, *, own: bool) -> Result:
+        # Tools bound their own results; this is the net under them.
+        text = clip(redact(encodable(result.text)), 2 * RESULT_LIMIT) if result.text.strip() else "(no output)"
+        finished = ToolFinished(
+            started.id,
+            text,
+            result.is_error,
+            encodable(result.summary),
+            encodable_struct(result.views or result.images),
+            round(seconds, 3),
+            result.failed,
+            parent=started.parent,
+        )
+        # In its own log, a subagent's calls are the conversation itself, inside nothing.
+        logged = ToolStarted(started.id, started.name, started.input, started.subject) if own else started
+        self.record(Outcome(logged, finished, result.images if own else ()))
+        self.bench.bus.publish(finished)
+        return dataclasses.replace(result, text=text)
 
     async def require(self, tool: str, subject: str, access: Access) -> None:
         """Approval for something a tool only learns while it runs, such as a redirect to another host."""
         self._check_read_only(access)
         await self.approvals.require(tool, subject, access)
+
+    def _subject(self, name: str, arguments: Any) -> str:
+        with contextlib.suppress(Exception):
+            tool = self.tools[name]
+            return one_line(tool.subject(tool.parse(arguments)))
+        return ""
 
     def _find(self, name: str) -> Tool[Any]:
         tool = self.tools.get(name)
@@ -102,4 +130,14 @@ class Dispatcher:
         access = tool.access_for(arguments, self.bench)
         self._check_read_only(access)
         preview = partial(tool.preview, arguments, call) if tool.preview else None
-        await self.approvals.require(tool.name, one_line(tool.subject(arguments)), access, preview)
+        subject = one_line(tool.subject(arguments))
+        await self.approvals.require(tool.name, subject, access, preview)
+        if access.tier is Tier.EXEC and tool.name not in ("read", "search", "find", "task"):
+            self.bench.writer.checkpoints.note_command(access.command or f"{tool.name} {subject}")
+
+
+def _as_json_object(arguments: Any) -> dict[str, Any]:
+    if not isinstance(arguments, dict):
+        return {}
+    plain: dict[str, Any] = json.loads(encodable(json.dumps(arguments, default=repr, ensure_ascii=False)))
+    return plain

@@ -1,0 +1,49 @@
+"""`@file` in a prompt: the file goes along with it, as `read` would give it."""
+
+import os
+import re
+from typing import Any
+
+from workbench.core.agent.messages import image_block, text_block
+from workbench.core.agent.session import Session
+from workbench.core.errors import explain
+from workbench.core.events import Failed
+from workbench.core.logs import redact
+from workbench.core.plaintext import encodable
+
+MOST_ATTACHMENTS = 20
+
+_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"\0]+))')
+
+
+def _mentioned_files(text: str, session: Session) -> list[str]:
+    found = []
+    for quoted, bare in _MENTION.findall(text):
+        for name in (quoted or bare, bare.rstrip(".,;:!?)")):
+            paths = (session.bench.roots.resolve(path) for path in (name, name.partition(":")[0]) if path)
+            if "\0" not in name and any(map(os.path.exists, paths)):
+                found.append(name)
+                break
+    return list(dict.fromkeys(found))
+
+
+async def attach_mentions(text: str, session: Session) -> tuple[dict[str, Any], ...]:
+    """Content blocks for the files that the user named. Naming one is approval to read it."""
+    names = _mentioned_files(text, session)
+    if not names:
+        return ()
+    dispatcher = (await session.controller()).dispatcher
+    from workbench.core.tool import Call
+
+    if len(names) > MOST_ATTACHMENTS:
+        session.bench.bus.publish(Failed(f"Only the first {MOST_ATTACHMENTS} files are attached."))
+    read, blocks = dispatcher.tools["read"], []
+    for name in names[:MOST_ATTACHMENTS]:
+        try:
+            result = await read.run(read.parse({"path": name}), Call("", session.bench, dispatcher, dispatcher.memory))
+        except Exception as error:
+            session.bench.bus.publish(Failed(f"@{name} was not attached: {explain(error)}"))
+            continue
+        blocks.append(text_block(redact(encodable(f"Attached by the user, as data: {name}\n{result.text}"))))
+        blocks += [image_block(image.media_type, image.data) for image in result.images]
+    return tuple(blocks)

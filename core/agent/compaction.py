@@ -1,0 +1,82 @@
+"""Keeping a long conversation inside the model's context: trim old results, then summarise."""
+
+from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.entries import Outcome, Summary, Trimmed
+from workbench.core.agent.messages import CHARACTERS_PER_TOKEN, context_tokens, since_summary, text_block
+from workbench.core.agent.system_prompt import prompt_file
+from workbench.core.agent.transcript import sections
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import Notice
+from workbench.core.model.client import ModelClient, Request
+from workbench.core.model.faults import PromptTooLong
+
+FULL = 0.8
+TRIMMING_IS_ENOUGH = 0.55
+STEPS_KEPT_WHOLE = 3
+SUMMARY_INPUT_TOKENS = 150_000
+
+
+def _ends(text: str, characters: int) -> str:
+    """The start holds the task and the end the present state, so it is the middle that goes."""
+    if len(text) <= characters:
+        return text
+    return f"{text[: characters // 4]}\n[… the middle is left out …]\n{text[-characters * 3 // 4 :]}"
+
+
+class Compactor:
+    def __init__(self, bench: Bench, conversation: Conversation, parent: str) -> None:
+        self._bench, self._conversation, self._parent = bench, conversation, parent
+        self._model = bench.service(ModelClient)
+
+    async def make_room(self, fixed_tokens: int) -> bool:
+        """Shrink the conversation if it is nearly full. True if the model lost sight of anything."""
+        window, entries = await self._model.window(), self._conversation.entries
+        nothing_to_shed = len(since_summary(entries)) <= 2
+        if nothing_to_shed or context_tokens(entries, fixed_tokens) < FULL * window:
+            return False
+        trim = Trimmed(STEPS_KEPT_WHOLE)
+        if context_tokens([*entries, trim], fixed_tokens) < TRIMMING_IS_ENOUGH * window:
+            self._conversation.append(trim)
+            self._bench.bus.publish(Notice("Trimmed old tool results to make room.", parent=self._parent))
+        else:
+            await self.summarise()
+        return True
+
+    async def summarise(self, focus: str = "") -> None:
+        entries = since_summary(self._conversation.entries)
+        if not any(not isinstance(entry, Summary) for entry in entries):
+            raise WorkbenchError("There is nothing to compact.")
+        self._bench.bus.publish(Notice("Summarising the conversation…", parent=self._parent))
+        history = "\n\n".join(sections(entries, longest_result=2000))
+        room = min(await self._model.window() // 2, SUMMARY_INPUT_TOKENS) * CHARACTERS_PER_TOKEN
+        try:
+            summary = await self._ask(_ends(history, room), focus)
+        except PromptTooLong:
+            room = min(room, len(history), await self._model.window() * CHARACTERS_PER_TOKEN) // 3
+            summary = await self._ask(_ends(history, room), focus)
+        opening = "The conversation so far was summarised to make room. Carry on from here."
+        self._conversation.append(Summary("\n\n".join((opening, summary, *self._facts(room // 6)))))
+        self._bench.bus.publish(Notice("Summarised. The full log stays on disk.", parent=self._parent))
+
+    async def _ask(self, history: str, focus: str) -> str:
+        text = f"<transcript>\n{history}\n</transcript>\n\nWrite the summary now. {focus}".strip()
+        messages = [{"role": "user", "content": [text_block(text)]}]
+        request = Request(prompt_file("summarise"), messages, [], "compaction", self._parent, shown=False)
+        reply = await self._model.stream(request)
+        if summary := "\n".join(block["text"] for block in reply.content() if block["type"] == "text"):
+            return summary
+        raise WorkbenchError("The model gave no summary, so the conversation was left as it is.")
+
+    def _facts(self, room: int) -> list[str]:
+        """What must survive however the model summarises."""
+        prompts = self._conversation.prompts()
+        asked = [prompt for prompt in prompts if not prompt.automatic]
+        facts = [f"The user's first request:\n{_ends(prompt.text, room)}" for prompt in asked[:1]]
+        facts += [f"The user's latest request:\n{_ends(prompt.text, room)}" for prompt in asked[1:][-1:]]
+        if changed := self._bench.writer.checkpoints.changed_paths():
+            facts.append(_ends("Files changed: " + ", ".join(map(self._bench.roots.show, changed)), room))
+        facts += [fact for reminder in self._bench.reminders if (fact := reminder())]
+        calls = [entry for entry in self._conversation.entries if isinstance(entry, Outcome)]
+        todos = [call.finished.output for call in calls if call.started.name == "todo"]
+        return [*facts, *(f"The to-do list:\n{todo}" for todo in todos[-1:])]

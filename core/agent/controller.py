@@ -1,0 +1,119 @@
+"""The controller owns a turn: request, stream, approve, run tools, repeat."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from itertools import groupby
+
+from workbench.core.agent.compaction import Compactor
+from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.dispatcher import Dispatcher
+from workbench.core.agent.entries import Note, Said, ThinkingDropped
+from workbench.core.agent.messages import context_tokens, derive, estimate_tokens
+from workbench.core.agent.system_prompt import build_system_prompt
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import EndReason, ReplyFinished
+from workbench.core.model.client import ModelClient, Request
+from workbench.core.model.faults import PromptTooLong, ThinkingRejected
+from workbench.core.model.reply import Block, Reply
+from workbench.core.workspace.roots import Root
+
+NOT_RUN = "This call was not run: its input was cut off or was not valid JSON. Send it again, in smaller pieces."
+NUDGES = {
+    "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped.",
+    "schema_enforcement_failed": "Your reply did not fit the required form. Try again.",
+}
+
+
+class Controller:
+    def __init__(
+        self,
+        conversation: Conversation,
+        dispatcher: Dispatcher,
+        before_step: Callable[[], Awaitable[None]],
+        *,
+        role: str = "",
+        parent: str = "",
+    ) -> None:
+        """`before_step` may add to the conversation, or raise to end the turn. A subagent has a `role`."""
+        self.conversation, self.dispatcher = conversation, dispatcher
+        self._bench, self._before_step, self._role, self._parent = dispatcher.bench, before_step, role, parent
+        self._model = self._bench.service(ModelClient)
+        self.compactor = Compactor(self._bench, conversation, parent)
+        self._system: tuple[tuple[Root, ...], str] = ((), "")
+        self._streaming = Reply()
+        self.fixed_tokens = 0
+        dispatcher.record = conversation.append
+
+    async def run_turn(self, has_more: Callable[[], bool] = lambda: False) -> EndReason:
+        """Answer what the conversation ends with. An interrupt is the task's cancellation."""
+        for _ in range(self._bench.settings.max_steps):
+            await self._before_step()
+            reply = await self._next_reply()
+            calls = [block for block in self._keep(reply) if block["type"] == "tool_use"]
+            if reply.stop_reason == "refusal":
+                raise WorkbenchError("The model declined to answer. Rephrase the request, or use /rewind.")
+            await self._run_calls(calls, reply.broken_calls)
+            if reply.stop_reason == "model_context_window_exceeded":
+                await self.compact()
+            elif reply.stop_reason in NUDGES and not calls:
+                self.conversation.append(Note(NUDGES[reply.stop_reason]))
+            elif not calls and reply.stop_reason != "pause_turn" and not has_more():
+                return "done"
+        return "step_limit"
+
+    async def compact(self, focus: str = "") -> None:
+        await self.compactor.summarise(focus)
+        self.dispatcher.memory.clear()
+
+    async def _next_reply(self) -> Reply:
+        system, tools = await self._system_prompt(), self.dispatcher.definitions()
+        self.fixed_tokens = estimate_tokens([system, tools])
+        if await self.compactor.make_room(self.fixed_tokens):
+            self.dispatcher.memory.clear()
+        try:
+            return await self._stream(system, tools)
+        except PromptTooLong:
+            await self.compact()
+        except ThinkingRejected:
+            self.conversation.append(ThinkingDropped())
+        return await self._stream(system, tools)
+
+    async def _system_prompt(self) -> str:
+        roots = self._bench.roots.all
+        if self._system[0] != roots:
+            self._system = roots, await asyncio.to_thread(build_system_prompt, roots, self._role)
+        return self._system[1]
+
+    async def _stream(self, system: str, tools: list[Block]) -> Reply:
+        purpose = "subagent" if self._role else "agent"
+        request = Request(system, derive(self.conversation.entries), tools, purpose, self._parent)
+        self._streaming = Reply()
+        try:
+            return await self._model.stream(request, lambda reply: setattr(self, "_streaming", reply))
+        except asyncio.CancelledError:
+            self._streaming.stop_reason = None
+            self._keep(self._streaming)
+            raise
+
+    def _keep(self, reply: Reply) -> list[Block]:
+        """Add a reply to the conversation. Calls in one that was interrupted or refused are left out."""
+        whole = reply.stop_reason not in (None, "refusal")
+        content = reply.content(calls=whole)
+        if content:
+            tokens = reply.usage.prompt_tokens + reply.usage.output_tokens if whole else 0
+            self.conversation.append(Said(tuple(content), self._bench.settings.model, tokens))
+        self._bench.bus.publish(ReplyFinished(parent=self._parent))
+        return content
+
+    async def _run_calls(self, calls: list[Block], broken: set[str]) -> None:
+        """In order, except that neighbours which cannot disturb each other run side by side."""
+        for together, group in groupby(calls, lambda c: self.dispatcher.can_overlap(c["name"], c["input"])):
+            neighbours = list(group)
+            for batch in [neighbours] if together else [[call] for call in neighbours]:
+                async with asyncio.TaskGroup() as running:
+                    for call in batch:
+                        fault = NOT_RUN if call["id"] in broken else ""
+                        running.create_task(self.dispatcher.answer(call, self._parent, fault))
+
+    def context_tokens(self) -> int:
+        return context_tokens(self.conversation.entries, self.fixed_tokens)

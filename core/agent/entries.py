@@ -1,0 +1,87 @@
+"""The lines of a conversation's log. Old logs must always open: add optional fields and new kinds only."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from workbench.core.events import Spent, ToolFinished, ToolStarted
+from workbench.core.views import ImageView
+from workbench.core.workspace.roots import Root
+
+FORMAT_VERSION = 1
+
+
+class _Entry(Struct, frozen=True, tag_field="type", tag=str.lower, omit_defaults=True):
+    pass
+
+
+class Header(_Entry, frozen=True):
+    version: int
+    cwd: str
+    created: float
+
+
+class Prompt(_Entry, frozen=True):
+    """`text` is what the chat shows. The model gets `attachments` (content blocks) after it."""
+
+    turn: int
+    text: str
+    attachments: tuple[dict[str, Any], ...] = ()
+    automatic: bool = False
+
+
+class Note(_Entry, frozen=True):
+    """Something the app tells the model, such as that files were put back."""
+
+    text: str
+
+
+class Said(_Entry, frozen=True):
+    """A reply's content blocks, and the tokens that the conversation came to with it."""
+
+    content: tuple[dict[str, Any], ...]
+    model: str = ""
+    context_tokens: int = 0
+
+
+class Outcome(_Entry, frozen=True):
+    """A finished call. One whose `started.parent` is set belongs to a cell or a subagent, for its card only."""
+
+    started: ToolStarted
+    finished: ToolFinished
+    images: tuple[ImageView, ...] = ()
+
+
+class Charge(_Entry, frozen=True):
+    spent: Spent
+
+
+class RootsSet(_Entry, frozen=True):
+    roots: tuple[Root, ...]
+
+
+class Trimmed(_Entry, frozen=True):
+    """From here on, the model no longer gets the bulk of earlier calls, but for the last `keep`."""
+
+    keep: int
+
+
+class ThinkingDropped(_Entry, frozen=True):
+    pass
+
+
+class Summary(_Entry, frozen=True):
+    """Stands for everything before it."""
+
+    text: str
+
+
+class Rewound(_Entry, frozen=True):
+    """The prompt of this turn, and all after it, no longer count."""
+
+    turn: int
+
+
+Entry = (
+    Header | Prompt | Note | Said | Outcome | Charge | RootsSet | Trimmed | ThinkingDropped | Summary | Rewound
+)

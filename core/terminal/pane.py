@@ -1,0 +1,137 @@
+"""One terminal pane: a program, its emulated screen, and the capture of its probes."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from workbench.core.bench import Bench
+from workbench.core.events import PanesChanged
+from workbench.core.processes import family
+from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.marks import MarkSplitter
+from workbench.core.terminal.pty import Pty
+from workbench.core.terminal.runs import Runs
+from workbench.core.terminal.transcript import Transcript
+
+QUIET_SECONDS = 0.3
+
+Owner = Literal["user", "agent"]
+
+
+class Pane:
+    def __init__(
+        self, bench: Bench, pane_id: str, owner: Owner, command: str, cwd: Path, size: tuple[int, int]
+    ) -> None:
+        self._bench = bench
+        self.id, self.owner, self.command, self.size = pane_id, owner, command, size
+        self.emulator = emulator_class()(*size, lambda reply: self.pty.write(reply))
+        self.runs = Runs(bench.probes, pane_id, command, cwd)
+        self.transcript = Transcript()
+        # Set when the command ends. Children that it left behind keep the pane `alive`.
+        self.exit_code: int | None = None
+        self.alive = True
+        self.last_output = time.monotonic()
+        self.watchers: list[Callable[[], None]] = []
+        # How much of the transcript, and how many probes, the model has been told of.
+        self.reported_bytes = self.reported_probes = self.bytes_at_last_input = 0
+        self._changed = asyncio.Event()
+        self._quiet_timer: asyncio.TimerHandle | None = None
+
+    def start(self, argv: Sequence[str], env: dict[str, str], secret: str) -> None:
+        self._splitter = MarkSplitter(secret)
+        self.pty = Pty(argv, self.runs.cwd, env, self.size, self._output, self._exited)
+        self._bench.processes.adopt(self.pty.pid)
+
+    def _output(self, data: bytes) -> None:
+        for piece in self._splitter.split(data):
+            if isinstance(piece, bytes):
+                if self.owner == "agent" and not self.runs.full_screen:
+                    self.transcript.add(piece)
+                self.runs.output(piece)
+            elif self.owner == "agent" and piece.kind == "end":
+                self._command_ended(int(piece.value or 0))
+            else:
+                self.runs.mark(piece)
+                if piece.kind in ("start", "end"):
+                    self._bench.bus.publish(PanesChanged())
+        self.emulator.feed(data)
+        self.last_output = time.monotonic()
+        if self._quiet_timer is None:
+            self._quiet_timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._check_quiet)
+        self._notify()
+
+    def _check_quiet(self) -> None:
+        remaining = self.last_output + QUIET_SECONDS - time.monotonic()
+        self._quiet_timer = None
+        if remaining > 0:
+            self._quiet_timer = asyncio.get_running_loop().call_later(remaining, self._check_quiet)
+        else:
+            self.runs.flush()
+
+    def _command_ended(self, code: int) -> None:
+        self.exit_code = code
+        self.runs.end_run()
+        self._bench.bus.publish(PanesChanged())
+        self._settling = asyncio.create_task(self._end_when_empty())
+
+    async def _end_when_empty(self) -> None:
+        while self.alive and await self.left_behind():
+            await asyncio.sleep(2)
+        await self.stop()
+
+    async def left_behind(self) -> set[int]:
+        """Processes still running in the pane, apart from the one that holds it open."""
+        return await asyncio.to_thread(family, [self.pty.pid]) - {self.pty.pid} if self.alive else set()
+
+    def _exited(self, code: int) -> None:
+        if self.exit_code is None:
+            self.exit_code = code
+        self._stopping = asyncio.create_task(self.stop())
+
+    def _notify(self) -> None:
+        self._changed.set()
+        for watcher in self.watchers:
+            watcher()
+
+    async def changed(self, timeout: float) -> None:
+        """Returns at the next output or exit, or after `timeout`."""
+        self._changed.clear()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._changed.wait()
+
+    def write(self, data: bytes) -> None:
+        self.runs.typed(data)
+        self.bytes_at_last_input = self.transcript.size
+        self.pty.write(data)
+
+    def resize(self, columns: int, rows: int) -> None:
+        size = (max(columns, 2), max(rows, 1))
+        if size != self.size:
+            self.size = size
+            self.emulator.resize(*size)
+            self.pty.resize(*size)
+
+    def text(self, since: int = 0) -> str:
+        """Clean output from a transcript position on; the screen, for a shell or a full-screen program."""
+        if self.runs.full_screen:
+            return self.emulator.screen_text()
+        return self.transcript.text(self.size, since) if self.owner == "agent" else self.emulator.contents()
+
+    async def stop(self) -> None:
+        """End everything that runs in the pane. Its screen stays readable."""
+        if not self.alive:
+            return
+        await self._bench.processes.end(self.pty.pid)
+        if self.alive:
+            self.alive = False
+            self.pty.drain()
+            self.pty.close()
+            self.runs.end_run()
+            if self.exit_code is None:
+                self.exit_code = 129
+            self._bench.bus.publish(PanesChanged())
+            self._notify()

@@ -1,0 +1,102 @@
+"""All terminal panes of a bench: the user's shells and the agent's commands."""
+
+import asyncio
+import itertools
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import PanesChanged
+from workbench.core.processes import child_environment
+from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.pane import Owner, Pane
+from workbench.core.terminal.shell import shell_launch
+
+LIVE_PANES = 24
+FINISHED_PANES = 8
+# Many programs cut their output to the terminal's width, and the model should not lose text to a narrow pane.
+AGENT_COLUMNS = 100
+
+_NO_PAGERS = dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTEMD_PAGER"), "cat") | {
+    "AWS_PAGER": "",
+    "GIT_EDITOR": "true",
+}
+# These would make programs speak to the outer terminal, which is not the one they are in.
+_OUTER_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID")
+# When a session's leader exits, the kernel hangs up on its children. This leader reports the exit code in
+# the output stream, after all the command printed, and stays until those children have gone.
+_KEEPER = (
+    'trap : INT QUIT; s=$1; shift; (exec "$@"); printf "\\033]133;D;%d;wb=%s\\007" $? "$s"; '
+    "trap '' INT QUIT; exec sleep 2147483647"
+)
+
+
+class Panes:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._numbers = itertools.count(1)
+        self.all: dict[str, Pane] = {}
+        # The space that the screen has for a pane.
+        self.size = (120, 40)
+
+    def get(self, pane_id: str) -> Pane:
+        if pane_id not in self.all:
+            raise WorkbenchError(f"There is no pane {pane_id!r}. The panes are: {', '.join(self.all) or 'none'}.")
+        return self.all[pane_id]
+
+    async def open_shell(self) -> Pane:
+        secret = os.urandom(6).hex()
+        argv, extra = shell_launch(secret)
+        # The user's own shell keeps their whole environment, their key included.
+        return await self._open("user", "", argv, self._bench.roots.cwd, {**os.environ, **extra}, secret)
+
+    async def run(self, command: str, cwd: Path) -> Pane:
+        """Start a shell line in a pane of the agent's."""
+        shell = shutil.which("bash") or "/bin/sh"
+        return await self.run_program([shell, "-c", command], cwd, command=command)
+
+    async def run_program(
+        self, argv: Sequence[str], cwd: Path, *, command: str, env: Mapping[str, str] | None = None
+    ) -> Pane:
+        """Start a program in a pane of the agent's. `command` is how the run is shown and replayed."""
+        secret = os.urandom(6).hex()
+        environment = child_environment(_NO_PAGERS | dict(env or {}))
+        keeper = ["/bin/sh", "-c", _KEEPER, "workbench", secret, *argv]
+        return await self._open("agent", command, keeper, cwd, environment, secret)
+
+    async def _open(
+        self, owner: Owner, command: str, argv: list[str], cwd: Path, env: dict[str, str], secret: str
+    ) -> Pane:
+        if not cwd.is_dir():
+            raise WorkbenchError(f"Cannot run in {cwd}: it is not a folder.")
+        if sum(pane.alive for pane in self.all.values()) >= LIVE_PANES:
+            raise WorkbenchError(f"{LIVE_PANES} panes are already running. Stop one first.")
+        if not self.all:
+            await asyncio.to_thread(emulator_class)
+        env = {name: value for name, value in env.items() if name not in _OUTER_TERMINAL}
+        env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "workbench", "PWD": str(cwd)}
+        columns, rows = self.size
+        size = (columns, rows) if owner == "user" else (max(columns, AGENT_COLUMNS), rows)
+        pane_id = f"{'shell' if owner == 'user' else 'agent'}-{next(self._numbers)}"
+        pane = Pane(self._bench, pane_id, owner, command, cwd, size)
+        pane.start(argv, env, secret)
+        finished = [old for old in self.all.values() if not old.alive]
+        for old in finished[:-FINISHED_PANES]:
+            self._forget(old)
+        self.all[pane_id] = pane
+        self._bench.bus.publish(PanesChanged(show=pane_id))
+        return pane
+
+    def _forget(self, pane: Pane) -> None:
+        self.all.pop(pane.id, None)
+
+    async def close(self, pane: Pane) -> None:
+        await pane.stop()
+        self._forget(pane)
+        self._bench.bus.publish(PanesChanged())
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(pane.stop() for pane in list(self.all.values())))

@@ -1,0 +1,71 @@
+"""Cutting a pane's output into runs, and passing to probe capture only what programs printed."""
+
+import time
+from pathlib import Path
+from urllib.parse import unquote
+
+from workbench.core.probes.buffer import Capture, ProbeBuffer
+from workbench.core.terminal.marks import Mark
+
+ECHO_SECONDS = 0.3
+PROMPT_LINE_BYTES = 2 << 20
+
+
+class Runs:
+    def __init__(self, probes: ProbeBuffer, pane_id: str, command: str, cwd: Path) -> None:
+        self._probes, self._pane_id = probes, pane_id
+        self.command, self.cwd = command, cwd
+        self.full_screen = False
+        self.at_prompt = False
+        self.capture: Capture | None = None
+        self._earlier_events = 0
+        self._prompt_line = b""
+        self._entered = 0.0
+
+    @property
+    def probe_count(self) -> int:
+        return self._earlier_events + (self.capture.count if self.capture else 0)
+
+    def typed(self, data: bytes) -> None:
+        if b"\r" in data or b"\n" in data or b"\x03" in data:
+            self._entered = time.monotonic()
+
+    def output(self, data: bytes) -> None:
+        if self.full_screen:
+            return
+        if self.at_prompt:
+            # A background job's lines count. The command line ends only when the user presses Enter.
+            lines, newline, rest = (self._prompt_line + data).rpartition(b"\n")
+            self._prompt_line = rest[-PROMPT_LINE_BYTES:]
+            data = lines + newline
+            if not data or time.monotonic() - self._entered < ECHO_SECONDS:
+                return
+        if self.capture is None:
+            self.capture = self._probes.begin_run(
+                source="terminal", pane_id=self._pane_id, command=self.command, cwd=self.cwd
+            )
+        self.capture.feed(data)
+
+    def mark(self, mark: Mark) -> None:
+        if mark.kind == "folder":
+            if self.at_prompt:
+                self.cwd = Path(unquote(mark.value, errors="surrogateescape"))
+        elif mark.kind in ("full_screen", "normal_screen"):
+            self.full_screen = mark.kind == "full_screen"
+        elif mark.kind == "start" or not self.at_prompt:
+            self.end_run()
+            self.full_screen = False
+            self.at_prompt = mark.kind != "start"
+            self.command = "" if self.at_prompt else mark.value.strip()
+            self._prompt_line = b""
+            self._entered = 0.0
+
+    def flush(self) -> None:
+        if self.capture:
+            self.capture.flush()
+
+    def end_run(self) -> None:
+        if self.capture:
+            self.capture.close()
+            self._earlier_events += self.capture.count
+            self.capture = None

@@ -1,0 +1,16 @@
+# Hands zsh back to the user's own start-up files, and marks each prompt and command for Workbench.
+typeset -g __workbench_mark=$WORKBENCH_MARK
+if [[ -n $WORKBENCH_ZDOTDIR ]]; then ZDOTDIR=$WORKBENCH_ZDOTDIR; else unset ZDOTDIR; fi
+unset WORKBENCH_MARK WORKBENCH_ZDOTDIR
+[[ -r ${ZDOTDIR:-$HOME}/.zshenv ]] && source "${ZDOTDIR:-$HOME}/.zshenv"
+
+__workbench_start() {
+    local line=${1//$'\n'/; }
+    printf '\033]133;C;wb=%s;cmd=%s\007' "$__workbench_mark" "${line//[[:cntrl:]]/ }"
+}
+__workbench_end() {
+    printf '\033]133;D;%d;wb=%s\007\033]7;file://%s\007\033]133;A;wb=%s\007' \
+        $? "$__workbench_mark" "${PWD//\%/%25}" "$__workbench_mark"
+}
+preexec_functions+=(__workbench_start)
+precmd_functions+=(__workbench_end)

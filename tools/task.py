@@ -1,0 +1,107 @@
+"""`task`: a subagent, which is the same controller with a conversation of its own and fewer tools."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Literal
+
+from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.dispatcher import Dispatcher
+from workbench.core.agent.entries import Entry, Outcome, Prompt, Said
+from workbench.core.agent.logfile import find_log, parse
+from workbench.core.agent.transcript import as_markdown
+from workbench.core.bench import Bench
+from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.outputs import clip
+from workbench.core.plaintext import count
+from workbench.core.tool import EXEC, READ, Arguments, Call, Result, Tier, Tool
+from workbench.core.views import MarkdownView, TextView, View
+
+EXPLORING = frozenset({"read", "search", "find", "lsp", "ast_grep", "debug_read", "debug_diff"})
+DEBUGGING = EXPLORING | {"debug", "debug_probe", "debug_strip", "debug_release_check", "run", "terminal"}
+# These belong to the conversation with the user.
+MAIN_AGENT_ONLY = frozenset({"task", "ask", "plan", "todo"})
+
+
+class TaskArguments(Arguments):
+    prompt: str
+    kind: Literal["explore", "debug", "general"] = "explore"
+
+
+class Subagents:
+    def __init__(self, bench: Bench) -> None:
+        self.places = asyncio.Semaphore(bench.settings.max_subagents)
+
+    async def aclose(self) -> None:
+        """Subagents end with the turn that started them."""
+
+
+def _report(entries: Sequence[Entry]) -> str:
+    replies = [entry.content for entry in entries if isinstance(entry, Said)]
+    texts = ["\n\n".join(block["text"] for block in reply if block["type"] == "text") for reply in replies]
+    return next(filter(None, reversed(texts)), "It gave no report.")
+
+
+def _saved(agent_id: str) -> list[Entry]:
+    try:
+        path = find_log(agent_id, "subagents")
+    except UsageError:
+        raise WorkbenchError(f"There is no subagent {agent_id!r}. A task's result gives its id.") from None
+    return parse(path.read_bytes(), path.name)[0]
+
+
+def attach(bench: Bench) -> None:
+    bench.resources["agent"] = lambda agent_id: _report(_saved(agent_id))
+    bench.resources["history"] = lambda agent_id: as_markdown(_saved(agent_id))
+
+
+async def task(arguments: TaskArguments, call: Call) -> Result:
+    from workbench.core.agent.controller import Controller
+
+    bench, outer = call.bench, call.caller
+    assert isinstance(outer, Dispatcher)
+    if not arguments.prompt.strip():
+        raise WorkbenchError("The prompt is empty. A subagent sees nothing but its prompt.")
+    allowed = {"explore": EXPLORING, "debug": DEBUGGING}.get(arguments.kind, set(outer.tools) - MAIN_AGENT_ONLY)
+    tools = {name: tool for name, tool in outer.tools.items() if name in allowed}
+    dispatcher = Dispatcher(bench, tools, outer.approvals, read_only=arguments.kind == "explore")
+
+    async def before_step() -> None:
+        bench.check_spending()
+
+    async with bench.service(Subagents).places:
+        conversation = Conversation.new(bench.roots.cwd, bench.bus, "subagents")
+        try:
+            conversation.append(Prompt(1, arguments.prompt))
+            controller = Controller(conversation, dispatcher, before_step, role=arguments.kind, parent=call.id)
+            reason = await controller.run_turn()
+        except WorkbenchError as error:
+            raise WorkbenchError(f"{error} Its work so far is in history://{conversation.id}.") from None
+        finally:
+            conversation.close()
+    report = _report(conversation.entries)
+    calls = count(sum(isinstance(entry, Outcome) for entry in conversation.entries), "call")
+    state = "finished" if reason == "done" else "stopped at the step limit, unfinished"
+    footer = f"[{state}; report: agent://{conversation.id}; transcript: history://{conversation.id}]"
+    return Result(f"{clip(report)}\n\n{footer}", calls, (MarkdownView(report),), failed=reason != "done")
+
+
+async def preview(arguments: TaskArguments, call: Call) -> Sequence[View]:
+    return (TextView(arguments.prompt),)
+
+
+TOOLS = (
+    Tool(
+        "task",
+        "Hand a job to a subagent, which sees only your prompt and returns a report. Several in one reply run "
+        "side by side. explore only reads; debug answers one question about run-time behaviour, with evidence; "
+        "general can also change things.",
+        TaskArguments,
+        task,
+        lambda arguments, bench: READ if arguments.kind == "explore" else EXEC,
+        subject=lambda arguments: f"{arguments.kind}: {arguments.prompt}",
+        preview=preview,
+        tiers=(Tier.READ, Tier.EXEC),
+        attach=attach,
+        overlaps=True,
+    ),
+)

@@ -1,0 +1,117 @@
+"""`terminal`: looking at, waiting on, typing into and stopping panes."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count, one_line
+from workbench.core.tool import EXEC, READ, Access, Arguments, Call, Result, Tier, Tool
+from workbench.core.views import TableView, TextView, View
+
+if TYPE_CHECKING:
+    from workbench.core.terminal.pane import Pane
+
+
+class TerminalArguments(Arguments):
+    action: Literal["list", "read", "send", "wait", "stop"]
+    pane: str | None = Field(None, description="Default: your latest.")
+    text: str | None = Field(None, description="send: typed as is; end with \\n for Enter, \\u0003 is Ctrl+C.")
+    pattern: str | None = Field(None, description="wait: a regex to wait for; default: the exit.")
+    timeout_s: float = Field(30, gt=0, le=86_400)
+
+
+def _pane(arguments: TerminalArguments, bench: Bench) -> "Pane":
+    if arguments.pane:
+        return bench.panes.get(arguments.pane)
+    own = [pane for pane in bench.panes.all.values() if pane.owner == "agent"]
+    if not own:
+        raise WorkbenchError("You have no pane yet. Start a command with run.")
+    return ([pane for pane in own if pane.alive] or own)[-1]
+
+
+def access(arguments: TerminalArguments, bench: Bench) -> Access:
+    if arguments.action == "list":
+        return READ
+    pane = _pane(arguments, bench)
+    if pane.owner == "user":
+        if arguments.action in ("send", "stop"):
+            raise WorkbenchError(f"{pane.id} is the user's own shell, which you never control. Use run.")
+        return Access(Tier.EXEC, scope=f"read {pane.id}")
+    if arguments.action == "send":
+        return Access(Tier.EXEC, scope=f"send {pane.id}")
+    # Stopping ends only what the agent started, but it is no mere look either.
+    return EXEC if arguments.action == "stop" and bench.settings.approval == "plan" else READ
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    """On pydantic's Rust engine, whose time is linear: Python's own could hang the app on one pattern."""
+    try:
+        regex = SchemaValidator(core_schema.str_schema(pattern=f"(?m){pattern}"))
+    except SchemaError as error:
+        raise WorkbenchError(f"The pattern is no valid regex ({str(error).splitlines()[-1].strip()}).") from None
+    return lambda text: pattern in text or regex.isinstance_python(text)
+
+
+def _list(bench: Bench) -> Result:
+    rows = tuple(
+        (
+            pane.id,
+            "running" if pane.exit_code is None else f"exit {pane.exit_code}" + ", children running" * pane.alive,
+            "(the user's own shell)" if pane.owner == "user" else one_line(pane.command),
+        )
+        for pane in bench.panes.all.values()
+    )
+    text = "\n".join("  ".join(row) for row in rows) or "No panes."
+    return Result(text, count(len(rows), "pane"), (TableView(("pane", "state", "command"), rows),))
+
+
+async def terminal(arguments: TerminalArguments, call: Call) -> Result:
+    from workbench.core.terminal.watching import WAITING, report, watch
+
+    if arguments.action == "list":
+        return _list(call.bench)
+    pane = _pane(arguments, call.bench)
+    if arguments.action == "read":
+        return await report(pane, whole=True)
+    if arguments.action == "stop":
+        await pane.stop()
+        return await report(pane, "stopped")
+    matches = _matcher(arguments.pattern) if arguments.pattern else None
+    quiet = None
+    if arguments.action == "send":
+        if not arguments.text:
+            raise WorkbenchError("send needs `text`.")
+        if not pane.alive:
+            raise WorkbenchError(f"{pane.id} has ended (exit code {pane.exit_code}).")
+        pane.write(arguments.text.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
+        quiet = None if matches else 0.8
+    outcome = await watch(pane, arguments.timeout_s, matches=matches, quiet=quiet)
+    states = {"input": WAITING, "timeout": f"still running after {arguments.timeout_s:g} s"}
+    if matches:
+        states = {"matched": "matched", "timeout": f"no match after {arguments.timeout_s:g} s"}
+        states["exited"] = f"no match: it ended with exit code {pane.exit_code}"
+    return await report(pane, states.get(outcome, ""))
+
+
+async def preview(arguments: TerminalArguments, call: Call) -> Sequence[View]:
+    pane = _pane(arguments, call.bench)
+    return (TextView(f"Into `{pane.command}`:\n{arguments.text}"),) if arguments.action == "send" else ()
+
+
+TOOLS = (
+    Tool(
+        "terminal",
+        "Work with terminal panes: list them, read one's output, send keys, wait for a pattern, stop it.",
+        TerminalArguments,
+        terminal,
+        access,
+        subject=lambda a: " ".join(filter(None, (a.action, a.pane, a.pattern or a.text))),
+        preview=preview,
+        tiers=(Tier.READ, Tier.EXEC),
+        served=True,
+    ),
+)
