@@ -1,0 +1,25 @@
+# Real language servers for Go, C, Rust and TypeScript. Python's is a dependency of the package.
+conda_forge go "go gofmt" go-nocgo
+conda_forge gopls gopls gopls
+
+command -v clangd >/dev/null || debian clangd
+command -v cargo >/dev/null || debian cargo-web
+if ! rust-analyzer --version >/dev/null 2>&1; then
+    debian rust-web-analyzer
+    # rustup's stand-in of the same name comes earlier on PATH, even when its component is absent.
+    ln -sf /usr/bin/rust-analyzer "$TOOLS/bin/rust-analyzer"
+fi
+
+# npm_packages FOLDER PACKAGE...
+npm_packages() {
+    local prefix="$TOOLS/$1"
+    shift
+    [ -e "$prefix/.complete" ] && return
+    npm install --silent --no-audit --no-fund --prefix "$prefix" "$@"
+    touch "$prefix/.complete"
+}
+npm_packages typescript typescript-language-server@5.1.3 typescript@5.9.3
+ln -sf "$TOOLS/typescript/node_modules/.bin/typescript-language-server" "$TOOLS/bin/"
+# TypeScript 7 has a server of its own and no tsserver.
+npm_packages typescript7 typescript@7.1.2
+ln -sf "$TOOLS/typescript7/node_modules/.bin/tsc" "$TOOLS/bin/tsc7"

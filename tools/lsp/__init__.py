@@ -1,0 +1,1 @@
+"""Language servers: finding them, sharing them through a broker, and the `lsp` tool."""

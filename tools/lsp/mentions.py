@@ -1,0 +1,33 @@
+"""Which files hold a word, by text alone. It shows a server where to look, and checks on its answer."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from workbench.core.processes import Processes
+from workbench.core.workspace.listing import ripgrep
+
+
+def only_files(endings: Iterable[str]) -> list[str]:
+    """ripgrep options. A type, unlike a glob, does not bring ignored files back."""
+    globs = (f"*{ending}" if ending.startswith(".") else ending for ending in endings)
+    return [*(f"--type-add=wanted:{glob}" for glob in globs), "--type=wanted"]
+
+
+async def files_with(
+    processes: Processes,
+    words: Iterable[str],
+    folders: Sequence[Path],
+    extensions: Iterable[str],
+    loosely: bool = False,
+) -> list[Path]:
+    options = [
+        "--files-with-matches",
+        "--null",
+        "--fixed-strings",
+        "--ignore-case" if loosely else "--word-regexp",
+        *only_files(extensions),
+    ]
+    command = [*ripgrep(), *options, *(f"--regexp={word}" for word in words), "--", *map(str, folders)]
+    found = await processes.run(command)
+    return [Path(os.fsdecode(name)) for name in sorted(set(found.stdout.split(b"\0")[:-1]))]

@@ -1,0 +1,306 @@
+"""The bench's way to its language servers: `bench.service(LanguageServers)`."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import Event, FilesWritten, RootsChanged, SettingChanged, ToolStarted
+from workbench.core.workspace.listing import files_under
+from workbench.tools.lsp import catalog, wire
+from workbench.tools.lsp.discovery import Choice, NoServer, choose
+from workbench.tools.lsp.documents import Json, line_at, lines_of, path_of, server_text, to_column, to_units
+from workbench.tools.lsp.link import Link
+from workbench.tools.lsp.mentions import only_files
+
+EDITOR_SECONDS = 2.0
+# How long what was learnt about packages and programs holds, unless something may have changed them.
+LAYOUT_SECONDS = 30.0
+_SEVERITIES = {1: "error", 2: "warning", 3: "info", 4: "hint"}
+
+
+class Place(NamedTuple):
+    """Lines count from 1, and columns, in characters, from 0."""
+
+    path: Path
+    line: int
+    column: int
+
+
+class Diagnostic(NamedTuple):
+    path: Path
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    severity: str
+    message: str
+    code: str
+
+    @property
+    def headline(self) -> str:
+        return self.message.strip().split("\n\n")[0]
+
+
+class Token(NamedTuple):
+    line: int
+    column: int
+    end_column: int
+    kind: str
+    modifiers: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Handle:
+    """One server for one package. It starts when first asked."""
+
+    link: Link
+    launch: wire.Launch
+
+    @property
+    def server(self) -> catalog.Server:
+        return self.launch.server
+
+    async def ask(
+        self,
+        method: str,
+        params: Json,
+        opened: Iterable[Path] = (),
+        texts: Mapping[Path, str] | None = None,
+        word: str = "",
+    ) -> Any:
+        order = wire.Ask(self.launch.key, method, params, tuple(map(str, opened)), _named(texts), word)
+        return await self.link.send(order, self.launch)
+
+    async def ask_at(
+        self,
+        method: str,
+        place: Place,
+        extra: Json | None = None,
+        texts: Mapping[Path, str] | None = None,
+        word: str = "",
+    ) -> Any:
+        lines = _lines(place.path, texts)
+        units = to_units(line_at(lines, place.line - 1), place.column)
+        position = {"position": {"line": place.line - 1, "character": units}}
+        params = document(place.path) | position | (extra or {})
+        return await self.ask(f"textDocument/{method}", params, [place.path], texts, word)
+
+    async def definitions(self, place: Place, texts: Mapping[Path, str] | None = None) -> list[Place]:
+        return places(await self.ask_at("definition", place, texts=texts), texts)
+
+    async def capabilities(self) -> Json:
+        found: Json = await self.link.send(wire.Capabilities(self.launch.key), self.launch)
+        return found
+
+    async def raw_diagnostics(
+        self, paths: Iterable[Path], texts: Mapping[Path, str] | None = None
+    ) -> dict[str, list[Json]]:
+        order = wire.Diagnose(self.launch.key, tuple(map(str, paths)), _named(texts))
+        found: dict[str, list[Json]] = await self.link.send(order, self.launch)
+        return found
+
+    async def diagnostics(
+        self, paths: Iterable[Path], texts: Mapping[Path, str] | None = None
+    ) -> list[Diagnostic]:
+        found = []
+        for name, items in (await self.raw_diagnostics(paths, texts)).items():
+            lines = _lines(Path(name), texts) if items else ()
+            for item in items:
+                start, end = (_spot(lines, item["range"][side]) for side in ("start", "end"))
+                severity = _SEVERITIES.get(item.get("severity") or 1, "error")
+                code = str(item.get("code") or "")
+                found.append(Diagnostic(Path(name), *start, *end, severity, str(item["message"]), code))
+        return sorted(set(found))
+
+
+def document(path: Path) -> Json:
+    return {"textDocument": {"uri": path.as_uri()}}
+
+
+def places(answer: Any, texts: Mapping[Path, str] | None = None) -> list[Place]:
+    """From any of the shapes in which LSP gives locations."""
+    by_file: dict[str, set[tuple[int, int]]] = {}
+    for item in [answer] if isinstance(answer, dict) else answer or ():
+        start = (item.get("targetSelectionRange") or item["range"])["start"]
+        by_file.setdefault(item.get("uri") or item["targetUri"], set()).add(
+            (start["line"], start["character"])
+        )
+    found = []
+    for uri, starts in sorted(by_file.items()):
+        lines = _lines(path := path_of(uri), texts)
+        found += [
+            Place(path, line + 1, to_column(line_at(lines, line), units)) for line, units in sorted(starts)
+        ]
+    return found
+
+
+def _spot(lines: Sequence[str], position: Json) -> tuple[int, int]:
+    return position["line"] + 1, to_column(line_at(lines, position["line"]), position["character"])
+
+
+def _lines(path: Path, texts: Mapping[Path, str] | None) -> Sequence[str]:
+    return server_text(texts[path]).split("\n") if texts and path in texts else lines_of(path)
+
+
+def _named(texts: Mapping[Path, str] | None) -> dict[str, str]:
+    return {str(path): server_text(text) for path, text in (texts or {}).items()}
+
+
+class LanguageServers:
+    """`diagnostics`, `definition` and `semantic_tokens` are for an editor. They take its unsaved text, never
+    ask the user anything, and give None when there is no server, it fails, or the time is up."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+        self.link = Link()
+        self._choices: dict[tuple[Path, str], Choice | None] = {}
+        self._handles: dict[tuple[str, Path, str], Handle] = {}
+        self._packages: dict[tuple[str, ...], list[Path]] = {}
+        self._layout_expires = 0.0
+        self.tried_on_write: set[str] = set()
+        self._unsubscribe = bench.bus.subscribe(Event, self._on_event)
+
+    async def aclose(self) -> None:
+        self._unsubscribe()
+        await self.link.aclose()
+
+    def _on_event(self, event: Event) -> None:
+        other_tool = isinstance(event, ToolStarted) and event.name != "lsp"
+        if other_tool or isinstance(event, FilesWritten | RootsChanged | SettingChanged):
+            self.forget_layout()
+
+    def forget_layout(self) -> None:
+        self._layout_expires = 0
+
+    def _expire_layout(self) -> None:
+        if time.monotonic() > self._layout_expires:
+            self._choices, self._handles, self._packages = {}, {}, {}
+            self._layout_expires = time.monotonic() + LAYOUT_SECONDS
+
+    @property
+    def trusted_roots(self) -> list[Path]:
+        return list(filter(self.bench.is_trusted, self.bench.roots.paths))
+
+    def root_of(self, path: Path) -> Path:
+        """A file outside every root (a library, say) is shown to the working directory's server."""
+        root = self.bench.roots.root_of(path)
+        return Path(root.path) if root else self.bench.roots.cwd
+
+    def choice_for(self, path: Path) -> Choice | None:
+        self._expire_layout()
+        key = (path.parent, path.name if path.suffix in ("", ".txt") else path.suffix)
+        if key not in self._choices or not ((known := self._choices[key]) and known.program):
+            root = self.root_of(path)
+            inside = path if path.is_relative_to(root) else root / path.name
+            self._choices[key] = choose(inside, root, self.bench.is_trusted(root))
+        return self._choices[key]
+
+    def handle_if_ready(self, path: Path) -> Handle | None:
+        """With no question to the user, and no error."""
+        choice = self.choice_for(path)
+        return self._handle(choice) if choice and choice.program else None
+
+    async def handle_for(self, path: Path) -> Handle:
+        choice = self.choice_for(path)
+        if not (choice and choice.trusted):
+            root = self.root_of(path)
+            why = choice.wants_trust if choice else ""
+            if catalog.project_file(root).exists():
+                why = "Its .workbench/lsp.json names programs to run as language servers."
+            if why and await self.bench.ask_trust(root, why):
+                self.forget_layout()
+                choice = self.choice_for(path)
+        if choice is None:
+            raise NoServer(self._why_none(path))
+        return self._handle(choice)
+
+    def _why_none(self, path: Path) -> str:
+        root = self.root_of(path)
+        for server in catalog.servers(root if self.bench.is_trusted(root) else None):
+            if server.serves(path):
+                markers = " or ".join(server.marker_ranks[-1] if server.marker_ranks else ["a marker"])
+                return f"{server.name} needs {markers} in a folder above {self.bench.roots.show(path)}."
+        kind = f"{path.suffix} files" if path.suffix else path.name
+        return f"No language server is known for {kind}. Use search, or add a server in lsp.json."
+
+    def _handle(self, choice: Choice) -> Handle:
+        key = (choice.server.name, choice.package, choice.program)
+        if key not in self._handles:
+            self._handles[key] = Handle(self.link, choice.launch())
+        return self._handles[key]
+
+    async def files(self, folder: Path, extensions: Iterable[str]) -> list[Path]:
+        return [
+            folder / name for name in sorted(await files_under(self.bench, folder, *only_files(extensions)))
+        ]
+
+    async def has_other_packages(self, handle: Handle) -> bool:
+        """Whether some file of this language, in any root, belongs to another server."""
+        self._expire_layout()
+        extensions = handle.server.extensions
+        if extensions not in self._packages:
+            markers = [name for rank in handle.server.marker_ranks for name in rank if "/" not in name]
+            roots = self.bench.roots.paths
+            marked = (
+                [path.parent for root in roots for path in await self.files(root, markers)] if markers else []
+            )
+            self._packages[extensions] = [*roots, *marked]
+        return any(str(folder) != handle.launch.root for folder in self._packages[extensions])
+
+    async def diagnostics(
+        self, path: Path, text: str, timeout: float = EDITOR_SECONDS
+    ) -> list[Diagnostic] | None:
+        with contextlib.suppress(TimeoutError, WorkbenchError):
+            if handle := self.handle_if_ready(path):
+                return await asyncio.wait_for(handle.diagnostics([path], {path: text}), timeout)
+        return None
+
+    async def definition(
+        self, path: Path, text: str, line: int, column: int, timeout: float = EDITOR_SECONDS
+    ) -> list[Place] | None:
+        with contextlib.suppress(TimeoutError, WorkbenchError):
+            if handle := self.handle_if_ready(path):
+                return await asyncio.wait_for(
+                    handle.definitions(Place(path, line, column), {path: text}), timeout
+                )
+        return None
+
+    async def semantic_tokens(
+        self, path: Path, text: str, first_line: int, last_line: int, timeout: float = EDITOR_SECONDS
+    ) -> list[Token] | None:
+        with contextlib.suppress(TimeoutError, WorkbenchError):
+            if handle := self.handle_if_ready(path):
+                return await asyncio.wait_for(_tokens(handle, path, text, first_line, last_line), timeout)
+        return None
+
+
+async def _tokens(handle: Handle, path: Path, text: str, first: int, last: int) -> list[Token] | None:
+    provider = (await handle.capabilities()).get("semanticTokensProvider")
+    if not provider:
+        return None
+    lines = server_text(text).split("\n")
+    last = min(last, len(lines))
+    method, params = "full", document(path)
+    if provider.get("range") not in (None, False):
+        end = {"line": last - 1, "character": to_units(lines[last - 1], len(lines[last - 1]))}
+        method, params = (
+            "range",
+            params | {"range": {"start": {"line": first - 1, "character": 0}, "end": end}},
+        )
+    answer = await handle.ask(f"textDocument/semanticTokens/{method}", params, texts={path: text})
+    data = (answer or {}).get("data") or []
+    kinds, modifiers = provider["legend"]["tokenTypes"], provider["legend"]["tokenModifiers"]
+    tokens, line, units = [], 0, 0
+    for down, across, length, kind, flags in zip(*[iter(data)] * 5, strict=False):
+        line, units = line + down, across + (0 if down else units)
+        if first <= line + 1 <= last and kind < len(kinds):
+            start, stop = to_column(lines[line], units), to_column(lines[line], units + length)
+            marks = tuple(name for bit, name in enumerate(modifiers) if flags >> bit & 1)
+            tokens.append(Token(line + 1, start, stop, kinds[kind], marks))
+    return tokens
