@@ -1,0 +1,19 @@
+"""Every slash command. A new one is an entry in a module's `COMMANDS`, and that module's name here."""
+
+from functools import cache
+from importlib import import_module
+
+from workbench.app.commands.command import Command
+
+MODULES = (
+    "general",
+    "conversations",
+    "preferences",
+    "diagnose",
+)
+
+
+@cache
+def built_in() -> dict[str, Command]:
+    modules = (import_module(f"{__package__}.{name}") for name in MODULES)
+    return {command.name: command for module in modules for command in module.COMMANDS}
