@@ -20,7 +20,14 @@ from workbench.tools.lsp.documents import (
     word_pattern,
 )
 from workbench.tools.lsp.draft import Draft, steps
-from workbench.tools.lsp.references import Symbol, in_other_packages, mentioning, other_packages, word_at
+from workbench.tools.lsp.references import (
+    Symbol,
+    in_other_packages,
+    mentioning,
+    other_packages,
+    references,
+    word_at,
+)
 from workbench.tools.lsp.service import Handle, LanguageServers, Place
 
 SHOWN_LEFTOVERS = 12
@@ -38,9 +45,7 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
     # Asked at a use of an import, TypeScript would only give it a local alias.
     origin = symbol.origin
     if not roots.root_of(origin.path) or {"node_modules", "site-packages"} & set(origin.path.parts):
-        raise WorkbenchError(
-            f"{old} is defined in {origin.path}, outside the project, so it cannot be renamed."
-        )
+        raise WorkbenchError(f"{old} is defined outside the project, in {origin.path}.")
     servers.forget_layout()
     symbol.handle = handle = await servers.handle_for(origin.path)
     mentions = await mentioning(servers, handle, old)
@@ -50,6 +55,9 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
             f"{handle.server.name} cannot rename {old} at {roots.show(origin.path)}:{origin.line}."
         )
     edits = _verified(edit, old, handle)
+    if handle.server.indexes_on_open:
+        # clangd's rename, too, can leave out a declaration in a header.
+        _add_uses(edits, set(await references(servers, symbol)), old, new)
     for _, uses in await in_other_packages(servers, symbol):
         _add_uses(edits, uses, old, new)
     if symbol.gaps:

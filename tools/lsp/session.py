@@ -21,6 +21,7 @@ MAX_OPEN_FILES = 300
 MAX_OPENED_MENTIONS = 200
 # A server that names no version may publish in stages: its last word is the one before a silence.
 QUIET_SECONDS = 0.15
+_NOT_PLAIN_C = ("compile_commands.json", "compile_flags.txt", ".clangd", ".cc", ".cpp", ".cxx", ".m", ".mm")
 _TSSERVER_SEVERITY = {"error": 1, "warning": 2}
 
 
@@ -262,9 +263,22 @@ class Session:
             if document.stamp and isinstance(sync, dict) and sync.get("save") not in (None, False):
                 self.client.notify("textDocument/didSave", {"textDocument": _identify(path)})
         else:
+            if self.server.name == "clangd" and path.endswith(".h"):
+                self._declare_c_header(path)
             content = {"languageId": self.server.language_of(Path(path)), "text": document.text}
             self.client.notify("textDocument/didOpen", {"textDocument": name | content})
         self._documents[path] = document
+
+    def _declare_c_header(self, path: str) -> None:
+        """With no build information clangd reads a header as C++, where its functions are other symbols."""
+        assert self._watcher
+        if not self._watcher.has_any(_NOT_PLAIN_C):
+            command = {
+                "workingDirectory": self.launch.root,
+                "compilationCommand": ["clang", "-xc-header", path],
+            }
+            settings = {"compilationDatabaseChanges": {path: command}}
+            self.client.notify("workspace/didChangeConfiguration", {"settings": settings})
 
     def _close(self, path: str) -> None:
         if self._documents.pop(path, None):

@@ -40,6 +40,9 @@ class Watcher:
         self._files |= {path: stamp for path in touched if os.path.isfile(path) and (stamp := stamp_of(path))}
         return _compare(old, self._files, touched)
 
+    def has_any(self, endings: tuple[str, ...]) -> bool:
+        return any(path.endswith(endings) for path in self._files)
+
     def _touched(self) -> set[str] | None:
         """Events arrive in order, so once that of a file made now has come, all earlier ones have."""
         if self._notify is None:
