@@ -1,5 +1,6 @@
 """Handing bytes to the reader for their kind. This runs in a worker."""
 
+import contextlib
 import io
 import threading
 from dataclasses import dataclass
@@ -48,9 +49,17 @@ def read_file(path: Path, name: str, suffix: str) -> Page:
         return _convert(Content(file, name, suffix, kind, path.stat().st_size, path))
 
 
-def read_data(data: bytes, name: str, suffix: str, depth: int = 0) -> Page:
+def is_document(data: bytes) -> bool:
+    return kinds.kind_of(data[: kinds.HEAD_BYTES]) is not None
+
+
+def read_data(data: bytes, name: str, suffix: str, depth: int = 0, encoding: str | None = None) -> Page:
+    """`encoding` is what a server said of the bytes, should they be text."""
     if kind := kinds.kind_of(data[: kinds.HEAD_BYTES]):
         return _convert(Content(io.BytesIO(data), name, suffix, kind, len(data), depth=depth))
+    if encoding:
+        with contextlib.suppress(LookupError, UnicodeError):
+            data = data.decode(encoding).encode()
     if len(data) > textfile.MAX_TEXT_BYTES:
         return text.streamed(io.BytesIO(data), name, len(data), suffix, threading.Event())
     text.encoding_of(data[: kinds.HEAD_BYTES], name, len(data))

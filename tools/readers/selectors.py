@@ -52,12 +52,17 @@ def spell(spans: Iterable[Span]) -> str:
     return ",".join(f"{a}" if a == b else f"{a}-" if b == END else f"{a}-{b}" for a, b in spans)
 
 
-def parse(suffix: str, name: str) -> Selection:
+def is_selector(suffix: str) -> bool:
+    return bool(_SUFFIX.fullmatch(suffix))
+
+
+def parse(suffix: str, name: str, unit: str = "line") -> Selection:
     """`suffix` is all that follows the file's name, colon included."""
     match = _SUFFIX.fullmatch(suffix)
     if not match:
         raise WorkbenchError(
-            f"{suffix[:80]!r} is not a selector for {name}. Use :50-80, :50+30, :-20, :1-9,40-60 or :raw."
+            f"{suffix[:80]!r} is not a selector for {name}. "
+            f"Choose {unit}s with :5-8, :5+3, :-2 or :1-9,40-60, or use :raw."
         )
     ranges, _, column = (match[1] or "").partition("@")
     spans = tuple(_span(part.strip()) for part in ranges.split(",") if part)

@@ -1,0 +1,89 @@
+"""PDF pages as Markdown, in reading order."""
+
+import contextlib
+import math
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from pypdf import PageObject, PdfReader
+
+from workbench.core.errors import WorkbenchError
+from workbench.tools.readers import pdf_tables
+from workbench.tools.readers.content import Content
+from workbench.tools.readers.page import Page
+from workbench.tools.readers.paging import paged
+
+_NO_TEXT = "(no text on this page)"
+_HEADING_SCALE = 1.15
+_TITLE_SCALE = 1.6
+_HEADING_CHARACTERS = 120
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_BULLET = re.compile(r"^[ \t]*[•●○◦▪■‣\uf0b7\uf0a7][ \t\u200b]*(?=\S)", re.MULTILINE)
+
+
+def read(content: Content) -> Page:
+    reader, name = PdfReader(content.file), content.name
+    # Many PDFs are encrypted only to forbid printing, and open with the empty password.
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise WorkbenchError(f"{name} is locked with a password. Ask the user for an unlocked copy.")
+    texts: dict[int, str] = {}
+
+    def render(number: int) -> str:
+        texts[number] = _text_of(reader.pages[number - 1], raw=":raw" in content.suffix)
+        return texts[number] or _NO_TEXT
+
+    page = paged(name, content.suffix, "page", len(reader.pages), render)
+    return page if any(texts.values()) or not texts else _scan(reader, name, list(texts))
+
+
+def _scan(reader: PdfReader, name: str, numbers: list[int]) -> Page:
+    from workbench.tools.readers import images
+
+    where = "" if len(numbers) == len(reader.pages) else " on those pages"
+    page = Page(f"{name} has no text{where}: it is probably a scan, and there is no OCR here.", "no text")
+    with contextlib.suppress(Exception):
+        pictures = [each.image for each in reader.pages[numbers[0] - 1].images if each.image]
+        view = images.fitted(max(pictures, key=lambda picture: picture.width * picture.height))
+        others = f" For another of its {len(reader.pages):,} pages, read {name}:NUMBER."
+        text = f"{page.text} The picture on page {numbers[0]} follows.{others * (len(reader.pages) > 1)}"
+        return replace(page, text=text, images=(view,))
+    return page
+
+
+def _text_of(page: PageObject, *, raw: bool) -> str:
+    pieces: list[tuple[str, float]] = []
+
+    def note(text: str, outer: Any, inner: Any, _font: Any, size: float) -> None:
+        scale = math.hypot(inner[2], inner[3]) * math.hypot(outer[2], outer[3])
+        pieces.append((text, round(size * scale, 1)))
+
+    # The plain mode keeps columns of prose in order and misses nothing; only the layout shows tables.
+    text = page.extract_text(visitor_text=note)
+    if raw or not text.strip():
+        return text.strip()
+    with contextlib.suppress(Exception):
+        text = pdf_tables.restored(text, page.extract_text(extraction_mode="layout"))
+    headings = _headings(pieces)
+    text = "\n".join(headings.get(line.strip(), line.rstrip()) for line in text.split("\n"))
+    return re.sub(r"\n{3,}", "\n\n", _BULLET.sub("- ", text)).translate(_LIGATURES).strip()
+
+
+def _headings(pieces: list[tuple[str, float]]) -> dict[str, str]:
+    """The Markdown for each short line that is set larger than the page's body."""
+    sizes: Counter[float] = Counter()
+    lines = [("", math.inf)]
+    for text, size in pieces:
+        sizes[size] += len(text.strip())
+        for index, part in enumerate(text.split("\n")):
+            line, smallest = ("", math.inf) if index else lines.pop()
+            lines.append((line + part, min(smallest, size) if part.strip() else smallest))
+    body = max(sizes, key=sizes.__getitem__, default=0)
+    ordinary = {line.strip() for line, size in lines if not body or size < body * _HEADING_SCALE}
+    return {
+        title: f"\n{'#' if size >= body * _TITLE_SCALE else '##'} {title}\n"
+        for line, size in lines
+        if (title := line.strip()) and title not in ordinary and len(title) <= _HEADING_CHARACTERS
+    }
