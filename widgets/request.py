@@ -1,0 +1,125 @@
+"""An approval request or a question, above the prompt. Typing can never answer it by accident."""
+
+import time
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from workbench.core.events import Asked
+from workbench.core.plaintext import one_line, printable
+from workbench.widgets.view_scroll import ViewScroll
+
+if TYPE_CHECKING:
+    from workbench.core.questions import Questions
+
+DEAF_SECONDS = 0.5
+SCROLL_KEYS = {"up": -1, "down": 1, "pageup": -8, "pagedown": 8}
+
+
+class Request(Widget, can_focus=True):
+    DEFAULT_CSS = """
+    Request {
+        height: auto;
+        padding: 0 1;
+        border: round $warning 50%;
+        border-title-color: $warning;
+        border-subtitle-color: $warning;
+        &:focus-within { border: round $warning; }
+        & > ViewScroll { max-height: 40vh; }
+        & > .question { text-style: bold; max-height: 30vh; }
+        & > .choices { link-style: none; link-color: $text; }
+    }
+    """
+
+    class Typed(Message):
+        """Text that was meant for the prompt."""
+
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
+
+    def __init__(self, asked: Asked, questions: "Questions") -> None:
+        super().__init__()
+        self.asked, self._questions = asked, questions
+        self._deaf_until = time.monotonic() + DEAF_SECONDS
+        self._ignored = ""
+        self._own_words = "o" if asked.reason_for == "other" else "r" if asked.reason_for else ""
+        self.border_title = "waiting for you"
+        self.border_subtitle = "Tab to answer"
+
+    def compose(self) -> ComposeResult:
+        yield Static(Content(printable(self.asked.title[:2000])), classes="question")
+        if self.asked.views:
+            scroll = ViewScroll(self.asked.views)
+            scroll.can_focus = False
+            yield scroll
+        options = [(choice.key, one_line(choice.label, 300)) for choice in self.asked.choices]
+        if self._own_words:
+            options.append((self._own_words, "something else" if self._own_words == "o" else "no, and say why"))
+        between = "\n" if options[0][0] == "1" or sum(len(label) for _, label in options) > 70 else "   "
+        parts = (
+            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(f"@click=choose({key!r})")
+            for key, label in options
+        )
+        yield Static(Content(between).join(parts), classes="choices")
+
+    def deafen(self) -> None:
+        self._deaf_until = time.monotonic() + DEAF_SECONDS
+
+    def on_focus(self) -> None:
+        self.border_subtitle = "↑↓ scroll" if any(s.max_scroll_y for s in self.query(ViewScroll)) else ""
+
+    def on_blur(self) -> None:
+        self.border_subtitle = "" if self.query(Input) else "Tab to answer"
+
+    async def on_click(self, event: events.Click) -> None:
+        action = str(event.style.meta.get("@click", ""))
+        if action and time.monotonic() >= self._deaf_until:
+            await self.run_action(action)
+
+    async def on_key(self, event: events.Key) -> None:
+        if reasons := self.query(Input):
+            if event.key == "escape":
+                event.stop()
+                self.focus()
+                await reasons.remove()
+        elif event.key in SCROLL_KEYS:
+            event.stop()
+            for scroll in self.query(ViewScroll):
+                scroll.scroll_relative(y=SCROLL_KEYS[event.key], animate=False)
+        elif event.is_printable and event.character:
+            event.stop()
+            await self._take(event.character)
+
+    async def _take(self, character: str) -> None:
+        deaf = time.monotonic() < self._deaf_until
+        if character.lower() not in (self._own_words, *(choice.key for choice in self.asked.choices)):
+            self.post_message(self.Typed(self._ignored * deaf + character))
+            self._ignored = ""
+        elif deaf:
+            # It may be the start of a word, which the next key will show.
+            self._ignored += character
+            self.deafen()
+        else:
+            await self.action_choose(character.lower())
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        self.post_message(self.Typed(event.text))
+
+    async def action_choose(self, key: str) -> None:
+        if key != self._own_words:
+            self._questions.answer(self.asked.id, key)
+        elif not self.query(Input):
+            field = Input(placeholder="Enter sends it, Esc goes back", compact=True, select_on_focus=False)
+            await self.mount(field)
+            self.screen.set_focus(field)
+
+    def on_input_submitted(self, submitted: Input.Submitted) -> None:
+        submitted.stop()
+        self._questions.answer(self.asked.id, self.asked.reason_for, submitted.value.strip())

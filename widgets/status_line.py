@@ -1,0 +1,68 @@
+"""The bottom line: model, approval mode, context, cost, badges and auto-investigate."""
+
+from rich.cells import cell_len
+from rich.style import Style
+from textual.strip import Strip
+from textual.widget import Widget
+
+from workbench.core.bench import Bench
+from workbench.core.events import BadgeChanged, Event, SettingChanged, Usage, UsageChanged
+from workbench.core.model.prices import dollars
+from workbench.core.plaintext import one_line
+from workbench.widgets.lines import row
+from workbench.widgets.palette import palette_of
+
+MODES = {"plan": "plan: read only", "ask": "ask", "edits": "edits allowed", "all": "all allowed"}
+
+
+def brief(tokens: int) -> str:
+    return f"{tokens / 1e6:.1f}M" if tokens >= 1e6 else f"{tokens / 1e3:.1f}k" if tokens >= 1e3 else str(tokens)
+
+
+class StatusLine(Widget):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = "StatusLine { dock: bottom; height: 1; padding: 0 1; }"
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self._bench = bench
+        self._usage = UsageChanged(Usage(), 0.0, 0, 1)
+        self._badges: dict[str, str] = {}
+        bench.bus.subscribe(Event, self._hear)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, UsageChanged):
+            self._usage = event
+        elif isinstance(event, BadgeChanged):
+            self._badges[event.name] = event.text
+        elif not isinstance(event, SettingChanged):
+            return
+        self.refresh()
+
+    def _parts(self) -> list[tuple[int, str, Style]]:
+        """Each with a rank: when the line is too short, the lowest goes first."""
+        settings, palette, spent = self._bench.settings, palette_of(self.app), self._usage
+        muted, used = palette.muted, spent.usage
+        effort = "" if settings.effort == "default" else f" {settings.effort}"
+        full = spent.context_tokens / max(1, spent.context_limit)
+        watching = settings.probes.auto_investigate
+        parts = [
+            (4, one_line(settings.model + effort, 40), muted),
+            (8, MODES[settings.approval], {"ask": muted, "all": palette.warning}.get(settings.approval, palette.accent)),
+            (5, f"{full:.0%} context", palette.warning if full >= 0.7 else muted),
+        ]
+        if used.prompt_tokens:
+            parts.append((2, f"{brief(used.prompt_tokens + used.output_tokens)} tokens", muted))
+            parts.append((1, f"{used.cache_read_input_tokens / used.prompt_tokens:.0%} cached", muted))
+        parts.append((6, dollars(spent.cost_usd), muted))
+        parts += [(9, one_line(text, 40), palette.warning) for text in self._badges.values() if text]
+        parts.append((7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted))
+        return [*parts, (0, "F1 help", muted)]
+
+    def render_line(self, y: int) -> Strip:
+        parts, width = self._parts(), self.size.width
+        while len(parts) > 1 and cell_len(" · ".join(text for _, text, _ in parts)) > width:
+            parts.remove(min(parts, key=lambda part: part[0]))
+        dot = (" · ", palette_of(self.app).faint)
+        strip = row(*[piece for _, text, style in parts for piece in (dot, (text, style))][1:]).strip
+        return strip.apply_style(self.rich_style).adjust_cell_length(width, self.rich_style)

@@ -1,0 +1,37 @@
+"""The row of tabs in the terminal pane's border."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from textual.content import Content
+
+from workbench.core.plaintext import one_line
+
+if TYPE_CHECKING:
+    from workbench.core.terminal.pane import Pane
+
+NEW_TAB = "+"
+BETWEEN = " │ "
+
+
+def _label(pane: "Pane", width: int) -> str:
+    if pane.owner == "user":
+        return one_line(f"shell: {pane.runs.command}" if pane.runs.command else "shell", width)
+    mark = "" if pane.exit_code is None else " ✓" if pane.exit_code == 0 else " ✗"
+    return one_line(f"agent: {pane.command}", width) + mark
+
+
+def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Content, list[tuple[int, str]]]:
+    """The title, and the column where each tab ends. Those that ended give way first, then the oldest."""
+    labels = {pane.id: _label(pane, max(10, width // 2 if pane is current else 16)) for pane in panes}
+    others = [pane for pane in panes if pane is not current]
+    for pane in sorted(others, key=lambda pane: (pane.alive, pane.owner == "user")):
+        if cell_len(BETWEEN.join([*labels.values(), NEW_TAB])) > width:
+            del labels[pane.id]
+    title, ends = Content(), []
+    for name, label in [*labels.items(), (NEW_TAB, NEW_TAB)]:
+        title += Content(BETWEEN * bool(ends)).stylize("$border-blurred")
+        title += Content(label).stylize("bold $primary" if name == current.id else "$text-muted")
+        ends.append((title.cell_length + 1, name))
+    return title, ends

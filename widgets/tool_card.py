@@ -1,0 +1,140 @@
+"""One tool call: a line when it is done, live output while it runs, and everything when opened."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from rich.cells import cell_len, set_cell_size
+
+from workbench.core.events import ToolFinished, ToolStarted
+from workbench.core.plaintext import one_line
+from workbench.core.views import DiffView, TerminalView, TextView, TodoView, View
+from workbench.widgets.chat_blocks import Block
+from workbench.widgets.lines import Line, indent, row, wrap_plain
+from workbench.widgets.palette import SPINNER, Palette
+
+LIVE_LINES = 8
+GLANCE_LINES = 16
+OPEN_LINES = 400
+ERROR_LINES = 3
+
+_FIRST_STRING = re.compile(r':\s*"((?:[^"\\]|\\.)*)')
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 60:
+        return f"{seconds // 60:.0f} m {int(seconds % 60):02} s"
+    return f"{seconds:.1f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms"
+
+
+class ToolCard(Block):
+    dense = True
+
+    def __init__(self, name: str, screen_of: Callable[[str], str]) -> None:
+        """`screen_of` gives what a pane shows now."""
+        self.name, self._screen_of = name, screen_of
+        self.subject = self.streamed_input = ""
+        self.started_at: float | None = None
+        self.finished: ToolFinished | None = None
+        self.views: tuple[View, ...] = ()
+        self.inner: list[Block] = []
+
+    def stream(self, partial_json: str) -> None:
+        self.streamed_input += partial_json
+        if found := _FIRST_STRING.search(self.streamed_input, 0, 400):
+            self.subject = found[1]
+        self.changed()
+
+    def start(self, started: ToolStarted) -> None:
+        self.subject, self.streamed_input, self.started_at = started.subject, "", time.monotonic()
+        self.changed()
+
+    def finish(self, finished: ToolFinished) -> None:
+        self.finished = finished
+        self.views = finished.views or (TextView(finished.output),)
+        self.changed()
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        return [self._headline(width, palette), *indent(self._body(width - 2, palette), "  ")]
+
+    def _headline(self, width: int, palette: Palette) -> Line:
+        done, now = self.finished, time.monotonic()
+        if done is None:
+            mark, tone = SPINNER[int(now * 10) % len(SPINNER)], palette.accent
+            size = len(self.streamed_input)
+            result = f"{size / 1000:.1f} kB" if size >= 1000 else ""
+            seconds = now - self.started_at if self.started_at and now - self.started_at >= 1 else 0
+        else:
+            mark, tone = ("✗", palette.error) if done.is_error or done.failed else ("✓", palette.success)
+            result, seconds = one_line(done.summary, max(8, width // 2)), done.seconds
+        clock = f" {duration(seconds):>6}" if seconds and width >= 50 else ""
+        name = one_line(self.name, 40)
+        room = max(0, width - cell_len(f"x {name}  {result}{clock}"))
+        subject = one_line(self.subject)
+        if cell_len(subject) > room > 0:
+            subject = set_cell_size(subject, room - 1) + "…"
+        return row(
+            (f"{mark} ", tone),
+            (name, palette.bold),
+            (f" {set_cell_size(subject, room)} ", None),
+            (result, tone if mark == "✗" else palette.muted),
+            (clock, palette.muted),
+            target=self,
+        )
+
+    def _body(self, width: int, palette: Palette) -> list[Line]:
+        done = self.finished
+        if self.opened:
+            whole = wrap_plain(self.subject, width, palette, palette.muted) if len(self.subject) > width // 2 else []
+            nested = [line for block in self.inner for line in block.lines(width, palette)]
+            return [*whole, *nested, *self._first(self._current_views(), OPEN_LINES, width, palette)]
+        if done is None:
+            from workbench.widgets.view_lines import view_lines
+
+            live = [line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]]
+            live = [*islice(view_lines(self._current_views(LIVE_LINES), width - 2, palette), OPEN_LINES), *live]
+            return indent(live[-LIVE_LINES:], "│ ", "│ ", palette.faint)
+        if self.opened is not None:
+            return []
+        if done.is_error and not done.views and done.summary != "interrupted":
+            return wrap_plain(done.output[: ERROR_LINES * width], width, palette, palette.muted)[:ERROR_LINES]
+        at_a_glance = [view for view in self.views if isinstance(view, DiffView | TodoView)]
+        return self._first(at_a_glance, GLANCE_LINES, width, palette) if at_a_glance else []
+
+    def _current_views(self, last_lines: int = OPEN_LINES) -> Iterable[View]:
+        for view in self.views:
+            if self.finished is None and isinstance(view, TerminalView | TextView):
+                text = self._screen_of(view.pane) if isinstance(view, TerminalView) else view.text
+                view = TextView("\n".join(text.rstrip().rsplit("\n", last_lines)[-last_lines:]))
+            yield view
+
+    def _first(self, views: Iterable[View], most: int, width: int, palette: Palette) -> list[Line]:
+        from workbench.widgets.view_lines import view_lines
+
+        lines = list(islice(view_lines(views, width, palette), most + 1))
+        if len(lines) > most and self.opened:
+            lines[most:] = [row(("… open all of it", palette.muted), target=Whole(self))]
+        elif len(lines) > most:
+            lines[most:] = [row(("… more", palette.muted), target=self)]
+        return lines
+
+
+class Whole:
+    """The target that opens a long card in a window of its own."""
+
+    def __init__(self, card: ToolCard) -> None:
+        self.title, self.views = f"{card.name} {card.subject}", card.views
+
+
+class AnswerCard(ToolCard):
+    """What a slash command shows."""
+
+    dense = False
+
+    def __init__(self, title: str, views: tuple[View, ...]) -> None:
+        super().__init__(title, lambda _: "")
+        self.opened, self.finished, self.views = True, ToolFinished("", "", False), views
+
+    def _headline(self, width: int, palette: Palette) -> Line:
+        return row(("▾ " if self.opened else "▸ ", palette.accent), (one_line(self.name), palette.bold), target=self)

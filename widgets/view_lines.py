@@ -1,0 +1,162 @@
+"""Each kind of view as rows. Rows are made as they are asked for, so a card pays only for what it shows."""
+
+import base64
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from rich.cells import cell_len, set_cell_size
+from rich.color import Color
+from rich.style import Style
+from rich.text import Text
+
+from workbench.core import views
+from workbench.core.plaintext import one_line, printable
+from workbench.widgets.highlighting import highlight
+from workbench.widgets.lines import Line, indent, row, shade, wrap, wrap_plain
+from workbench.widgets.palette import Palette
+
+CODE_BATCH = 200
+LONGEST_WRAP = 4_000
+IMAGE_ROWS = 18
+TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
+
+
+def view_lines(shown: Iterable[views.View], width: int, palette: Palette) -> Iterator[Line]:
+    return chain.from_iterable(_lines(view, max(width, 12), palette) for view in shown)
+
+
+def _lines(view: views.View, width: int, palette: Palette) -> Iterable[Line]:
+    match view:
+        case views.TextView(text) | views.TerminalView(_, text):
+            return _plain(text, width, palette)
+        case views.MarkdownView(text):
+            from workbench.widgets.markdown_lines import markdown_lines
+
+            return markdown_lines(text, width, palette)
+        case views.CodeView():
+            return _code(view, width, palette)
+        case views.DiffView(files):
+            return chain.from_iterable(_diff(file, width, palette) for file in files)
+        case views.TableView():
+            return _table(view, width, palette)
+        case views.LocationsView(locations):
+            return (_location(location, width, palette) for location in locations)
+        case views.ImageView():
+            return _image(view, width, palette)
+        case views.TodoView(items):
+            return chain.from_iterable(_todo(item, width, palette) for item in items)
+
+
+def _plain(text: str, width: int, palette: Palette) -> Iterator[Line]:
+    for line in printable(text).rstrip("\n").split("\n") if text.strip() else ():
+        for start in range(0, len(line) or 1, LONGEST_WRAP):
+            yield from wrap_plain(line[start : start + LONGEST_WRAP], width, palette)
+
+
+def _highlighted(lines: list[str], language: str, path: str) -> Iterator[Text]:
+    for start in range(0, len(lines), CODE_BATCH):
+        yield from highlight("\n".join(lines[start : start + CODE_BATCH]), language, path)
+
+
+def _wrap_code(text: Text, width: int, palette: Palette) -> Iterable[Line]:
+    return wrap(text, width, palette) if len(text) <= LONGEST_WRAP else _plain(text.plain, width, palette)
+
+
+def _code(view: views.CodeView, width: int, palette: Palette) -> Iterator[Line]:
+    lines = printable(view.code).rstrip("\n").split("\n")
+    digits = len(str(view.first_line + len(lines)))
+    for number, text in enumerate(_highlighted(lines, view.language, view.path), view.first_line):
+        if not view.first_line:
+            yield from _wrap_code(text, width, palette)
+            continue
+        marked = number == view.marked_line
+        rows = _wrap_code(text, width - digits - 2, palette)
+        rows = indent(rows, f"{number:>{digits}}{'▶' if marked else ' '} ", style=palette.muted)
+        if marked and view.path:
+            rows[0] = Line(rows[0].strip, views.Location(view.path, number))
+        yield from shade(rows, width, palette.raised) if marked else rows
+
+
+def _diff(file: views.FileDiff, width: int, palette: Palette) -> Iterator[Line]:
+    hunks = printable(file.hunks).rstrip("\n").split("\n") if file.hunks else []
+    starts = [int(start) for start in re.findall(r"^@@ -\S+ \+(\d+)", file.hunks, re.M)]
+    first_change = next((number for number, line in enumerate(hunks) if line[:1] in "+-"), 1)
+    yield row(
+        (one_line(file.path), palette.accent),
+        (f" +{file.added}" * bool(file.added), palette.success),
+        (f" −{file.removed}" * bool(file.removed), palette.error),
+        (f"  {one_line(file.note)}" * bool(file.note), palette.warning),
+        target=views.Location(file.path, max(1, starts[0] + first_change - 1) if starts else 1),
+    )
+    digits = len(str(max(starts, default=0) + min(len(hunks), 50)))
+    code = _highlighted(["" if line[:1] in "@\\" else line[1:] for line in hunks], "", file.path)
+    old = new = 0
+    for position, (line, text) in enumerate(zip(hunks, code, strict=True)):
+        if header := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
+            old, new = int(header[1]), int(header[2])
+            if position:
+                yield row(("⋮".rjust(digits), palette.muted))
+            continue
+        sign = line[:1] or " "
+        if sign not in "+- ":
+            yield row((line, palette.muted))
+            continue
+        tone = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
+        gutter = f"{old if sign == '-' else new:>{digits}} {sign} "
+        rows = indent(_wrap_code(text, width - len(gutter), palette), gutter, style=tone)
+        yield from rows if sign == " " else shade(rows, width, palette.added if sign == "+" else palette.removed)
+        old, new = old + (sign != "+"), new + (sign != "-")
+
+
+def _table(view: views.TableView, width: int, palette: Palette) -> Iterator[Line]:
+    """The widest columns give way. The last one wraps, since that is where explanations stand."""
+    columns = len(view.columns)
+    sample = [view.columns, *view.rows[:200]]
+    widths = [max(cell_len(one_line(r[i])) if i < len(r) else 0 for r in sample) for i in range(columns)]
+    while sum(widths) + 2 * (columns - 1) > width and max(widths) > 6:
+        widths[widths.index(max(widths))] -= 1
+    headed = any(view.columns)
+    for number, cells in enumerate(chain([view.columns] * headed, view.rows) if columns else ()):
+        *firsts, last = (*cells, *[""] * columns)[:columns]
+        start = "".join(_fit(cell, size) + "  " for cell, size in zip(firsts, widths, strict=False))
+        style = palette.muted + palette.bold if headed and not number else None
+        rest = wrap_plain(one_line(last, 600), max(width - cell_len(start), 6), palette, style)
+        yield from indent(rest, start, " " * cell_len(start), style or (None if headed else palette.accent))
+
+
+def _fit(cell: str, size: int) -> str:
+    text = one_line(cell)
+    return set_cell_size(text, size) if cell_len(text) <= size else set_cell_size(text, size - 1) + "…"
+
+
+def _location(location: views.Location, width: int, palette: Palette) -> Line:
+    place = one_line(f"{location.path}:{location.line}" if location.line else location.path)
+    text = one_line(location.text, max(2, width - cell_len(place) - 2))
+    return row((place, palette.accent), (f"  {text}", None), target=location)
+
+
+def _todo(item: views.TodoItem, width: int, palette: Palette) -> list[Line]:
+    style = {"doing": palette.bold, "done": palette.muted + Style(strike=True)}.get(item.status)
+    mark = f"{TODO_MARKS.get(item.status, '○')} "
+    return indent(wrap_plain(one_line(item.text, 400), width - 2, palette, style), mark, style=palette.accent)
+
+
+def _image(view: views.ImageView, width: int, palette: Palette) -> list[Line]:
+    """Two pixels a cell, which every terminal can show."""
+    from PIL import Image
+
+    try:
+        picture = Image.open(io.BytesIO(base64.b64decode(view.data)))
+        caption = f"{view.media_type}, {picture.width}×{picture.height}"
+        picture.thumbnail((width, IMAGE_ROWS * 2))
+        data = iter(picture.convert("RGB").tobytes())
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return [row((f"{one_line(view.media_type)} that cannot be shown", palette.muted))]
+    colours = (Color.from_rgb(*rgb) for rgb in zip(data, data, data, strict=True))
+    lines = []
+    for _ in range(picture.height // 2):
+        upper, lower = list(islice(colours, picture.width)), list(islice(colours, picture.width))
+        lines.append(row(*(("▀", Style.from_color(*pair)) for pair in zip(upper, lower, strict=True))))
+    return [*lines, row((caption, palette.muted))]
