@@ -1,0 +1,1 @@
+"""Search and rewrite by syntax, on ast-grep."""

@@ -1,0 +1,70 @@
+"""Where parentheses are needed. No table of precedence is kept: the code is parsed, and the tree says."""
+
+from ast_grep_py import SgNode
+
+from workbench.tools.structural import syntax
+from workbench.tools.structural.languages import Language
+
+_GROUPS = ("parenthesized_expression", "parenthesized_statements", "parens")
+# In most places these are invalid or easily misread without their parentheses.
+_KEEPS_ITS_GROUP = ("named_expression", "yield", "assignment_expression")
+_BRACKETS = ("(", "[", "{")
+_LOGICAL = {"??", "||", "&&"}
+
+
+def is_group(node: SgNode) -> bool:
+    """Swift calls one a tuple."""
+    children = node.children()
+    return (node.kind() in _GROUPS or node.kind() == "tuple_expression") and len(children) == 3
+
+
+def ungrouped(node: SgNode) -> SgNode:
+    while is_group(node) and node.children()[1].kind() not in _KEEPS_ITS_GROUP:
+        node = node.children()[1]
+    return node
+
+
+def holds_together(root: SgNode, start: int, end: int, language: Language, kind: str) -> bool:
+    """Whether the code in a span, which is a `kind` by itself, is still one piece where it now stands."""
+    node = syntax.node_at(root, start, end)
+    if node is None or node.kind() == "ERROR" or (kind == "object" and node.kind() == "statement_block"):
+        return False
+    if language.name == "python":
+        return not _breaks_its_line(node)
+    if language.name in ("javascript", "typescript", "tsx"):
+        return not _is_barred_mixture(node)
+    return True
+
+
+def is_grouped(root: SgNode, start: int, end: int) -> bool:
+    """Whether parentheses put around this span do group it, as they would not in a string."""
+    node = syntax.node_at(root, start, end)
+    return node is not None and (is_group(node) or node.kind() == "tuple")
+
+
+def _breaks_its_line(node: SgNode) -> bool:
+    text = node.text()
+    if "\n" not in text or syntax.python_fault(f"({text})") or not syntax.python_fault(text):
+        return False
+    start = syntax.span(node)[0]
+    return not any(
+        child.kind() in _BRACKETS and syntax.span(child)[0] < start
+        for ancestor in node.ancestors()
+        for child in ancestor.children()[:2]
+    )
+
+
+def _is_barred_mixture(node: SgNode) -> bool:
+    """tree-sitter accepts `-a ** b` and `a ?? b || c`, which JavaScript does not."""
+    parent = node.parent()
+    if parent is None or parent.kind() != "binary_expression":
+        return False
+    inner, outer = _operator(node), _operator(parent)
+    if outer == "**":
+        return node.kind() in ("unary_expression", "await_expression") and node.prev() is None
+    return inner != outer and {inner, outer} <= _LOGICAL and "??" in (inner, outer)
+
+
+def _operator(node: SgNode) -> str:
+    operator = node.field("operator")
+    return operator.text() if operator else ""

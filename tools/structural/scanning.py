@@ -1,0 +1,149 @@
+"""Visiting every file in which some pattern could match."""
+
+import asyncio
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError, explain
+from workbench.core.plaintext import count
+from workbench.core.workspace import listing, textfile
+from workbench.tools import places
+from workbench.tools.structural import languages
+from workbench.tools.structural.languages import Language
+from workbench.tools.structural.pattern import BadPattern, Pattern, compile_pattern
+
+MAX_FILE_BYTES = 4_000_000
+MAX_THREADS = 8
+SCAN_SECONDS = 60
+SHOWN_SKIPS = 5
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    file: textfile.TextFile
+    # With LF line ends.
+    text: str
+    language: Language
+    # By their place among the patterns given. One that is not of this language is absent.
+    patterns: dict[int, Pattern]
+
+
+@dataclass
+class Scan(Generic[T]):
+    found: list[T] = field(default_factory=list)
+    searched: Counter[str] = field(default_factory=Counter)
+    # Languages in which no pattern parses, with their number of files.
+    passed_over: Counter[str] = field(default_factory=Counter)
+    unread: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        more = len(self.unread) - SHOWN_SKIPS
+        notes = [f"Skipped: {fault}" for fault in sorted(self.unread)[:SHOWN_SKIPS]]
+        return notes + [f"… and {count(more, 'more file')} skipped."] * (more > 0)
+
+    def nothing_found(self) -> str:
+        lines = [f"No matches in {_files(self.searched)}."]
+        if self.passed_over:
+            lines.append(f"Not searched, as the pattern does not parse there: {_files(self.passed_over)}.")
+        return "\n".join([*lines, *self.notes])
+
+
+def _files(numbers: Counter[str]) -> str:
+    return ", ".join(count(number, f"{name} file") for name, number in numbers.most_common())
+
+
+async def scan(
+    bench: Bench,
+    texts: Sequence[str],
+    path: str | None,
+    lang: str | None,
+    visit: Callable[[Source], T | None],
+) -> Scan[T]:
+    """`visit` runs on worker threads. The findings are in the order of their paths."""
+    wanted = languages.named(lang) if lang else None
+    files = await _source_files(bench, path, wanted)
+    result: Scan[T] = Scan()
+    compiled = await asyncio.to_thread(_compile, texts, Counter(files.values()), result)
+    abandoned = threading.Event()
+
+    def examine(name: str) -> T | None:
+        language = files[name]
+        if abandoned.is_set() or not compiled[language]:
+            return None
+        try:
+            file = textfile.decode(_read(name, bench))
+        except (WorkbenchError, OSError) as error:
+            result.unread.append(
+                f"{name} is binary." if isinstance(error, textfile.NotText) else explain(error)
+            )
+            return None
+        text = textfile.with_lf(file.text) if "\r" in file.text else file.text
+        patterns = {index: each for index, each in compiled[language].items() if each.could_match(text)}
+        return visit(Source(Path(name), file, text, language, patterns)) if patterns else None
+
+    def examine_all() -> list[T]:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+            return [each for each in pool.map(examine, sorted(files)) if each is not None]
+
+    try:
+        result.found = await asyncio.wait_for(asyncio.to_thread(examine_all), SCAN_SECONDS)
+    except TimeoutError:
+        raise WorkbenchError(f"Stopped after {SCAN_SECONDS} s. Give a narrower path, or a lang.") from None
+    finally:
+        abandoned.set()
+    return result
+
+
+def _read(name: str, bench: Bench) -> bytes:
+    return textfile.read_bytes(Path(name), name.removeprefix(bench.roots.all[0].path + "/"), MAX_FILE_BYTES)
+
+
+async def _source_files(bench: Bench, path: str | None, wanted: Language | None) -> dict[str, Language]:
+    by_extension = languages.by_extension(wanted)
+    files = {}
+    for place in places.places(path, bench):
+        for name in [place.file] if place.file else await listing.files_under(bench, place.folder):
+            language = by_extension.get(os.path.splitext(name)[1][1:].lower(), wanted if place.file else None)
+            if language:
+                files[os.path.join(place.folder, name)] = language
+            elif place.file:
+                raise WorkbenchError(
+                    f"The language of {path} is unknown. Use search, or give lang: {languages.names()}."
+                )
+    if not files:
+        kind = f"no {wanted.name} files" if wanted else "no files in a language that ast-grep parses"
+        raise WorkbenchError(f"There are {kind} in {path or 'the project'} (ignored files are skipped).")
+    return files
+
+
+def _compile(
+    texts: Sequence[str], present: Counter[Language], result: Scan[T]
+) -> dict[Language, dict[int, Pattern]]:
+    """Raises for a pattern that parses in none of the languages that could tell."""
+    compiled: dict[Language, dict[int, Pattern]] = {language: {} for language in present}
+    judges = [language for language, _ in present.most_common() if not language.lenient] or list(present)
+    for index, text in enumerate(texts):
+        faults = {}
+        for language in present:
+            try:
+                compiled[language][index] = compile_pattern(text, language)
+            except BadPattern as error:
+                faults[language] = error
+        if all(language in faults for language in judges):
+            judge = next((language for language in judges if language.name != "json"), judges[0])
+            hint = " If it is in another language, give lang." if len(present) > 1 else ""
+            raise BadPattern(f"{faults[judge]}{hint}")
+    for language, number in present.items():
+        (result.searched if compiled[language] else result.passed_over)[language.name] = number
+    return compiled
