@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,6 +12,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# Where .ci/tools.sh puts the programs that it installs.
+TOOLS = Path(os.environ.get("WORKBENCH_CI_TOOLS", Path.home() / ".cache/workbench-ci"))
+os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture(autouse=True)

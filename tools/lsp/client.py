@@ -26,6 +26,16 @@ SHUTDOWN_SECONDS = 0.3
 # Request cancelled, content modified, server cancelled: the server asks to be asked again.
 _RETRY_CODES = (-32800, -32801, -32802)
 _METHOD_NOT_FOUND = -32601
+# What a server may ask of us.
+_SERVED = (
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "window/showMessageRequest",
+    "window/workDoneProgress/create",
+    "workspace/applyEdit",
+    "workspace/configuration",
+    "workspace/workspaceFolders",
+)
 
 
 class Died(WorkbenchError):
@@ -47,10 +57,17 @@ class _PlainProtocol(JsonRPCProtocol):
                 future.set_exception(JsonRpcException(str(error.get("message")), error.get("code") or -1))
             elif future:
                 future.set_result(message.get("result"))
+        elif "id" in message and not _is_served(message["method"]):
+            refusal = {"code": _METHOD_NOT_FOUND, "message": f"{message['method']} is not supported"}
+            self._send_data({"jsonrpc": "2.0", "id": message["id"], "error": refusal})
         else:
             result = client.on_message(message["method"], message.get("params") or {})
             if "id" in message:
                 self._send_data({"jsonrpc": "2.0", "id": message["id"], "result": result})
+
+
+def _is_served(request: str) -> bool:
+    return request in _SERVED or request.endswith("/refresh")
 
 
 class _Framing:

@@ -73,9 +73,9 @@ async def references(servers: LanguageServers, symbol: Symbol) -> list[Place]:
         # clangd leaves out a declaration in a header.
         found.update(places(await symbol.handle.ask_at("declaration", symbol.place)), symbol.definitions)
     symbol = await _behind_alias(symbol, found)
-    await _follow_aliases(symbol.handle, found)
+    await _follow_aliases(servers, symbol.handle, found)
     for handle, uses in await in_other_packages(servers, symbol):
-        await _follow_aliases(handle, uses)
+        await _follow_aliases(servers, handle, uses)
         found |= uses
     return sorted(found, key=lambda place: (str(place.path), place.line, place.column))
 
@@ -91,22 +91,38 @@ async def _behind_alias(symbol: Symbol, found: set[Place]) -> Symbol:
     return symbol
 
 
-async def _follow_aliases(handle: Handle, found: set[Place]) -> None:
+async def _follow_aliases(servers: LanguageServers, handle: Handle, found: set[Place]) -> None:
     binding = re.compile(r"\w+\s+as\s+(\w+)")
     pending = list(found) if handle.server.follow_aliases else []
     read = cache(lines_of)
     for place in pending:
         if match := binding.match(line_at(read(place.path), place.line - 1), place.column):
             alias = place._replace(column=match.start(1))
-            if alias in found or word_at(place) == match[1]:
+            if alias in found or match[1] in (word_at(place), "_"):
                 continue
             # `with a as b` and the cast `a as B` are no aliases: there, the two mean different things.
             meaning = await handle.definitions(alias)
             renames = meaning == [alias] and place.path.suffix == ".rs"
             if renames or (meaning and meaning == await handle.definitions(place)):
-                more = set(await _ask(handle, alias, match[1])) - found
+                more = await _uses_of_alias(servers, handle, alias, meaning) - found
                 found |= more | {alias}
                 pending += more
+
+
+async def _uses_of_alias(
+    servers: LanguageServers, handle: Handle, alias: Place, meaning: list[Place]
+) -> set[Place]:
+    word = word_at(alias)
+    uses = set(await _ask(handle, alias, word))
+    if alias in uses:
+        return uses
+    # rust-analyzer answers for the original name, so each occurrence of the alias is asked about in turn.
+    paths = await mentioning(servers, handle, word) if "pub" in line_of(alias) else []
+    candidates = await asyncio.to_thread(occurrences, dict.fromkeys([alias.path, *paths]), word)
+    for place in candidates[:MAX_TRIES_PER_PACKAGE]:
+        if await _definitions(handle, place) == meaning:
+            uses.add(place)
+    return uses
 
 
 def occurrences(paths: Iterable[Path], word: str) -> list[Place]:

@@ -48,7 +48,8 @@ class Session:
         self._documents: dict[str, Document] = {}
         self._versions = itertools.count(1)
         self._news = asyncio.Event()
-        self._offered_edits: list[Json] = []
+        # A list only while a command that we sent is running.
+        self._offered_edits: list[Json] | None = None
         self._mentions: dict[str, list[str]] = {}
         self._watcher: Watcher | None = None
         self.started = asyncio.ensure_future(self._start())
@@ -90,6 +91,8 @@ class Session:
         if method == "workspace/workspaceFolders":
             return initialize_params(self.launch)["workspaceFolders"]
         if method == "workspace/applyEdit":
+            if self._offered_edits is None:
+                return {"applied": False, "failureReason": "Nobody asked for this edit."}
             self._offered_edits.append(params["edit"])
             return {"applied": True}
         if method == "textDocument/publishDiagnostics":
@@ -137,13 +140,22 @@ class Session:
         if self.server.indexes_on_open:
             await self._published(opened)
         await self._until(lambda: not self.loading)
-        self._offered_edits = []
+        if order.method == "workspace/executeCommand":
+            return await self._edits_of_command(order)
         answer = await self.client.request(order.method, order.params)
         if order.word and self.loading:
             # The request itself set it loading, so the answer may be from half a project.
             await self._until(lambda: not self.loading)
             answer = await self.client.request(order.method, order.params)
-        return self._offered_edits if order.method == "workspace/executeCommand" else answer
+        return answer
+
+    async def _edits_of_command(self, order: Ask) -> list[Json]:
+        self._offered_edits = edits = []
+        try:
+            await self.client.request(order.method, order.params)
+        finally:
+            self._offered_edits = None
+        return edits
 
     async def diagnose(self, order: Diagnose) -> dict[str, list[Json]]:
         await self._follow_disk()
@@ -260,8 +272,10 @@ class Session:
             change = {"textDocument": name, "contentChanges": [{"text": document.text}]}
             self.client.notify("textDocument/didChange", change)
             sync = self.capabilities.get("textDocumentSync")
-            if document.stamp and isinstance(sync, dict) and sync.get("save") not in (None, False):
-                self.client.notify("textDocument/didSave", {"textDocument": _identify(path)})
+            save = sync.get("save") if isinstance(sync, dict) else None
+            if document.stamp and save not in (None, False):
+                text = {"text": document.text} if isinstance(save, dict) and save.get("includeText") else {}
+                self.client.notify("textDocument/didSave", {"textDocument": _identify(path)} | text)
         else:
             if self.server.name == "clangd" and path.endswith(".h"):
                 self._declare_c_header(path)

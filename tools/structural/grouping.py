@@ -30,16 +30,16 @@ def holds_together(root: SgNode, start: int, end: int, language: Language, kind:
     if node is None or node.kind() == "ERROR" or (kind == "object" and node.kind() == "statement_block"):
         return False
     if language.name == "python":
-        return not _breaks_its_line(node)
+        return not (_breaks_its_line(node) or _is_loose_operand(node))
     if language.name in ("javascript", "typescript", "tsx"):
-        return not _is_barred_mixture(node)
+        return not (_is_barred_mixture(node) or _reads_as_a_block(node))
     return True
 
 
 def is_grouped(root: SgNode, start: int, end: int) -> bool:
     """Whether parentheses put around this span do group it, as they would not in a string."""
     node = syntax.node_at(root, start, end)
-    return node is not None and (is_group(node) or node.kind() == "tuple")
+    return node is not None and (is_group(node) or node.kind() == "tuple") and not syntax.faults(node)
 
 
 def _breaks_its_line(node: SgNode) -> bool:
@@ -52,6 +52,29 @@ def _breaks_its_line(node: SgNode) -> bool:
         for ancestor in node.ancestors()
         for child in ancestor.children()[:2]
     )
+
+
+def _is_loose_operand(node: SgNode) -> bool:
+    """tree-sitter accepts `a + lambda: b` and `a if b else c if d else e` grouped to the left."""
+    parent = node.parent()
+    if parent is None or node.kind() not in ("lambda", "conditional_expression", "not_operator"):
+        return False
+    if node.kind() == "not_operator":
+        return parent.kind() in ("binary_operator", "unary_operator", "comparison_operator")
+    return parent.kind().endswith("_operator") or (
+        parent.kind() == "conditional_expression" and bool(node.next())
+    )
+
+
+def _reads_as_a_block(node: SgNode) -> bool:
+    """An object that opens a statement or an arrow function's body."""
+    if node.kind() != "object":
+        return False
+    while node.prev() is None and (parent := node.parent()):
+        if (node := parent).kind() == "expression_statement":
+            return True
+    before = node.prev()
+    return before is not None and before.kind() == "=>"
 
 
 def _is_barred_mixture(node: SgNode) -> bool:

@@ -78,12 +78,12 @@ def compile_pattern(text: str, language: Language) -> Pattern:
     code = METAVARIABLE.sub(lambda found: found[0].replace("$", language.placeholder), text)
     holes = {code[found.start() : found.end()]: found[0] for found in METAVARIABLE.finditer(text)}
     rules: list[Any] = []
-    node, parsed = None, False
+    node, offset, parsed = None, 0, False
     for fragment in fragments(code, language, frozenset(holes)) if text else ():
         parsed = True
         if fragment.node and (rule := _rule(text, fragment)):
             rules.append(rule)
-            node = fragment.node
+            node, offset = fragment.node, fragment.offset
             if node.kind() not in _UNLIKELY:
                 break
     if node is None:
@@ -92,8 +92,9 @@ def compile_pattern(text: str, language: Language) -> Pattern:
                 f"`{one_line(text)}` is not a single {language.name} node. "
                 "Match one statement or expression, or what encloses them."
             )
-        raise BadPattern(f"`{one_line(text)}` does not parse as {language.name}{_hint(code)}.")
-    leaves = [leaf for leaf in syntax.tokens(node) if "comment" not in leaf.kind()]
+        raise BadPattern(f"`{one_line(text)}` does not parse as {language.name}{_hint(code, language)}.")
+    spans = frozenset((offset + found.start(), offset + found.end()) for found in METAVARIABLE.finditer(text))
+    leaves = [leaf for leaf in syntax.tokens(node, spans) if "comment" not in leaf.kind()]
     names = {leaf.text() for leaf in leaves if leaf.is_named()}
     words = (name for name in names if name.isidentifier() and not any(hole in name for hole in holes))
     spelled = [holes.get(leaf.text(), leaf.text()) for leaf in leaves]
@@ -119,8 +120,10 @@ def _rule(text: str, fragment: Fragment) -> Any:
     return None
 
 
-def _hint(code: str) -> str:
+def _hint(code: str, language: Language) -> str:
     for opener, closer in ("()", "[]", "{}"):
         if code.count(opener) != code.count(closer):
             return f": it has {code.count(opener)} `{opener}` and {code.count(closer)} `{closer}`"
+    if language.name == "json":
+        return ': there, a metavariable goes inside a string, as "$X"'
     return ": it must be a whole expression, statement or declaration"

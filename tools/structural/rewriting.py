@@ -16,7 +16,8 @@ from workbench.tools.structural.scanning import Source
 from workbench.tools.structural.template import fill
 
 # A rewrite to `a, b` means two arguments, and is not to be made into one.
-_LISTS = ("sequence_expression", "expression_list", "comma_expression", "expression_statement")
+_LISTS = ("sequence_expression", "expression_list", "comma_expression")
+_NEVER_GROUPED = (*_LISTS, "statement", "declaration", "definition")
 _OPERAND = re.compile(r"^(identifier|name|attribute|subscript)$|call|invocation|member|selector|field_exp")
 _OPERATION = re.compile(r"(binary|unary|boolean|comparison|not|member|field|selector|ternary)_|^attribute$")
 
@@ -113,7 +114,7 @@ def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
     text, spans = _spliced(source.text, edits)
     root = syntax.parse(text, source.language)
     for edit, (start, end) in zip(edits, spans, strict=True):
-        if edit.kind and edit.kind not in _LISTS:
+        if edit.kind and not edit.kind.endswith(_NEVER_GROUPED):
             edit.grouped = not grouping.holds_together(root, start, end, source.language, edit.kind)
     if not any(edit.grouped for edit in edits):
         return text

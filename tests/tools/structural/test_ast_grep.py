@@ -22,7 +22,7 @@ SAMPLES = {
     "html": ("html", "<p><b>a</b><i>b</i></p>", "<b>$X</b>"),
     "java": ("java", "class A { int f() { return g(1) + h(2); } }", "g($X)"),
     "javascript": ("js", "g(1); h(2); // g(3)\n'g(4)'", "g($X)"),
-    "json": ("json", '{"a": 1, "b": 2}', '"a": $X'),
+    "json": ("json", '{"a": "x", "b": "y"}', '"a": "$X"'),
     "kotlin": ("kt", "fun f() = g(1) + h(2)\n", "g($X)"),
     "lua": ("lua", "x = g(1) + h(2)", "g($X)"),
     "markdown": ("md", "# One\n\n## Two\n", "# $X"),
