@@ -9,6 +9,9 @@ MODULES = (
     "general",
     "conversations",
     "preferences",
+    "workspace",
+    "checkpoints",
+    "lsp",
     "diagnose",
 )
 

@@ -50,7 +50,10 @@ class Writer:
     async def apply(
         self, changes: Sequence[Change], by_user: bool = False, *, checkpoint: bool = True
     ) -> Written:
-        """Make all the changes or none. `by_user` is a person's own save: no guards and no checkpoint."""
+        """Make all the changes or none. `by_user` is a person's own save: no guards and no checkpoint.
+
+        An undo goes without `checkpoint`, and so without observers, whose notes no model would read.
+        """
         changes = [replace(change, path=self._roots.resolve(change.path)) for change in changes]
         if len({change.path for change in changes}) < len(changes):
             raise WorkbenchError("One file is named twice in the same write. Nothing was written.")
@@ -65,7 +68,7 @@ class Writer:
                 for change in changes:
                     guard(change.path)
             await self._uninterrupted(changes, checkpoint and not by_user)
-        return Written(diff, summarise(diff), await self._observe(changes))
+        return Written(diff, summarise(diff), await self._observe(changes) if checkpoint else "")
 
     async def _uninterrupted(self, changes: list[Change], checkpoint: bool) -> None:
         work = asyncio.get_running_loop().run_in_executor(None, self._commit, changes, checkpoint)
