@@ -96,15 +96,17 @@ class Capture:
 
 
 class ProbeBuffer:
-    def __init__(self, bus: Bus, roots: Roots, size: int) -> None:
+    def __init__(self, bus: Bus, roots: Roots, size: int, *, keeps_runs: bool = True) -> None:
         self.roots = roots
         self.size = size
         self.last_seq = 0
+        self.run_prefix = ""
         # Counts every event since the last clear, evicted or not.
         self.labels: dict[str, LabelTally] = {}
         # Runs that have events, the one heard from last at the end.
         self.kept_runs: dict[str, Run] = {}
         self._bus = bus
+        self._keeps_runs = keeps_runs
         self._ring: deque[ProbeEvent] = deque(maxlen=size)
         self._alarms: deque[ProbeEvent] = deque(maxlen=KEPT_ALARMS)
         self._heavy: deque[tuple[int, int]] = deque()
@@ -124,7 +126,8 @@ class ProbeBuffer:
     def begin_run(
         self, *, source: Source, pane_id: str, command: str = "", cwd: Path | None = None
     ) -> Capture:
-        run = self._remember(Run(f"run-{next(self._run_numbers)}", command, cwd, running=True))
+        name = f"{self.run_prefix}run-{next(self._run_numbers)}"
+        run = self._remember(Run(name, command, cwd, running=True))
         return Capture(self, run, source, pane_id)
 
     def run_info(self, session_id: str) -> Run | None:
@@ -149,8 +152,14 @@ class ProbeBuffer:
         probe, size = from_values(label, vals, level, loc)
         return self.append([probe], run, source, pane_id, size)[0]
 
+    def adopt(self, events: Sequence[ProbeEvent], command: str, cwd: Path | None, size: int) -> None:
+        """Events of one run that another bench captured. They are numbered afresh."""
+        first = events[0]
+        run = self.run_info(first.session_id) or self._remember(Run(first.session_id, command, cwd))
+        self.append(events, run, first.source, first.pane_id, size)
+
     def append(
-        self, probes: "list[Probe]", run: Run, source: Source, pane_id: str, size: int
+        self, probes: "Sequence[Probe | ProbeEvent]", run: Run, source: Source, pane_id: str, size: int
     ) -> list[ProbeEvent]:
         now, session = time.time_ns() // 1_000_000, run.session_id
         events = [
@@ -162,7 +171,8 @@ class ProbeBuffer:
         self._tally(events)
         if size > HEAVY_EVENT_BYTES * len(events):
             self._weigh(events, size)
-        self._keep(run, events)
+        if self._keeps_runs:
+            self._keep(run, events)
         alarms = [event for event in events if event.level in ALARM_LEVELS]
         self._alarms.extend(alarms)
         self._tell_watchers(events)

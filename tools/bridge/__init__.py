@@ -1,0 +1,1 @@
+"""The debug bridge: putting probes in, reading them, and taking them out."""
