@@ -37,7 +37,10 @@ class Roots:
         """The real, absolute path: `~`, `..` and links are followed before any check is made."""
         if "\0" in str(path):
             raise WorkbenchError("A path cannot hold a NUL character.")
-        return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+        try:
+            return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+        except UnicodeEncodeError as error:
+            raise WorkbenchError(f"A path cannot hold the character {error.object[error.start]!a}.") from None
 
     def root_of(self, path: Path) -> Root | None:
         """The innermost root that holds a resolved path."""

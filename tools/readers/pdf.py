@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pypdf import PageObject, PdfReader
@@ -19,8 +20,10 @@ from workbench.tools.readers.paging import paged
 _NO_TEXT = "(no text on this page)"
 _HEADING_SCALE = 1.15
 _TITLE_SCALE = 1.6
+_SUPERSCRIPT_SCALE = 0.8
 _HEADING_CHARACTERS = 120
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _BULLET = re.compile(r"^[ \t]*[•●○◦▪■‣\uf0b7\uf0a7][ \t\u200b]*(?=\S)", re.MULTILINE)
 
 
@@ -68,7 +71,26 @@ def _text_of(page: PageObject, *, raw: bool) -> str:
         text = pdf_tables.restored(text, page.extract_text(extraction_mode="layout"))
     headings = _headings(pieces)
     text = "\n".join(headings.get(line.strip(), line.rstrip()) for line in text.split("\n"))
+    text = _superscripts_marked(text, pieces)
     return re.sub(r"\n{3,}", "\n\n", _BULLET.sub("- ", text)).translate(_LIGATURES).strip()
+
+
+def _superscripts_marked(text: str, pieces: list[tuple[str, float]]) -> str:
+    """Unmarked, a footnote's number or an exponent would read as one more digit of the number before it."""
+    plain = "".join(piece for piece, _ in pieces)
+    raised, at = set[int](), 0
+    for (before, size), (piece, small) in pairwise(each for each in pieces if each[0]):
+        at += len(before)
+        if before[-1].isdigit() and piece.rstrip().isdigit() and small < size * _SUPERSCRIPT_SCALE:
+            raised.add(at)
+    if not raised:
+        return text
+    # Tables are laid out anew, so each number is found by its digits, and by its rank among its twins.
+    spellings: dict[str, list[str]] = {}
+    for number in _NUMBER.finditer(plain):
+        spelled = "".join("^" * (at in raised) + plain[at] for at in range(*number.span()))
+        spellings.setdefault(number[0], []).append(spelled)
+    return _NUMBER.sub(lambda number: (spellings.get(number[0]) or [number[0]]).pop(0), text)
 
 
 def _headings(pieces: list[tuple[str, float]]) -> dict[str, str]:
