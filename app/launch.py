@@ -74,10 +74,14 @@ def main(argv: list[str]) -> int:
 
         return run_headless(bench, conversation, flags.prompt, flags.output_format or "text")
     require_terminal()
-    from workbench.app.lifetime import run_app
+    from workbench.app.lifetime import leave, run_app
     from workbench.app.main_app import WorkbenchApp
 
-    return run_app(WorkbenchApp(bench, conversation))
+    app = WorkbenchApp(bench, conversation)
+    code = run_app(app)
+    if app.session.conversation.prompts():
+        print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")
+    leave(code)
 
 
 def require_terminal() -> None:

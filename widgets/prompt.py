@@ -105,21 +105,22 @@ class Prompt(TextArea):
             self.move_cursor(self.replace(chosen.text, (line, column - chosen.typed), (line, column)).end_location)
             self.offer_completions()
 
-    async def _on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        event.prevent_default()
-        self.type(event.text)
-
-    async def _on_key(self, event: events.Key) -> None:
+    async def press_at_once(self, key: events.Key) -> bool:
+        """True if the key was used. The app calls this directly, so that keys act in the order typed."""
         self._last_key = time.monotonic()
-        if self._handle(event.key):
-            event.stop()
-            event.prevent_default()
+        if key.is_printable and key.character:
+            self.type(key.character)
+            return True
+        if self._handle(key.key):
+            return True
+        bindings = self._bindings.key_to_bindings.get(key.key, [])
+        if bindings:
+            await self.run_action(bindings[0].action)
+        return bool(bindings)
 
     def _handle(self, key: str) -> bool:
-        if key in ("enter", "tab"):
-            # Keys can arrive faster than the messages that keep the menu in step.
-            self.offer_completions()
+        # Keys can arrive faster than the messages that keep the menu in step.
+        self.offer_completions()
         chosen = self.menu.current
         if key == "enter":
             self._enter(chosen)

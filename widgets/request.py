@@ -1,12 +1,12 @@
 """An approval request or a question, above the prompt. Typing can never answer it by accident."""
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
@@ -36,16 +36,10 @@ class Request(Widget, can_focus=True):
     }
     """
 
-    class Typed(Message):
-        """Text that was meant for the prompt."""
-
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
-
-    def __init__(self, asked: Asked, questions: "Questions") -> None:
+    def __init__(self, asked: Asked, questions: "Questions", to_prompt: Callable[[str], None]) -> None:
+        """`to_prompt` takes text that was meant for the prompt."""
         super().__init__()
-        self.asked, self._questions = asked, questions
+        self.asked, self._questions, self._to_prompt = asked, questions, to_prompt
         self._deaf_until = time.monotonic() + DEAF_SECONDS
         self._ignored = ""
         self._own_words = "o" if asked.reason_for == "other" else "r" if asked.reason_for else ""
@@ -83,23 +77,26 @@ class Request(Widget, can_focus=True):
             await self.run_action(action)
 
     async def on_key(self, event: events.Key) -> None:
-        if reasons := self.query(Input):
-            if event.key == "escape":
-                event.stop()
-                self.focus()
-                await reasons.remove()
-        elif event.key in SCROLL_KEYS:
+        if event.key == "escape" and (reasons := self.query(Input)):
             event.stop()
+            self.focus()
+            await reasons.remove()
+
+    async def press_at_once(self, key: events.Key) -> bool:
+        """True if the key was used. The app calls this at once, so that no later key can overtake it."""
+        if key.key in SCROLL_KEYS:
             for scroll in self.query(ViewScroll):
-                scroll.scroll_relative(y=SCROLL_KEYS[event.key], animate=False)
-        elif event.is_printable and event.character:
-            event.stop()
-            await self._take(event.character)
+                scroll.scroll_relative(y=SCROLL_KEYS[key.key], animate=False)
+        elif key.is_printable and key.character:
+            await self._take(key.character)
+        else:
+            return False
+        return True
 
     async def _take(self, character: str) -> None:
         deaf = time.monotonic() < self._deaf_until
         if character.lower() not in (self._own_words, *(choice.key for choice in self.asked.choices)):
-            self.post_message(self.Typed(self._ignored * deaf + character))
+            self._to_prompt(self._ignored * deaf + character)
             self._ignored = ""
         elif deaf:
             # It may be the start of a word, which the next key will show.
@@ -110,7 +107,7 @@ class Request(Widget, can_focus=True):
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
-        self.post_message(self.Typed(event.text))
+        self._to_prompt(event.text)
 
     async def action_choose(self, key: str) -> None:
         if key != self._own_words:

@@ -61,6 +61,8 @@ class TerminalPane(Widget, can_focus=True):
         self.pane: Pane | None = None
         # After Ctrl+], the next key is the program's whatever it is.
         self.quoting = False
+        # What was typed before the first shell had started.
+        self._early_keys: list[events.Key] = []
         self._rows: list[Row] = []
         self._cursor: tuple[int, int] | None = None
         self._tabs: list[tuple[int, str]] = []
@@ -79,7 +81,7 @@ class TerminalPane(Widget, can_focus=True):
         # The agent never takes the pane from under the person's fingers.
         if wanted and (wanted.owner == "user" or not self.has_focus):
             self.show(wanted)
-        elif self.pane is None or self.pane.id not in panes:
+        elif self.pane and self.pane.id not in panes:
             self.show(next(iter(panes.values()), None))
         self._draw_border()
 
@@ -91,6 +93,12 @@ class TerminalPane(Widget, can_focus=True):
             pane.watchers.append(self._wake)
         self._fit()
         self.refresh()
+        while pane and pane.owner == "user" and self._early_keys:
+            self.press(self._early_keys.pop(0))
+
+    def await_shell(self) -> None:
+        """Hold what is typed until the shell that is being opened shows."""
+        self.show(None)
 
     def next_tab(self) -> None:
         if panes := list(self._bench.panes.all.values()):
@@ -173,11 +181,13 @@ class TerminalPane(Widget, can_focus=True):
     def press(self, key: events.Key) -> None:
         quoted, self.quoting = self.quoting, False
         pane = self.pane
-        if key.key == "ctrl+right_square_bracket" and not quoted:
+        if pane is None:
+            self._early_keys.append(key)
+        elif key.key == "ctrl+right_square_bracket" and not quoted:
             self.quoting = True
-        elif pane and key.key in ("shift+pageup", "shift+pagedown") and not (quoted or pane.runs.full_screen):
+        elif key.key in ("shift+pageup", "shift+pagedown") and not (quoted or pane.runs.full_screen):
             self.scroll_lines((self.size.height - 1) * (-1 if key.key == "shift+pageup" else 1))
-        elif pane and pane.alive:
+        elif pane.alive:
             self._send(encode_key(key.key, key.character, pane.emulator))
         elif key.key == "enter":
             self.post_message(self.NewShell())

@@ -20,6 +20,7 @@ class Command:
         app.show(title, view)                        a card that holds any view of core/views.py
         await app.choose(title, [Option(...), ...])  a searchable list; gives the option's value, or None
         await app.confirm(question, view=None)       yes or no
+        await app.ask_text(title, initial="")        a line of text, or None
     """
 
     name: str

@@ -17,6 +17,8 @@ class Runs:
         self.command, self.cwd = command, cwd
         self.full_screen = False
         self.at_prompt = False
+        # Whether nothing has been typed since the shell started or last showed its prompt.
+        self.free = True
         self.capture: Capture | None = None
         self._earlier_events = 0
         self._prompt_line = b""
@@ -27,6 +29,7 @@ class Runs:
         return self._earlier_events + (self.capture.count if self.capture else 0)
 
     def typed(self, data: bytes) -> None:
+        self.free = False
         if b"\r" in data or b"\n" in data or b"\x03" in data:
             self._entered = time.monotonic()
 
@@ -55,7 +58,7 @@ class Runs:
         elif mark.kind == "start" or not self.at_prompt:
             self.end_run()
             self.full_screen = False
-            self.at_prompt = mark.kind != "start"
+            self.at_prompt = self.free = mark.kind != "start"
             self.command = "" if self.at_prompt else mark.value.strip()
             self._prompt_line = b""
             self._entered = 0.0

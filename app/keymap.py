@@ -1,0 +1,67 @@
+"""The app's own keys. Each names a method of `Actions`, and the `keys` setting can move it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from workbench.core.errors import UsageError
+
+
+class Action(NamedTuple):
+    name: str
+    keys: tuple[str, ...]
+    summary: str
+    # Whether it works in the terminal pane too, where all other keys are the program's.
+    everywhere: bool = False
+
+
+ACTIONS = (
+    Action("help", ("f1",), "Help", everywhere=True),
+    Action(
+        "toggle_probes",
+        # Terminals spell Ctrl+Shift+D in four ways.
+        ("f2", "ctrl+shift+d", "ctrl+shift+D", "ctrl+D", "ctrl+d"),
+        "Show or hide the probe panel",
+        everywhere=True,
+    ),
+    Action("focus_terminal", ("f3",), "To the terminal, and back", everywhere=True),
+    Action("focus_editor", ("f4",), "To the editor, and back", everywhere=True),
+    Action("next_terminal", ("f5",), "Next terminal tab"),
+    Action("maximise", ("f6",), "Maximise the pane in focus, or restore it"),
+    Action("maximise_terminal", ("f7",), "Maximise the terminal"),
+    Action("toggle_investigate", ("f8",), "Toggle auto-investigate", everywhere=True),
+    Action("new_shell", ("f9",), "Open another shell"),
+    Action("toggle_terminal", ("ctrl+t",), "Show or hide the terminal"),
+    Action("cycle_approval", ("shift+tab",), "Next approval mode"),
+    Action("external_editor", ("ctrl+g",), "Write the prompt in $EDITOR"),
+    Action("page_up", ("pageup",), "Scroll the chat up"),
+    Action("page_down", ("pagedown",), "Scroll the chat down"),
+    Action("divider_left", ("alt+shift+left",), "Widen the side panes"),
+    Action("divider_right", ("alt+shift+right",), "Narrow the side panes"),
+    Action("divider_up", ("alt+shift+up",), "Move the divider up"),
+    Action("divider_down", ("alt+shift+down",), "Move the divider down"),
+    Action("cancel", ("ctrl+c",), "Copy, else interrupt, else clear the prompt"),
+    Action("palette", ("ctrl+p",), "Command palette"),
+    Action("quit", ("ctrl+q",), "Quit", everywhere=True),
+)
+
+
+def spell(key: str) -> str:
+    return "+".join(part.capitalize() for part in key.replace("page", "page ").split("+"))
+
+
+class Keymap:
+    def __init__(self, rebound: Mapping[str, str]) -> None:
+        names = [action.name for action in ACTIONS]
+        for name in rebound.keys() - names:
+            raise UsageError(f"`keys.{name}` is no action. The actions are: {', '.join(names)}.")
+        chosen = {name: tuple(keys.lower().replace(",", " ").split()) for name, keys in rebound.items()}
+        taken = {key for keys in chosen.values() for key in keys}
+        self.actions = [
+            action._replace(keys=chosen.get(action.name, tuple(k for k in action.keys if k not in taken)))
+            for action in ACTIONS
+        ]
+        self.by_key = {key: action for action in self.actions for key in action.keys}
+
+    def label(self, name: str) -> str:
+        keys = next(action.keys for action in self.actions if action.name == name)
+        return spell(keys[0]) if keys else ""

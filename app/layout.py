@@ -1,0 +1,143 @@
+"""Where the panes are: which show, how large they are, and which one is maximised."""
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.widget import Widget
+
+SIDE_BY_SIDE_COLUMNS = 100
+STEP_PERCENT = 5
+
+
+def _share(percent: float) -> float:
+    return max(15, min(85, percent))
+
+
+class PaneLayout(Widget):
+    """The conversation, with the editor above it, beside a column of probes, debugger and terminal."""
+
+    DEFAULT_CSS = """
+    PaneLayout {
+        layout: horizontal;
+        height: 1fr;
+        & > #side > * { height: 1fr; }
+        &.narrow > #side { dock: top; }
+    }
+    """
+
+    def __init__(self, conversation: list[Widget], probes: Widget, terminal: Widget, columns: int) -> None:
+        super().__init__()
+        self.conversation = Vertical(*conversation)
+        self.probes, self.terminal = probes, terminal
+        self.editor: Widget | None = None
+        self.maximised: Widget | None = None
+        self._main = Vertical(self.conversation)
+        self._side = Vertical(probes, terminal, id="side")
+        self._guests: list[Widget] = []
+        self._narrow = columns < SIDE_BY_SIDE_COLUMNS
+        # What the person has shown or hidden. The rest follows the window's width.
+        self._chosen: dict[Widget, bool] = {}
+        self._side_width, self._probes_height, self._editor_height = 42.0, 42.0, 62.0
+        self._dragging = ""
+        self.arrange()
+
+    def compose(self) -> ComposeResult:
+        yield self._main
+        yield self._side
+
+    def is_shown(self, pane: Widget) -> bool:
+        if self.maximised:
+            return pane is self.maximised
+        return self._chosen.get(pane, not self._narrow or pane not in (self.probes, self.terminal))
+
+    def set_shown(self, pane: Widget, shown: bool) -> None:
+        if not (shown and pane is self.maximised):
+            self.maximised = None
+        if shown != self.is_shown(pane):
+            self._chosen[pane] = shown
+        self.arrange()
+
+    def maximise(self, pane: Widget | None) -> None:
+        self.maximised = pane
+        self.arrange()
+
+    def pane_of(self, widget: Widget | None) -> Widget:
+        panes = (self.probes, self.terminal, self.editor, *self._guests)
+        inside = widget.ancestors_with_self if widget else []
+        return next((pane for pane in panes if pane is not None and pane in inside), self.conversation)
+
+    async def add_side(self, widget: Widget) -> None:
+        """Put a pane between the probes and the terminal, until `remove_side`."""
+        self._guests.append(widget)
+        await self._side.mount(widget, before=self.terminal)
+        self.arrange()
+
+    async def remove_side(self, widget: Widget) -> None:
+        self._guests.remove(widget)
+        self.maximise(None if self.maximised is widget else self.maximised)
+        await widget.remove()
+
+    async def add_editor(self, editor: Widget) -> None:
+        self.editor = editor
+        await self._main.mount(editor, before=self.conversation)
+        self.arrange()
+
+    def arrange(self) -> None:
+        side = [self.probes, *self._guests, self.terminal]
+        main = [self.conversation, *([self.editor] if self.editor else [])]
+        for pane in (*side, *main):
+            pane.display = self.is_shown(pane)
+        beside = sum(pane.display for pane in side)
+        self._side.display, self._main.display = bool(beside), any(pane.display for pane in main)
+        self.set_class(self._narrow and not self.maximised, "narrow")
+        self._side.styles.width = "100%" if self._narrow or self.maximised else f"{self._side_width}%"
+        stacked = self._narrow and not self.maximised
+        self._side.styles.height = ("45%" if beside == 1 else "62%") if stacked else "100%"
+        self.probes.styles.height = f"{self._probes_height / (100 - self._probes_height)}fr" if beside > 1 else "1fr"
+        if self.editor:
+            self.editor.styles.height = "1fr" if self.maximised else f"{self._editor_height}%"
+
+    def on_resize(self, event: events.Resize) -> None:
+        if self._narrow != (narrow := event.size.width < SIDE_BY_SIDE_COLUMNS):
+            in_use = self.pane_of(self.screen.focused)
+            self._narrow = narrow
+            self.set_shown(in_use, True)
+
+    def on_descendant_focus(self) -> None:
+        if self.maximised and self.screen.focused and self.pane_of(self.screen.focused) is not self.maximised:
+            self.maximise(None)
+
+    def move_divider(self, right: int, down: int) -> None:
+        self._side_width = _share(self._side_width - right * STEP_PERCENT)
+        if self.editor and self.editor.has_focus_within:
+            self._editor_height = _share(self._editor_height + down * STEP_PERCENT)
+        else:
+            self._probes_height = _share(self._probes_height + down * STEP_PERCENT)
+        self.arrange()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        x, y = event.screen_offset
+        if self._side.display and not self._narrow and self._side.region.x - x in (0, 1):
+            self._dragging = "side"
+        for name, pane in (("probes", self.probes), ("editor", self.editor)):
+            if pane and pane.display and pane.region.contains(x, y) and y == pane.region.bottom - 1:
+                self._dragging = name
+        if self._dragging:
+            self.capture_mouse()
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        x, y = event.screen_offset
+        if self._dragging == "side":
+            self._side_width = _share(100 - 100 * x / self.size.width)
+        elif self._dragging == "probes":
+            self._probes_height = _share(100 * (y + 1) / self._side.size.height)
+        elif self._dragging == "editor":
+            self._editor_height = _share(100 * (y + 1 - self._main.region.y) / self._main.size.height)
+        else:
+            return
+        self.arrange()
+
+    def on_mouse_up(self) -> None:
+        if self._dragging:
+            self._dragging = ""
+            self.release_mouse()

@@ -1,0 +1,218 @@
+"""The Textual app: it composes the panes, routes keys, and is what commands talk to the person through."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual import events, on
+from textual.app import App, ComposeResult
+from textual.screen import Screen
+from textual.widget import Widget
+
+from workbench.app.actions import Actions
+from workbench.app.keymap import Keymap
+from workbench.app.layout import PaneLayout
+from workbench.app.prompting import Prompting
+from workbench.app.theming import apply_theme
+from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.session import Session
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError, explain
+from workbench.core.logs import record_crash
+from workbench.core.views import Location, View
+from workbench.tools.registry import load_tools_gently
+from workbench.widgets.activity import Activity
+from workbench.widgets.chat import Chat
+from workbench.widgets.chat_blocks import NoticeBlock
+from workbench.widgets.chat_feed import ChatFeed
+from workbench.widgets.completion_menu import CompletionMenu
+from workbench.widgets.probe_panel import ProbePanel
+from workbench.widgets.prompt import Prompt
+from workbench.widgets.status_line import StatusLine
+from workbench.widgets.terminal_pane import TerminalPane
+from workbench.widgets.tool_card import AnswerCard, Whole
+
+if TYPE_CHECKING:
+    from workbench.app.commands.command import Option
+    from workbench.app.debugging import Debugging
+    from workbench.app.editing import Editing
+
+T = TypeVar("T")
+
+
+class WorkbenchApp(App[None], inherit_bindings=False):
+    TITLE = "workbench"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = "Prompt"
+    CSS = "ToastRack { dock: top; align: right top; margin: 1 0; } Toast { padding: 0 1; width: auto; }"
+
+    def __init__(self, bench: Bench, conversation: Conversation | None = None, opening: str = "") -> None:
+        """`opening` is a prompt to send as soon as the app is up."""
+        super().__init__()
+        self.animation_level = "none"
+        self.bench, self.opening = bench, opening
+        self.session = Session(bench, load_tools_gently, conversation)
+        self.keymap = Keymap(bench.settings.keys)
+        self.actions, self.prompting = Actions(self), Prompting(self)
+        # Set once prompts can be taken, and once all that loads in the background has loaded.
+        self.started, self.loaded = asyncio.Event(), asyncio.Event()
+        self.crash = ""
+        self._errands: set[asyncio.Task[None]] = set()
+        apply_theme(self, bench.settings.theme, bench.roots.cwd)
+
+    def compose(self) -> ComposeResult:
+        self.chat, menu = Chat(), CompletionMenu()
+        self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history)
+        self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
+        self.feed = ChatFeed(self.chat, self.bench)
+        Activity(self.prompt, self.bench.bus)
+        self.panes = PaneLayout([self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width)
+        yield self.panes
+        yield StatusLine(self.bench)
+
+    def on_ready(self) -> None:
+        from workbench.app.startup import start_up
+
+        self.attempt(start_up(self))
+
+    async def on_unmount(self) -> None:
+        for errand in self._errands:
+            errand.cancel()
+        await self.session.aclose()
+        await self.bench.aclose()
+
+    @cached_property
+    def editing(self) -> "Editing":
+        from workbench.app.editing import Editing
+
+        return Editing(self)
+
+    @cached_property
+    def debugging(self) -> "Debugging":
+        from workbench.app.debugging import Debugging
+
+        return Debugging(self)
+
+    def attempt(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
+        """Run something in the background. If it fails, the chat says why and the app carries on."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                self.report(error)
+
+        with self._context():
+            errand = asyncio.create_task(guarded())
+        self._errands.add(errand)
+        errand.add_done_callback(self._errands.discard)
+        # One that is cancelled before it starts would otherwise warn that it never ran.
+        errand.add_done_callback(lambda _: work.close())
+        return errand
+
+    def report(self, error: Exception) -> None:
+        self.say(explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error), "error")
+
+    def say(self, text: str, level: str = "info") -> None:
+        self.feed.add(NoticeBlock(text, level))
+        if not self.panes.is_shown(self.panes.conversation):
+            self.notify(text, markup=False)
+
+    def show(self, title: str, *views: View) -> None:
+        self.feed.add(AnswerCard(title, views))
+
+    async def dialog(self, screen: Screen[T]) -> T | None:
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
+        return await answer
+
+    async def choose(
+        self,
+        title: str,
+        options: "Sequence[Option]",
+        *,
+        current: str = "",
+        preview: Callable[[str], None] | None = None,
+    ) -> str | None:
+        from workbench.app.dialogs.picker import Picker
+
+        return await self.dialog(Picker(title, options, current, preview))
+
+    async def confirm(self, question: str, view: View | None = None) -> bool:
+        from workbench.app.dialogs.confirm import Confirm
+
+        return bool(await self.dialog(Confirm(question, view)))
+
+    async def ask_text(self, title: str, initial: str = "") -> str | None:
+        from workbench.app.dialogs.text_entry import TextEntry
+
+        return await self.dialog(TextEntry(title, initial))
+
+    async def view(self, title: str, *views: View) -> None:
+        from workbench.app.dialogs.viewer import Viewer
+
+        await self.dialog(Viewer(title, views))
+
+    def go_to(self, widget: Widget) -> None:
+        """Show a widget's pane and focus it now, so that the very next key reaches it."""
+        self.panes.set_shown(self.panes.pane_of(widget), True)
+        self.panes.screen.set_focus(widget)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.app_focus = True
+            try:
+                if await self.actions.intercept(event):
+                    return
+            except Exception as error:
+                self.report(error)
+                return
+        await super().on_event(event)
+
+    def key_escape(self) -> None:
+        """Reached only when nothing nearer had a use for it."""
+        if len(self.screen_stack) == 1:
+            self.actions.escape()
+
+    def _handle_exception(self, error: Exception) -> None:
+        self.crash = self.crash or record_crash(error)
+        self._exception, self._return_code = self._exception or error, 1
+        self._exception_event.set()
+        self._close_messages_no_wait()
+
+    @on(Prompt.Submitted)
+    def _submitted(self, message: Prompt.Submitted) -> None:
+        self.attempt(self.prompting.submit(message.text))
+
+    @on(CompletionMenu.Clicked)
+    def _completion_clicked(self) -> None:
+        self.prompt.accept_completion()
+
+    @on(TerminalPane.NewShell)
+    def _new_shell(self) -> None:
+        self.actions.new_shell()
+
+    @on(Chat.Activated)
+    def _activated(self, message: Chat.Activated) -> None:
+        if isinstance(target := message.target, Location):
+            self.attempt(self.editing.open(self.bench.roots.resolve(target.path), target.line))
+        elif isinstance(target, Whole):
+            self.attempt(self.view(target.title, *target.views))
+
+    @on(ProbePanel.SendToChat)
+    def _probe_sent(self, message: ProbePanel.SendToChat) -> None:
+        self.attempt(self.prompting.hand_over(message.event))
+
+    @on(ProbePanel.Replay)
+    def _probe_replayed(self, message: ProbePanel.Replay) -> None:
+        self.attempt(self.debugging.replay(message.event))
+
+    @on(ProbePanel.OpenLocation)
+    def _probe_opened(self, message: ProbePanel.OpenLocation) -> None:
+        from workbench.core.agent.investigator import locate
+
+        if place := locate(self.bench, message.event):
+            self.attempt(self.editing.open(*place))
+        else:
+            self.say(f"{message.event.loc or 'That event'} names no file in the project.", "warning")

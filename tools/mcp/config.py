@@ -1,0 +1,44 @@
+"""Which MCP servers there are: `mcp.servers` in the settings, and a project's `.mcp.json`."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.processes import child_environment
+from workbench.core.settings import McpServer, read_config_text
+
+
+class _ProjectFile(msgspec.Struct, rename="camel"):
+    mcp_servers: dict[str, McpServer] = {}
+
+
+def project_servers(folder: Path) -> dict[str, McpServer]:
+    path = folder / ".mcp.json"
+    try:
+        return msgspec.json.decode(read_config_text(path).strip() or "{}", type=_ProjectFile).mcp_servers
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise WorkbenchError(f"{path}: {error}") from None
+
+
+def expanded(server: McpServer) -> McpServer:
+    """With `${NAME}` and `${NAME:-default}` filled in. The model's key is not among the names."""
+    variables = child_environment()
+
+    def value(reference: re.Match[str]) -> str:
+        if reference[1] not in variables and reference[2] is None:
+            raise WorkbenchError(f"the variable {reference[1]} is not set")
+        return variables.get(reference[1]) or reference[2] or ""
+
+    def fill(text: str) -> str:
+        return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
+
+    return McpServer(
+        fill(server.command),
+        tuple(map(fill, server.args)),
+        {name: fill(text) for name, text in server.env.items()},
+        fill(server.url),
+        {name: fill(text) for name, text in server.headers.items()},
+        server.type,
+    )

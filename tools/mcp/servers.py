@@ -1,0 +1,130 @@
+"""The running MCP servers. Each connects in the background, and its tools appear when it has."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError, explain
+from workbench.core.events import Notice
+from workbench.core.plaintext import count, one_line
+from workbench.core.settings import McpServer
+from workbench.tools.mcp.config import expanded, project_servers
+
+if TYPE_CHECKING:
+    from mcp.client import Client
+
+    from workbench.core.tool import Tool
+
+START_SECONDS = 60
+WAIT_SECONDS = 8
+MOST_TOOLS = 500
+
+
+class Connection:
+    def __init__(self, name: str, server: McpServer, bench: Bench, tools: "dict[str, Tool[Any]]") -> None:
+        self.name, self.state, self.detail = name, "starting", ""
+        self.settled = asyncio.Event()
+        self._server, self._bench, self._tools = server, bench, tools
+        self._own: list[str] = []
+        self._changed = asyncio.Event()
+        self._last_words: str | None = None
+        self.task = asyncio.create_task(self._serve())
+
+    async def _serve(self) -> None:
+        try:
+            await asyncio.to_thread(import_module, "workbench.tools.mcp.transports")
+            async with asyncio.timeout(START_SECONDS) as starting, self._client() as client:
+                while self._last_words is None:
+                    self._changed.clear()
+                    await self._list_tools(client)
+                    starting.reschedule(None)
+                    self.settled.set()
+                    await self._changed.wait()
+            self._fail("it ended")
+        except TimeoutError:
+            self._fail(f"no answer in {START_SECONDS} s")
+        except Exception as error:
+            self._fail(explain(error) if self._last_words is None else "it ended")
+        finally:
+            self._offer([])
+            self.settled.set()
+
+    def _client(self) -> "Client":
+        from mcp.client import Client
+        from mcp.types import ToolListChangedNotification
+
+        from workbench.tools.mcp.transports import over_http, over_stdio
+
+        async def hear(message: object) -> None:
+            if isinstance(message, ToolListChangedNotification):
+                self._changed.set()
+
+        def ended(last_words: str) -> None:
+            self._last_words = last_words
+            self._changed.set()
+
+        server = expanded(self._server)
+        transport = over_http(server) if server.url else over_stdio(server, self._bench, ended)
+        return Client(transport, message_handler=hear, cache=None)
+
+    async def _list_tools(self, client: "Client") -> None:
+        from workbench.tools.mcp.remote_tool import remote_tool
+
+        listed, cursor = [], None
+        for _ in range(MOST_TOOLS if client.server_capabilities.tools else 0):
+            page = await client.list_tools(cursor=cursor)
+            listed += page.tools
+            if not (cursor := page.next_cursor):
+                break
+        listed = listed[:MOST_TOOLS]
+        self._offer([remote_tool(self.name, client, tool) for tool in listed])
+        names = ", ".join(tool.name for tool in listed)
+        self.state, self.detail = "connected", one_line(f"{count(len(listed), 'tool')}: {names}")
+
+    def _offer(self, tools: "list[Tool[Any]]") -> None:
+        for name in self._own:
+            self._tools.pop(name, None)
+        self._own = [tool.name for tool in tools]
+        self._tools.update(zip(self._own, tools, strict=True))
+
+    def _fail(self, reason: str) -> None:
+        self.state, self.detail = "failed", one_line(f"{reason}: {self._last_words}" if self._last_words else reason)
+        self._bench.bus.publish(Notice(f"The MCP server {self.name} is not available: {self.detail}"))
+
+
+class McpServers:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._connections: dict[str, Connection] = {}
+        self._untrusted: list[str] = []
+
+    async def start(self, tools: "dict[str, Tool[Any]]", *, wait: bool = False) -> None:
+        """Servers add their tools to `tools`. With `wait`, they get a few seconds to do so."""
+        bench, folder = self._bench, self._bench.roots.cwd
+        try:
+            from_project = project_servers(folder)
+        except WorkbenchError as error:
+            bench.bus.publish(Notice(str(error)))
+            from_project = {}
+        self._untrusted = []
+        if from_project and not await bench.ask_trust(folder, "Its .mcp.json names programs to start."):
+            self._untrusted, from_project = list(from_project), {}
+        for name, server in (from_project | bench.settings.mcp.servers).items():
+            if name not in self._connections:
+                self._connections[name] = Connection(name, server, bench, tools)
+        if wait and self._connections:
+            waits = [asyncio.create_task(each.settled.wait()) for each in self._connections.values()]
+            for late in (await asyncio.wait(waits, timeout=WAIT_SECONDS))[1]:
+                late.cancel()
+
+    def states(self) -> tuple[tuple[str, str, str], ...]:
+        held = [(name, "not started", "the folder is not trusted; see --trust") for name in self._untrusted]
+        return (*((each.name, each.state, each.detail) for each in self._connections.values()), *held)
+
+    async def aclose(self) -> None:
+        tasks = [each.task for each in self._connections.values()]
+        self._connections = {}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,0 +1,77 @@
+"""Reaching one MCP server, over HTTP or through a child's standard input and output."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import anyio
+import httpx2
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.settings import McpServer
+
+LONGEST_MESSAGE = 32 << 20
+
+
+@contextlib.asynccontextmanager
+async def over_http(server: McpServer) -> AsyncIterator[Any]:
+    if server.type == "sse":
+        async with sse_client(server.url, server.headers) as streams:
+            yield streams
+        return
+    async with (
+        httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(10, read=None)) as http,
+        streamable_http_client(server.url, http_client=http) as streams,
+    ):
+        yield streams
+
+
+@contextlib.asynccontextmanager
+async def over_stdio(server: McpServer, bench: Bench, ended: Callable[[str], None]) -> AsyncIterator[Any]:
+    """The SDK has a transport like this, but it starts the child itself, out of reach of `Processes`."""
+    if not server.command:
+        raise WorkbenchError("it needs a `command` or a `url`")
+    argv = [server.command, *server.args]
+    child = await bench.processes.spawn(argv, cwd=bench.roots.cwd, env=server.env, limit=LONGEST_MESSAGE)
+    to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def last_words() -> str:
+        tail = b""
+        while child.stderr and (chunk := await child.stderr.read(1 << 16)):
+            tail = (tail + chunk)[-2000:]
+        return tail.decode(errors="replace").strip().rpartition("\n")[2]
+
+    async def read() -> None:
+        async with to_client:
+            with contextlib.suppress(ValueError, anyio.BrokenResourceError):
+                while child.stdout and (line := await child.stdout.readline()):
+                    # Many servers print a banner or a log where they should not.
+                    with contextlib.suppress(ValueError):
+                        await to_client.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
+            await asyncio.wait([complaint], timeout=0.5)
+            ended(complaint.result() if complaint.done() else "")
+
+    async def write() -> None:
+        with contextlib.suppress(OSError):
+            async for each in from_client:
+                assert child.stdin
+                child.stdin.write(each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+                await child.stdin.drain()
+
+    complaint = asyncio.create_task(last_words())
+    pumps = [complaint, asyncio.create_task(read()), asyncio.create_task(write())]
+    try:
+        yield incoming, outgoing
+    finally:
+        for pump in pumps:
+            pump.cancel()
+        if child.stdin:
+            child.stdin.close()
+        await asyncio.shield(bench.processes.end(child.pid))
