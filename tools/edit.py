@@ -23,8 +23,8 @@ CUT 30-41 @name
 PUT >5 @name
 PUT a-b (or a) replaces, PUT <n and PUT >n insert before and after n, CUT removes (@name keeps the lines \
 for a PUT), MV path moves the file, REM deletes it. Numbers always refer to the tagged version, and only \
-to lines you have seen. All applies or nothing. The result has the new tag and numbers, so do not read again. \
-In a notebook, a `# %% [code]` line starts a cell."""
+to lines you have seen. All applies or nothing. The result has the new tag and numbers, so do not read \
+again. In a notebook, a `# %% [code]` line starts a cell."""
 
 
 class EditArguments(Arguments):

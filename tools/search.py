@@ -63,7 +63,7 @@ async def _search_place(
         options.append(place.glob_option(arguments.glob))
         # To ripgrep, a glob overrides the ignore files.
         visible = set(await listing.files_under(bench, place.folder))
-    # ripgrep knows UTF-8 and UTF-16. Accented letters are other bytes in Windows-1252, so those take a second pass.
+    # ripgrep knows UTF-8 and UTF-16. Accented letters in Windows-1252 take a second pass.
     accented = any(character.encode("cp1252", "ignore") >= b"\x80" for character in arguments.pattern)
     for encoding in ("auto", "windows-1252")[: 1 + accented]:
         command = [*options, f"--encoding={encoding}", "--", f"./{place.file}"]

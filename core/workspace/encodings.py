@@ -30,8 +30,9 @@ def sniff(data: bytes) -> tuple[str, bytes] | None:
         if data.startswith(bom):
             return encoding, bom
     if b"\0" in head:
-        wide = _bare_utf16(head)
-        return (wide, b"") if wide else None
+        if wide := _bare_utf16(head):
+            return wide, b""
+        return ("utf-8", b"") if _has_only_stray_nuls(head) else None
     try:
         data.decode("utf-8")
     except UnicodeDecodeError as error:
@@ -39,6 +40,14 @@ def sniff(data: bytes) -> tuple[str, bytes] | None:
             return None
         return _not_quite_utf8(data, error.start), b""
     return "utf-8", b""
+
+
+def _has_only_stray_nuls(head: bytes) -> bool:
+    """Exports and logs pick up a NUL here and there, and are text all the same."""
+    controls = len(head) - len(head.translate(None, _CONTROLS))
+    if b"\n" not in head or controls != head.count(0) or controls > max(1, len(head) // 100):
+        return False
+    return "\ufffd" not in head.decode(errors="replace")[:-1]
 
 
 def _bare_utf16(head: bytes) -> str | None:

@@ -48,7 +48,7 @@ def plan_reversal(writer: Writer, turn: int) -> Reversal:
 
 
 async def carry_out(writer: Writer, reversal: Reversal, *, overwrite: bool) -> dict[Path, Path]:
-    """Restores all the files or none. Gives, for each contested one overwritten, where its bytes were kept."""
+    """Restores all the files or none. Says where each overwritten, contested version was kept."""
     contested = reversal.contested if overwrite else []
     copies = {
         change.path: await asyncio.to_thread(writer.checkpoints.keep, change.before)

@@ -52,7 +52,8 @@ def make_orders(path: Path) -> None:
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA page_size = 512")
         database.execute(
-            "CREATE TABLE orders (id INTEGER PRIMARY KEY, zone TEXT, coupon TEXT, goods REAL, kg REAL, total REAL)"
+            "CREATE TABLE orders "
+            "(id INTEGER PRIMARY KEY, zone TEXT, coupon TEXT, goods REAL, kg REAL, total REAL)"
         )
         database.executemany("INSERT INTO orders VALUES (?, ?, ?, ?, ?, ?)", ORDERS)
 

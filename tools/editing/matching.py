@@ -1,7 +1,7 @@
 """Finding the text that `replace` is given: exactly, else ignoring white space, else the near misses."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import partial
@@ -99,7 +99,7 @@ def _by_lines(file: TextFile, old: str, new: str) -> Found:
     return Found(places, spliced(file, splices) if places else None)
 
 
-# Ways in which a model's indentation can differ in style from a file's: what it wrote, and what that stands for.
+# How a model's indentation can differ from a file's: what it wrote, and what that stands for.
 _STYLES = [("", "")] + [pair for n in (4, 2, 8) for pair in ((" " * n, "\t"), ("\t", " " * n))]
 _STYLES += [("  ", "    "), ("    ", "  ")]
 
@@ -138,7 +138,7 @@ def near_misses(file: TextFile, old: str) -> list[Span]:
     for number, line in enumerate(file.lines, 1):
         places.setdefault(_squeezed(line)[:200], []).append(number)
     candidates = list(places)[:_COMPARED_LINES]
-    votes: dict[int, float] = Counter()
+    votes: dict[int, float] = defaultdict(float)
     longest = sorted(range(len(wanted)), key=lambda index: -len(wanted[index]))
     for rank, index in enumerate(longest[:50]):
         line = wanted[index]

@@ -82,7 +82,8 @@ def _report(revision: Revision, seen: Seen, budget: int) -> str:
     version = seen.version(path, after)
     if before is None or revision.seen is None:
         version.seen = set(range(1, len(after.lines) + 1))
-        return f"{version.heading(after.name)}\n{'Wrote' if before else 'Created'} {count(len(after.lines), 'line')}."
+        verb = "Wrote" if before else "Created"
+        return f"{version.heading(after.name)}\n{verb} {count(len(after.lines), 'line')}."
     old, new = ([line.rstrip("\r\n") for line in source.lines] for source in (before, after))
     version.seen |= {to + 1 for at, to in kept_lines(old, new).items() if at + 1 in revision.seen}
     around = [(each.new_start, each.new_stop + 1) for each in differences(old, new)]

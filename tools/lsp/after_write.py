@@ -105,7 +105,7 @@ async def _dependents(servers: LanguageServers, handle: Handle, changes: Sequenc
 
 
 def _new(
-    now: list[Diagnostic], then: list[Diagnostic], before: dict[Path, str], moved: dict[Path, Path | None]
+    now: list[Diagnostic], then: list[Diagnostic], before: dict[Path, str], moved: dict[Path, Path]
 ) -> list[Diagnostic]:
     """Lines move, so problems are told apart by their words: first with their line's text, then without."""
     old_lines = {path: text.split("\n") for path, text in before.items()}

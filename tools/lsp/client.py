@@ -48,6 +48,11 @@ class _PlainProtocol(JsonRPCProtocol):
     def structure_message(self, data: Json) -> Json:
         return data
 
+    def _serialize_message(self, data: Any) -> Json:
+        """JSON-RPC lets `params` be absent but not null, and strict servers refuse a null."""
+        message = super()._serialize_message(data)
+        return {key: value for key, value in message.items() if key != "params" or value is not None}
+
     def handle_message(self, message: Any) -> None:
         client: Client = self._server  # type: ignore[assignment]
         if "method" not in message:
@@ -162,7 +167,10 @@ class Client(JsonRPCClient):
                 raise Died(self.fault)
             number = next(self._ids)
             try:
-                return await self.protocol.send_request_async(method, params, number)
+                answer = await self.protocol.send_request_async(method, params, number)
+                if method == "workspace/executeCommand" or isinstance(answer, dict | list | None):
+                    return answer
+                self._garbled(ValueError(f"it answered {method} with {answer!r}"), None)
             except asyncio.CancelledError:
                 self.notify("$/cancelRequest", {"id": number})
                 raise

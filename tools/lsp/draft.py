@@ -12,7 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
 from workbench.core.tool import Call, Result, Tier, write_access
-from workbench.core.views import DiffView, TextView
+from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.core.workspace.roots import Roots
@@ -131,7 +131,7 @@ class Draft:
         lines = [f"{self.title}: {summary}. {state}", *(f"{file.path}: {file.note}" for file in diff.files)]
         if not apply:
             lines += [f"--- {file.path}\n{file.hunks}" for file in diff.files if file.hunks]
-        views = (diff, *map(TextView, notes))
+        views: tuple[View, ...] = (diff, *map(TextView, notes))
         return Result(clip("\n".join(lines + notes)), summary if apply else f"preview: {summary}", views)
 
     def counted(self, diff: DiffView) -> DiffView:

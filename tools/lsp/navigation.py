@@ -8,7 +8,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Result
-from workbench.core.views import Location, LocationsView, MarkdownView, TextView
+from workbench.core.views import Location, LocationsView, MarkdownView, TextView, View
 from workbench.tools.lsp import catalog
 from workbench.tools.lsp.documents import Json, line_at, lines_of, path_of
 from workbench.tools.lsp.mentions import files_with
@@ -29,8 +29,8 @@ _BODIES = ("method", "constructor", "function")
 
 def _listed(heading: str, summary: str, rows: Sequence[Location], notes: Sequence[str] = ()) -> Result:
     text = "\n".join([heading, *(f"{row.path}:{row.line}: {row.text}" for row in rows), *notes])
-    views = (LocationsView(tuple(rows[:MAX_CARD_LOCATIONS])), *map(TextView, notes)) if rows else ()
-    return Result(clip(text), summary, views)
+    views: tuple[View, ...] = (LocationsView(tuple(rows[:MAX_CARD_LOCATIONS])), *map(TextView, notes))
+    return Result(clip(text), summary, views if rows else ())
 
 
 def _rows(servers: LanguageServers, found: Sequence[Place]) -> list[Location]:

@@ -74,7 +74,7 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
 
 async def _rename_at(handle: Handle, place: Place, old: str, new: str) -> Json | None:
     edit: Json | None = await handle.ask_at("rename", place, {"newName": new}, word=old)
-    # Servers count columns differently in a file with a BOM or an old encoding, unless they are given its text.
+    # Unless given its text, servers count columns differently in a file with a BOM or an old encoding.
     paths = [path_of(step["textDocument"]["uri"]) for step in steps(edit) if "edits" in step]
     if odd := await asyncio.to_thread(
         lambda: {path: "\n".join(lines_of(path)) for path in paths if not _is_plain(path)}

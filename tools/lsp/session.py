@@ -150,7 +150,8 @@ class Session:
         return answer
 
     async def _edits_of_command(self, order: Ask) -> list[Json]:
-        self._offered_edits = edits = []
+        edits: list[Json] = []
+        self._offered_edits = edits
         try:
             await self.client.request(order.method, order.params)
         finally:
@@ -184,7 +185,7 @@ class Session:
 
     async def _from_tsserver(self, path: str) -> list[Json]:
         """What typescript-language-server publishes is late and has no version, so ask tsserver itself."""
-        found = []
+        found: list[Json] = []
         for command in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
             arguments = [command, {"file": Path(path).as_uri()}]
             answer = await self.client.request(

@@ -17,13 +17,31 @@ _LOCK_SECONDS = 2.0
 _ROW_WRITES = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE}
 _ALLOWED = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, *_ROW_WRITES}
 _LOOKUPS = frozenset(
-    "table_info table_xinfo table_list index_list index_info index_xinfo foreign_key_list "
-    "foreign_key_check integrity_check quick_check".split()
+    [
+        "table_info",
+        "table_xinfo",
+        "table_list",
+        "index_list",
+        "index_info",
+        "index_xinfo",
+        "foreign_key_list",
+        "foreign_key_check",
+        "integrity_check",
+        "quick_check",
+    ]
 )
 # These only report when they are given no value.
 _SETTINGS = frozenset(
-    "application_id data_version encoding freelist_count page_count page_size schema_version "
-    "user_version".split()
+    [
+        "application_id",
+        "data_version",
+        "encoding",
+        "freelist_count",
+        "page_count",
+        "page_size",
+        "schema_version",
+        "user_version",
+    ]
 )
 
 

@@ -9,8 +9,8 @@ _SIGNATURES = {
     "database": rb"SQLite format 3\0",
     "zip": rb"PK(?:\x03\x04|\x05\x06)",
     "ole": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-    "image": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}[\0-\x08\x80-\xff]|RIFF....WEBP|BM....\0{4}|II\*\0|MM\0\*"
-    rb"|\0\0\x01\0[\x01-\x20]\0|\0\0\0.ftypavif",
+    "image": rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,8}[\0-\x08\x80-\xff]|RIFF....WEBP|BM....\0{4}"
+    rb"|II\*\0|MM\0\*|\0\0\x01\0[\x01-\x20]\0|\0\0\0.ftypavif",
     "tar": rb".{257}ustar(?:\0|  \0)",
     "compressed": rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0",
 }

@@ -1,4 +1,4 @@
-"""Reading text: with a tag when it can be edited, as a stream when it is too long or not a file of its own."""
+"""Reading text: with a tag when it can be edited, else as a stream."""
 
 import threading
 from collections.abc import Sequence

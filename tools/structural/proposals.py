@@ -13,7 +13,7 @@ from workbench.core.events import ConversationReplaced
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
 from workbench.core.tool import Result, write_access
-from workbench.core.views import DiffView, TextView
+from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.tools.structural.pattern import METAVARIABLE, variables
@@ -128,7 +128,7 @@ class Proposals:
             notes = (await self._bench.writer.apply(proposal.changes)).notes
         proposal.verdict, proposal.changes = "applied" if apply else "rejected", []
         verdict = f"{proposal.verdict.capitalize()} {proposal.name}"
-        views = (TextView(f"{verdict}: {reason}"), *([proposal.diff] if apply else []))
+        views: tuple[View, ...] = (TextView(f"{verdict}: {reason}"), *([proposal.diff] if apply else []))
         return Result(
             f"{verdict} ({proposal.summary}): {reason}\n{notes}".strip(),
             f"{proposal.verdict} {proposal.name}: {proposal.summary}",

@@ -111,15 +111,21 @@ def _spliced(text: str, edits: Sequence[_Edit]) -> tuple[str, list[syntax.Span]]
 
 def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
     """The new text, with parentheses around each replacement that its surroundings would pull apart."""
-    text, spans = _spliced(source.text, edits)
-    root = syntax.parse(text, source.language)
-    for edit, (start, end) in zip(edits, spans, strict=True):
-        if edit.kind and not edit.kind.endswith(_NEVER_GROUPED):
-            edit.grouped = not grouping.holds_together(root, start, end, source.language, edit.kind)
-    if not any(edit.grouped for edit in edits):
-        return text
-    text, spans = _spliced(source.text, edits)
-    root = syntax.parse(text, source.language)
+    # One pair of parentheses changes the tree around the next replacement, so look again until none is added.
+    while True:
+        text, spans = _spliced(source.text, edits)
+        root = syntax.parse(text, source.language)
+        loose = [
+            edit
+            for edit, (start, end) in zip(edits, spans, strict=True)
+            if edit.kind
+            and not (edit.grouped or edit.kind.endswith(_NEVER_GROUPED))
+            and not grouping.holds_together(root, start, end, source.language, edit.kind)
+        ]
+        if not loose:
+            break
+        for edit in loose:
+            edit.grouped = True
     for edit, (start, end) in zip(edits, spans, strict=True):
         edit.grouped = edit.grouped and grouping.is_grouped(root, start, end)
     return _spliced(source.text, edits)[0]

@@ -89,7 +89,7 @@ def _with_list(text: str, rest: str, nodes: list[SgNode], source: str) -> tuple[
 
 
 def _grouped(text: str, slots: list[_Slot], language: Language) -> Filled:
-    """Starts with parentheses around each capture that comes apart, then drops those that others made idle."""
+    """Puts parentheses around each capture that comes apart, then drops those that others made idle."""
     loose = _loose(text, slots, [], language)
     needed = [slot for slot in loose if _can_be_grouped(text, slot, loose, language)]
     for slot in list(needed) if len(needed) > 1 else ():

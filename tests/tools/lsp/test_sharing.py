@@ -88,7 +88,8 @@ async def test_status_covers_every_root_and_nested_package(bench, project):
     write(other := project.parent / "other", {"b.py": ""})
     bench.roots.add(other)
     states = {(each.name, each.folder): each for each in await server_states(bench)}
-    assert set(states) == {("ty", "."), ("ty", "api"), ("ty", str(other)), ("nimlangserver", ".")}
+    assert {folder for name, folder in states if name == "ty"} == {".", "api", str(other)}
+    assert {name for name, _ in states} == {"ty", "nimlangserver", "taplo"}
     assert states["nimlangserver", "."].install == "nimble install nimlangserver"
 
 

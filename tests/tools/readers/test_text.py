@@ -41,6 +41,11 @@ async def test_a_file_reads_the_same_however_it_was_saved(read, project, encodin
     assert (await read("a.csv")).split("\n")[1:] == ["1:name,price", "2:café,€5"]
 
 
+async def test_one_stray_nul_does_not_make_a_file_binary(read, project):
+    (project / "a.csv").write_bytes(b"name,price\nmu\0g,5\n")
+    assert "2:mu\0g,5" in await read("a.csv")
+
+
 async def test_bad_targets_name_their_cause(refusal, project):
     os.mkfifo(project / "pipe")
     (project / "blob").write_bytes(bytes(range(256)))
