@@ -8,6 +8,7 @@ import select
 import signal
 import stat
 import sys
+from collections.abc import Sequence
 
 import msgspec
 
@@ -20,6 +21,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import UsageError
 from workbench.core.logs import start_logging
 from workbench.core.plaintext import printable
+from workbench.core.probes.event import ProbeEvent
 from workbench.core.workspace import textfile
 from workbench.tools.registry import load_tools_gently
 
@@ -68,6 +70,9 @@ class Printer:
         if finished.reason == "step_limit":
             self._warn(f"Stopped at the step limit. To go on: workbench --resume {conversation} -p 'go on'")
 
+    def print_probes(self, batch: Sequence[ProbeEvent]) -> None:
+        self._write(b"".join(msgspec.json.encode(events.ProbeCaptured(event)) + b"\n" for event in batch))
+
     def print_json(self, value: object) -> None:
         self._write(msgspec.json.encode(value) + b"\n")
 
@@ -114,7 +119,7 @@ async def _one_turn(session: Session, prompt: str, piped: str, output_format: st
     bench, printer = session.bench, Printer(output_format, session)
     bench.bus.subscribe(events.Event, printer.hear)
     if output_format == "stream-json":
-        bench.probes.watch(lambda batch: [printer.print_json(events.ProbeCaptured(event)) for event in batch])
+        bench.probes.watch(printer.print_probes)
     this_task = asyncio.current_task()
     assert this_task is not None
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -39,7 +39,7 @@ class PaneLayout(Widget):
         self._chosen: dict[Widget, bool] = {}
         self._side_width, self._probes_height, self._editor_height = 42.0, 42.0, 62.0
         self._dragging = ""
-        self.arrange()
+        self._place()
 
     def compose(self) -> ComposeResult:
         yield self._main
@@ -55,11 +55,11 @@ class PaneLayout(Widget):
             self.maximised = None
         if shown != self.is_shown(pane):
             self._chosen[pane] = shown
-        self.arrange()
+        self._place()
 
     def maximise(self, pane: Widget | None) -> None:
         self.maximised = pane
-        self.arrange()
+        self._place()
 
     def pane_of(self, widget: Widget | None) -> Widget:
         panes = (self.probes, self.terminal, self.editor, *self._guests)
@@ -70,7 +70,7 @@ class PaneLayout(Widget):
         """Put a pane between the probes and the terminal, until `remove_side`."""
         self._guests.append(widget)
         await self._side.mount(widget, before=self.terminal)
-        self.arrange()
+        self._place()
 
     async def remove_side(self, widget: Widget) -> None:
         self._guests.remove(widget)
@@ -80,9 +80,9 @@ class PaneLayout(Widget):
     async def add_editor(self, editor: Widget) -> None:
         self.editor = editor
         await self._main.mount(editor, before=self.conversation)
-        self.arrange()
+        self._place()
 
-    def arrange(self) -> None:
+    def _place(self) -> None:
         side = [self.probes, *self._guests, self.terminal]
         main = [self.conversation, *([self.editor] if self.editor else [])]
         for pane in (*side, *main):
@@ -113,7 +113,7 @@ class PaneLayout(Widget):
             self._editor_height = _share(self._editor_height + down * STEP_PERCENT)
         else:
             self._probes_height = _share(self._probes_height + down * STEP_PERCENT)
-        self.arrange()
+        self._place()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         x, y = event.screen_offset
@@ -135,7 +135,7 @@ class PaneLayout(Widget):
             self._editor_height = _share(100 * (y + 1 - self._main.region.y) / self._main.size.height)
         else:
             return
-        self.arrange()
+        self._place()
 
     def on_mouse_up(self) -> None:
         if self._dragging:

@@ -116,7 +116,7 @@ class Processes:
         **options: Any,
     ) -> asyncio.subprocess.Process:
         """Start a program with pipes. `env` adds variables. Call `end(pid)` when done with it."""
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         try:
             process = await asyncio.create_subprocess_exec(
                 *argv, cwd=cwd, env=child_environment(env), start_new_session=True, **(pipes | options)

@@ -29,7 +29,7 @@ def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Conte
     for pane in sorted(others, key=lambda pane: (pane.alive, pane.owner == "user")):
         if cell_len(BETWEEN.join([*labels.values(), NEW_TAB])) > width:
             del labels[pane.id]
-    title, ends = Content(), []
+    title, ends = Content(), list[tuple[int, str]]()
     for name, label in [*labels.items(), (NEW_TAB, NEW_TAB)]:
         title += Content(BETWEEN * bool(ends)).stylize("$border-blurred")
         title += Content(label).stylize("bold $primary" if name == current.id else "$text-muted")

@@ -95,7 +95,8 @@ def derive(entries: Sequence[Entry]) -> list[Block]:
                 continue
             if not messages:
                 add("user", [text_block("(The start of this conversation was lost.)")])
-            awaited, results = {}, []
+            awaited = {}
+            results: list[Block] = []
             for position, block in enumerate(content):
                 if block["type"] == "tool_use":
                     # Some servers number their calls anew in each reply; the Messages API wants each id once.

@@ -11,6 +11,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import pexpect
 
@@ -43,7 +44,7 @@ class Pty:
             with warnings.catch_warnings():
                 # Python warns of fork beside threads; this child does nothing but exec.
                 warnings.simplefilter("ignore", DeprecationWarning)
-                self._child = pexpect.spawn(
+                self._child: Any = pexpect.spawn(
                     argv[0],
                     list(argv[1:]),
                     cwd=str(cwd),
