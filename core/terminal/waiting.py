@@ -14,11 +14,12 @@ _READ_CALLS = {"x86_64": ("0", "19"), "aarch64": ("63", "65")}.get(platform.mach
 _QUESTION = re.compile(r"(?:[:?>\])]|\$|#) ?\Z")
 
 
-def reads_terminal(leader: int) -> bool:
+def reads_terminal(leader: int, *borrowers: int) -> bool:
     """Sure evidence, which only Linux gives: a process is blocked on the terminal's input."""
     with contextlib.suppress(OSError):
         terminal = {os.readlink(f"/proc/{leader}/fd/0"), "/dev/tty"}
-        return any(_blocked_on(Path(f"/proc/{pid}"), terminal) for pid in family([leader]) - {leader})
+        readers = family([leader, *borrowers]) - {leader}
+        return any(_blocked_on(Path(f"/proc/{pid}"), terminal) for pid in readers)
     return False
 
 
