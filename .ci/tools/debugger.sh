@@ -1,0 +1,6 @@
+# Real debug adapters for C and Go. Python's is a dependency of the package, and Node has its own.
+command -v node >/dev/null || debian nodejs
+command -v gcc >/dev/null || debian gcc libc6-dev
+conda_forge go "go gofmt" go-nocgo
+conda_forge gdb gdb 'gdb>=14'
+conda_forge delve dlv delve

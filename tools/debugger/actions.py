@@ -1,0 +1,236 @@
+"""What each action of `debug` does."""
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+import shlex
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.outputs import clip
+from workbench.core.plaintext import count, one_line
+from workbench.core.tool import Call, Result
+from workbench.core.views import TerminalView, TextView
+from workbench.tools.debugger import report, snapshot
+from workbench.tools.debugger.backend import PAGE, Declined, Exceptions, Move, Point, Target, Variable
+from workbench.tools.debugger.points import requested_points, same_place
+from workbench.tools.debugger.service import Debugger
+from workbench.tools.debugger.session import Session
+from workbench.tools.debugger.shell_line import from_line
+from workbench.tools.debugger.targets import from_request
+from workbench.tools.debugger.tools import DebugArguments
+
+VALUE_CHARACTERS = 8000
+OUTPUT_CHARACTERS = 16_000
+PAUSE_SECONDS = 5
+
+
+async def perform(arguments: DebugArguments, call: Call) -> Result:
+    debugger = call.bench.service(Debugger)
+    action = arguments.action
+    if action in ("launch", "attach"):
+        return await _begin(debugger, arguments, call)
+    if debugger.session and action == "output":
+        return _output(debugger.session)
+    if action == "stop":
+        if debugger.session is None:
+            return Result("No program is being debugged.", "nothing to stop")
+        await debugger.session.end()
+        return report.report(debugger.session)
+    if debugger.session and debugger.session.state == "ended" and not debugger.session.told_ending:
+        # It ended between two calls, which is news and no mistake of the caller's.
+        return report.report(debugger.session)
+    session = debugger.require_live()
+    if action not in ("continue", "break", "unbreak") and session.state == "stopped":
+        session.told_running = False
+    match action:
+        case "continue" | "step_over" | "step_in" | "step_out":
+            return await _move(session, action, arguments, call)
+        case "pause":
+            await session.pause()
+            return await _wait(session, min(arguments.timeout_s, PAUSE_SECONDS), call)
+        case "break" | "unbreak":
+            return await _change_points(session, arguments)
+        case "stack":
+            return await _stack(session, arguments)
+        case "scopes":
+            return await _scopes(session, arguments)
+        case "variables":
+            return await _variables(session, arguments)
+        case _:
+            return await _evaluate(session, arguments)
+
+
+def _target(bench: Bench, arguments: DebugArguments) -> Target:
+    cwd = bench.roots.resolve(arguments.cwd or ".")
+    if not cwd.is_dir():
+        raise WorkbenchError(f"Cannot run in {cwd}: it is not a folder.")
+    if arguments.action == "attach":
+        from workbench.tools.debugger.attaching import from_process
+
+        return from_process(cwd, arguments.pid, arguments.port)
+    program = arguments.program or ""
+    if "\0" in "".join([program, arguments.module or "", *arguments.args]):
+        raise WorkbenchError("A program's name and arguments cannot hold a NUL character.")
+    is_line = " " in program or program in ("npm", "pnpm", "yarn", "uv", "poetry")
+    if is_line and not arguments.module and not os.path.exists(cwd / program.partition("::")[0]):
+        return from_line(cwd, f"{program} {shlex.join(arguments.args)}")
+    return from_request(cwd, program, arguments.module, arguments.args)
+
+
+def _default_exceptions(target: Target, points: list[Point]) -> Exceptions:
+    if not points:
+        return "failures" if target.is_test else "uncaught"
+    # With probes or traces alone, the program is meant to run through.
+    return "uncaught" if any(point.kind == "breakpoint" for point in points) else "none"
+
+
+async def _begin(debugger: Debugger, arguments: DebugArguments, call: Call) -> Result:
+    bench = call.bench
+    debugger.require_idle()
+    points, refused = await asyncio.to_thread(requested_points, bench, arguments)
+    if arguments.replay is not None:
+        from workbench.tools.debugger.replay import find_event, replay
+
+        session = await replay(bench, find_event(bench, arguments.replay), points, arguments.adapter)
+    else:
+        target = await asyncio.to_thread(_target, bench, arguments)
+        exceptions = arguments.exceptions or _default_exceptions(target, points)
+        session = await debugger.begin(target, arguments.adapter, points, exceptions)
+    session.refused += refused
+    if session.target.attaches and not points:
+        return report.report(session)
+    try:
+        return await _wait(session, arguments.timeout_s, call)
+    except asyncio.CancelledError:
+        await session.end()
+        raise
+
+
+async def _wait(session: Session, timeout: float, call: Call) -> Result:
+    if pane := session.console.pane:
+        call.progress(TerminalView(pane.id))
+    return report.report(session, await session.wait(timeout), timeout)
+
+
+async def _move(session: Session, how: Move, arguments: DebugArguments, call: Call) -> Result:
+    if arguments.breakpoints or arguments.probes or arguments.trace or arguments.exceptions:
+        await _add_points(session, arguments)
+    # A stop that came between two calls has not been seen yet, and `continue` was sent to wait for it.
+    unseen = session.state == "stopped" and session.told_running
+    if how != "continue" or (session.state == "stopped" and not unseen):
+        await session.move(how)
+    return await _wait(session, arguments.timeout_s, call)
+
+
+async def _add_points(session: Session, arguments: DebugArguments) -> list[Point]:
+    points, refused = await asyncio.to_thread(requested_points, session.bench, arguments)
+    kept = [old for old in session.points if not any(same_place(old, new) for new in points)]
+    await session.set_points(kept + points)
+    if arguments.exceptions:
+        await session.backend.set_exceptions(arguments.exceptions)
+    session.refused += refused
+    return refused
+
+
+async def _change_points(session: Session, arguments: DebugArguments) -> Result:
+    refused = []
+    if arguments.action == "break":
+        refused = await _add_points(session, arguments)
+    else:
+        usable, unusable = await asyncio.to_thread(requested_points, session.bench, arguments)
+        named = usable + unusable
+        for point in named:
+            if not any(same_place(old, point) for old in session.points):
+                raise WorkbenchError(f"{report.point_name(session.bench, point)} is not set.")
+        kept = [old for old in session.points if not any(same_place(old, point) for point in named)]
+        await session.set_points(kept if named else [])
+    lines = [
+        f"{report.point_name(session.bench, point)}: {report.point_state(point) or 'set'}."
+        for point in session.points + refused
+    ]
+    session.told_remarks.update(lines)
+    text = "\n".join(lines) or "No breakpoint, probe or trace is set."
+    return Result(text, f"{len(session.points)} set", (TextView(text),))
+
+
+async def _stack(session: Session, arguments: DebugArguments) -> Result:
+    stop, start = session.stopped(), arguments.start or 0
+    thread = stop.halt.thread if arguments.thread is None else arguments.thread
+    threads = await session.backend.threads()
+    if thread not in threads and thread != stop.halt.thread:
+        raise WorkbenchError(f"There is no thread {thread}. The threads are: {list(threads)[:PAGE]}.")
+    frames = list(enumerate(await session.backend.stack(thread)))
+    lines, locations = report.frame_list(session.bench, frames[start : start + PAGE])
+    if len(frames) > start + PAGE:
+        lines.append(f"  … {len(frames) - start - PAGE} more; use start={start + PAGE}")
+    names = [f"{number} {name}" + " (shown)" * (number == thread) for number, name in threads.items()]
+    heading = f"Threads: {', '.join(names[:PAGE])}" + f", and {len(names) - PAGE} more" * (len(names) > PAGE)
+    return Result("\n".join([heading, *lines]), count(len(frames), "frame"), (TextView(heading), locations))
+
+
+async def _scopes(session: Session, arguments: DebugArguments) -> Result:
+    lines: list[str] = []
+    scopes = await session.backend.scopes(await session.frame(arguments.frame, arguments.thread))
+    for scope in scopes:
+        lines.append(f"{scope.name} [ref {scope.ref}]")
+        if scope.is_local and scope.ref:
+            lines += (await _parts(session, scope.ref, 0))[0]
+    return Result("\n".join(lines), count(len(scopes), "scope"), (TextView("\n".join(lines)),))
+
+
+async def _parts(session: Session, ref: int, start: int) -> tuple[list[str], list[Variable]]:
+    try:
+        page = await session.backend.variables(ref, start)
+    except Declined as error:
+        raise Declined(f"Cannot open ref {ref}; a ref lasts only until the program moves. {error}") from None
+    variables = await snapshot.previewed(session.backend, page.variables)
+    lines = [report.variable_line(each) for each in variables]
+    if (left := page.total - start - len(variables)) > 0:
+        lines.append(f"  … {left:,} more; use variables with ref={ref}, start={start + len(variables)}")
+    return lines, variables
+
+
+async def _variables(session: Session, arguments: DebugArguments) -> Result:
+    session.stopped()
+    if arguments.ref:
+        lines, variables = await _parts(session, arguments.ref, arguments.start or 0)
+    elif arguments.expr:
+        return await _evaluate(session, arguments)
+    else:
+        frame = await session.frame(arguments.frame, arguments.thread)
+        variables, more = await snapshot.locals_of(session.backend, frame)
+        lines = [f"Locals of {frame.name} at {report.place(session.bench, frame)}:"]
+        lines += [*map(report.variable_line, variables), *[f"  … {more} more; see scopes"] * (more > 0)]
+    text = "\n".join(lines) or "It has no parts."
+    return Result(text, count(len(variables), "value"), (report.variable_table(variables),))
+
+
+async def _evaluate(session: Session, arguments: DebugArguments) -> Result:
+    if not arguments.expr:
+        raise WorkbenchError("evaluate needs expr.")
+    frame = await session.frame(arguments.frame, arguments.thread)
+    found = await session.backend.evaluate(arguments.expr, frame)
+    [found] = await snapshot.previewed(session.backend, [found])
+    lines = [
+        f"{found.name} = {clip(found.value, VALUE_CHARACTERS)}" if found.value else f"{found.name}: no value"
+    ]
+    if found.ref:
+        with contextlib.suppress(Declined):
+            lines += (await _parts(session, found.ref, arguments.start or 0))[0]
+    result = Result("\n".join(lines), one_line(found.value, 40))
+    return dataclasses.replace(result, views=(TextView(result.text),))
+
+
+def _output(session: Session) -> Result:
+    pane = session.console.pane
+    if pane is None:
+        return Result(
+            "There is no output here: an attached program keeps writing to its own terminal.", "none"
+        )
+    text = clip(session.console.text(), OUTPUT_CHARACTERS)
+    state = session.ending or session.state
+    return Result(
+        f"{text}\n[{state}; pane {pane.id}]".lstrip(), state.lower(), (TerminalView(pane.id, text),)
+    )

@@ -1,0 +1,142 @@
+"""What a debugger must offer, whatever protocol it speaks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
+
+from workbench.core.errors import WorkbenchError
+
+Move = Literal["continue", "step_over", "step_in", "step_out"]
+# `failures` adds those that a test runner or a framework catches.
+Exceptions = Literal["none", "uncaught", "failures", "all"]
+
+PAGE = 100
+REQUEST_SECONDS = 20
+START_SECONDS = 180
+
+
+class Declined(WorkbenchError):
+    """The debugger is well, and said no."""
+
+
+class Gone(WorkbenchError):
+    """The connection to the debugger has closed."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """What to debug. `kind` is python, node, go, native, or empty when only an adapter's data can tell."""
+
+    kind: str
+    cwd: Path
+    program: str = ""
+    module: str = ""
+    args: tuple[str, ...] = ()
+    # The interpreter with its flags, or the flags of a Go build.
+    runtime: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    is_test: bool = False
+    # A shell line that runs the same thing without a debugger.
+    command: str = ""
+    pid: int = 0
+    port: int = 0
+
+    @property
+    def attaches(self) -> bool:
+        return bool(self.pid or self.port)
+
+
+@dataclass(eq=False)
+class Point:
+    """A breakpoint, a probe or a traced function, and what became of it."""
+
+    kind: Literal["breakpoint", "probe", "trace"]
+    path: Path | None = None
+    line: int = 0
+    function: str = ""
+    condition: str = ""
+    label: str = ""
+    expr: str = ""
+    moved_to: int = 0
+    problem: str = ""
+    hits: int = 0
+
+    @property
+    def at(self) -> int:
+        return self.moved_to or self.line
+
+    def place(self, line: int | None) -> None:
+        self.problem = ""
+        if line and self.line:
+            self.moved_to = 0 if line == self.line else line
+
+
+class Halt(NamedTuple):
+    """The reason `passing` means that only probes or traces were hit, and they have been recorded."""
+
+    reason: str
+    thread: int
+    text: str = ""
+
+
+class Frame(NamedTuple):
+    id: Any
+    name: str
+    path: Path | None
+    line: int
+
+
+class Variable(NamedTuple):
+    name: str
+    value: str
+    type: str = ""
+    # Not 0 when it has parts. Good until the program moves.
+    ref: int = 0
+
+
+class Scope(NamedTuple):
+    name: str
+    ref: int
+    is_local: bool
+
+
+class Page(NamedTuple):
+    variables: list[Variable]
+    total: int
+
+
+# Takes the point, the event's label, its values, and the file and line.
+Record = Callable[[Point, str, dict[str, Any], Path | None, int], None]
+
+
+class Backend(Protocol):
+    exit_code: int | None
+    # Why the debugger went away, when that was not the program's end.
+    fault: str
+
+    async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None: ...
+
+    async def set_points(self, points: Sequence[Point]) -> None: ...
+
+    async def set_exceptions(self, exceptions: Exceptions) -> None: ...
+
+    async def next_halt(self) -> Halt | None:
+        """None once the program has ended."""
+
+    async def move(self, how: Move, thread: int) -> None: ...
+
+    async def pause(self) -> None: ...
+
+    async def threads(self) -> dict[int, str]: ...
+
+    async def stack(self, thread: int) -> list[Frame]: ...
+
+    async def scopes(self, frame: Frame) -> list[Scope]: ...
+
+    async def variables(self, ref: int, start: int = 0) -> Page: ...
+
+    async def evaluate(self, expr: str, frame: Frame) -> Variable: ...
+
+    async def close(self) -> None:
+        """End a launched program, or let go of an attached one."""

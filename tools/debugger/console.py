@@ -1,0 +1,117 @@
+"""The terminal pane of a debugged program."""
+
+import asyncio
+import contextlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from workbench.core.bench import Bench
+from workbench.core.terminal.pane import Pane
+from workbench.core.terminal.waiting import reads_terminal
+from workbench.tools.debugger.backend import Target
+
+LAST_WORDS_SECONDS = 2
+_CHATTER = re.compile(
+    r"^(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs|DAP server listening at"
+    r"|Waiting for the debugger to disconnect|(?:&\")?warning: GDB: Failed to set controlling terminal).*\n?",
+    re.MULTILINE,
+)
+
+
+class Console:
+    def __init__(self, bench: Bench, target: Target) -> None:
+        self._bench, self._target = bench, target
+        self.pane: Pane | None = None
+        self.opened = asyncio.Event()
+        # The leader of the session that holds the program, when the pane only lends it a terminal.
+        self.borrower = 0
+        self.tty = ""
+        self._session_id = ""
+        self._reported = 0
+
+    @property
+    def session_id(self) -> str:
+        """The run that the debugger's events share with the probes that the program prints."""
+        if not self._session_id:
+            run = self._bench.probes.begin_run(source="debugger", pane_id="", cwd=self._target.cwd)
+            self._session_id = run.session_id
+            run.close()
+        return self._session_id
+
+    async def run(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: Path | None = None
+    ) -> Pane:
+        target = self._target
+        pane = await self._bench.panes.run_program(
+            argv, cwd or target.cwd, command=target.command, env=target.env | dict(env or {})
+        )
+        pane.runs.capture = self._bench.probes.begin_run(
+            source="terminal", pane_id=pane.id, command=target.command, cwd=target.cwd
+        )
+        self.pane, self._session_id = pane, pane.runs.capture.session_id
+        self.opened.set()
+        return pane
+
+    async def lend(self) -> str:
+        """Open an idle pane for a program that another process starts. Gives its terminal's path."""
+        pane = await self.run(["/bin/sh", "-c", 'echo "$BLYCK_TTY"; exec sleep 2147483647'])
+        while "\n" not in pane.text() and pane.exit_code is None:
+            await pane.changed(0.1)
+        self.tty = pane.text().strip()
+        pane.transcript = type(pane.transcript)()
+        pane.emulator.feed(b"\x1b[H\x1b[2J")
+        return self.tty
+
+    async def show(self, text: str) -> None:
+        """Output that the adapter captured."""
+        if self.pane is None:
+            await self.lend()
+        if self.tty:
+            await asyncio.to_thread(self._write, text.encode(errors="replace"))
+
+    def _write(self, data: bytes) -> None:
+        with (
+            contextlib.suppress(OSError),
+            open(os.open(self.tty, os.O_WRONLY | os.O_NOCTTY), "wb") as terminal,
+        ):
+            terminal.write(data)
+
+    def catch_up(self) -> None:
+        if self.pane:
+            self.pane.pty.drain()
+            self.pane.runs.flush()
+
+    def text(self, *, only_new: bool = False) -> str:
+        if self.pane is None:
+            return ""
+        self.catch_up()
+        text = self.pane.text(self._reported if only_new else 0)
+        self._reported = self.pane.transcript.size
+        return _CHATTER.sub("", text).strip("\n")
+
+    async def wants_input(self) -> bool:
+        if self.pane is None or not self.pane.alive:
+            return False
+        return await asyncio.to_thread(reads_terminal, self.pane.pty.pid, *filter(None, [self.borrower]))
+
+    async def exited(self) -> None:
+        """Returns once the pane's command has ended."""
+        await self.opened.wait()
+        while self.pane and self.pane.exit_code is None:
+            await self.pane.changed(0.2)
+
+    async def last_words(self) -> int | None:
+        """Let a program that is ending finish, and give its exit code."""
+        if self.pane is None or self.tty:
+            return None
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.exited(), LAST_WORDS_SECONDS)
+        return self.pane.exit_code
+
+    async def close(self, exit_code: int | None) -> None:
+        if self.pane:
+            await self.pane.stop()
+            if exit_code is not None:
+                self.pane.exit_code = exit_code

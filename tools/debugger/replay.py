@@ -1,0 +1,143 @@
+"""Running the command behind an `assert` or `crash` event again, to stop where it failed."""
+
+import asyncio
+import dataclasses
+import os
+from pathlib import Path
+
+from workbench.core.agent.investigator import locate
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.probes.event import MARKER, ProbeEvent
+from workbench.core.workspace import textfile
+from workbench.tools.debugger.backend import Move, Point, Target
+from workbench.tools.debugger.service import Debugger
+from workbench.tools.debugger.session import Session
+from workbench.tools.debugger.shell_line import from_line
+from workbench.tools.debugger.snapshot import Snapshot, is_own
+
+STATEMENT_LINES = 3
+# Time for a line that the program has just written to cross the terminal.
+TERMINAL_SECONDS = 0.01
+
+
+def find_event(bench: Bench, seq: int) -> ProbeEvent:
+    for level in (None, ("error", "assert")):
+        for event in bench.probes.read(since_seq=seq - 1, limit=1, level=level).events:
+            if event.seq == seq:
+                return event
+    raise WorkbenchError(f"Event {seq} is not in the buffer.")
+
+
+def target_of(bench: Bench, event: ProbeEvent) -> Target:
+    run = bench.probes.run_info(event.session_id)
+    if run is None or not run.command:
+        raise WorkbenchError(
+            f"Event {event.seq} came from no known command, so there is nothing to run again."
+        )
+    target = from_line(run.cwd or bench.roots.cwd, run.command)
+    if event.vals.get("kind") == "sanitizer":
+        # A sanitizer exits by itself, unless it is told to raise a signal.
+        options = dict.fromkeys(("ASAN_OPTIONS", "UBSAN_OPTIONS"), "abort_on_error=1:halt_on_error=1")
+        target = dataclasses.replace(target, env=options | target.env)
+    return target
+
+
+async def replay(bench: Bench, event: ProbeEvent, points: list[Point], adapter: str | None = None) -> Session:
+    debugger = bench.service(Debugger)
+    debugger.require_idle()
+    target = await asyncio.to_thread(target_of, bench, event)
+    place = locate(bench, event)
+    if event.label == "crash":
+        return await debugger.begin(target, adapter, points, "failures", _AtCrash(place))
+    if place is None:
+        raise WorkbenchError(f"Event {event.seq} has no loc in the project, so there is no place to stop at.")
+    point = Point("breakpoint", *place)
+    lines = (await asyncio.to_thread(textfile.load, place[0])).lines
+    statement = "".join(lines[place[1] - 1 : place[1] + STATEMENT_LINES - 1])
+    earlier = bench.probes.read(session_id=event.session_id, loc=event.loc).events
+    alike = [each for each in earlier if each.label == event.label and each.seq < event.seq]
+    if event.label in statement and MARKER not in statement:
+        ordinal = 1 + sum(each.level == event.level for each in alike)
+        return await debugger.begin(
+            target, adapter, [*points, point], "uncaught", _AtCheck(point, event, ordinal)
+        )
+    return await debugger.begin(target, adapter, [*points, point], "uncaught", _AtHit(point, len(alike) + 1))
+
+
+def _is_at(stop: Snapshot, point: Point) -> bool:
+    return bool(stop.frames) and (stop.frames[0].path, stop.frames[0].line) == (point.path, point.at)
+
+
+async def _arrive(session: Session, point: Point) -> None:
+    session.gate = None
+    await session.set_points([each for each in session.points if each is not point])
+
+
+class _AtCrash:
+    """Lets other exceptions pass, such as those of the tests that failed before this one."""
+
+    def __init__(self, place: tuple[Path, int] | None) -> None:
+        self._place = place
+
+    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+        if stop.halt.reason != "exception" or session.target.kind not in ("python", "node"):
+            return stop
+        own = [(frame.path, frame.line) for frame in stop.frames if is_own(session.bench, frame.path)]
+        if self._place and self._place not in own:
+            return "continue"
+        session.gate = None
+        await session.backend.set_exceptions("uncaught")
+        return stop
+
+
+class _AtHit:
+    """For a line that reports each time it runs."""
+
+    def __init__(self, point: Point, ordinal: int) -> None:
+        self._point, self._left = point, ordinal
+
+    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+        if not _is_at(stop, self._point):
+            return stop
+        self._left -= 1
+        if self._left:
+            return "continue"
+        await _arrive(session, self._point)
+        return stop
+
+
+class _AtCheck:
+    """For a line that reports only when its check fails, which shows only once the line has run."""
+
+    def __init__(self, point: Point, event: ProbeEvent, ordinal: int) -> None:
+        self._point, self._event, self._ordinal = point, event, ordinal
+        self._before: Snapshot | None = None
+
+    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+        before, self._before = self._before, None
+        if before and await self._reported(session):
+            await _arrive(session, self._point)
+            now = stop.frames[0] if stop.frames else None
+            where = f", at {os.path.basename(now.path or now.name)}:{now.line}" if now else ""
+            before.remark = (
+                f"This is the line as it began. It has now reported, and the program is one step on{where}."
+            )
+            before.locals = [each._replace(ref=0) for each in before.locals]
+            before.halt = before.halt._replace(reason="failed check", text=self._event.label)
+            return before
+        if _is_at(stop, self._point):
+            self._before = stop
+            return "step_over"
+        return "continue" if before and stop.halt.reason == "step" else stop
+
+    async def _reported(self, session: Session) -> bool:
+        await asyncio.sleep(TERMINAL_SECONDS)
+        session.console.catch_up()
+        found = session.bench.probes.read(
+            session_id=session.console.session_id, level=self._event.level
+        ).events
+        return (
+            sum((each.label, each.loc) == (self._event.label, self._event.loc) for each in found)
+            >= self._ordinal
+        )

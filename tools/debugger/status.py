@@ -1,0 +1,33 @@
+"""Which adapters are installed. Asking starts none."""
+
+from typing import NamedTuple
+
+from workbench.core.bench import Bench
+from workbench.core.views import TableView
+from workbench.tools.debugger.adapters import Unavailable, known_adapters, locate
+
+
+class AdapterState(NamedTuple):
+    name: str
+    debugs: str
+    # ready or missing
+    state: str
+    detail: str
+    # The command that installs it, when it is missing.
+    install: str = ""
+
+
+async def adapter_states(bench: Bench) -> list[AdapterState]:
+    states = []
+    for adapter in known_adapters(bench).values():
+        debugs = ", ".join((*adapter.kinds, *adapter.extensions)).replace("native", "c, c++, rust")
+        try:
+            states.append(AdapterState(adapter.name, debugs, "ready", await locate(bench, adapter)))
+        except Unavailable as lack:
+            states.append(AdapterState(adapter.name, debugs, "missing", str(lack), adapter.install))
+    return states
+
+
+def as_table(states: list[AdapterState]) -> TableView:
+    rows = tuple((*each[:3], each.install or each.detail) for each in states)
+    return TableView(("Adapter", "Debugs", "State", "Program or install command"), rows)
