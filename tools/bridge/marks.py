@@ -1,0 +1,10 @@
+"""The marks by which what the bridge added can be found again, on any machine."""
+
+from workbench.core.probes.event import MARKER
+
+# In a comment at the end of each line that `debug_probe` adds.
+PROBE_MARK = f"{MARKER}:probe"
+# In the first line of each file that it adds.
+FILE_MARK = f"{MARKER}:file"
+# In the first line of a shim, which is the user's to keep.
+SHIM_MARK = f"{MARKER}:shim"
