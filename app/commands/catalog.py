@@ -12,6 +12,7 @@ MODULES = (
     "workspace",
     "checkpoints",
     "lsp",
+    "probes",
     "diagnose",
 )
 
