@@ -48,7 +48,8 @@ class BareServer:
         self.process.stdin.flush()
 
     async def ask(self, method: str, params: Any) -> Any:
-        assert (output := self.process.stdout)
+        output = self.process.stdout
+        assert output
         self.send(id=next(self._ids), method=method, params=params)
         while True:
             length = int(output.readline().partition(b":")[2])

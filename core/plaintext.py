@@ -1,5 +1,6 @@
 """Keeping outside text as text."""
 
+import contextlib
 import re
 from typing import Any, TypeVar, cast
 
@@ -29,6 +30,12 @@ def encodable(text: str) -> str:
 
 def encodable_struct(value: T) -> T:
     """The same for every string inside nested structs and tuples."""
+    from msgspec import msgpack
+
+    # Nearly always there is nothing to mend, and encoding finds that out far sooner than a walk.
+    with contextlib.suppress(UnicodeError, TypeError, OverflowError):
+        msgpack.encode(value)
+        return tuple(value) if isinstance(value, list) else value  # type: ignore[return-value]
     found: Any = value
     if isinstance(value, str):
         found = encodable(value)

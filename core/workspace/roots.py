@@ -61,7 +61,8 @@ class Roots:
 
     def show(self, path: Path) -> str:
         """Relative to the working directory when inside it, else absolute."""
-        return str(path.relative_to(self.cwd)) if path.is_relative_to(self.cwd) else str(path)
+        text, cwd = str(path), self.all[0].path
+        return "." if text == cwd else text.removeprefix(cwd.rstrip("/") + "/")
 
     def replace(self, roots: tuple[Root, ...]) -> None:
         self.all = roots

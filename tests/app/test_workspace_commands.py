@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
+from tests.app.conftest import opened
 from tests.support.agent import AgentDriver
 from tests.support.model import say, use
-from tests.support.programs import need
+from tests.support.programs import need, until
 from workbench.app.commands import checkpoints, lsp, workspace
 from workbench.core.agent.conversation import Conversation
 from workbench.core.bench import Bench
@@ -220,3 +221,29 @@ async def test_lsp_shows_states_and_install_commands(screen, project):
         ("ty", ".", "ready", "starts on first use"),
         ("nimlangserver", ".", "missing", "nimble install nimlangserver"),
     )
+
+
+async def test_the_commands_work_on_the_real_screen(bench, model, file, project):
+    (project / "data").mkdir()
+    async with opened(bench) as app:
+        await app.send("/add-dir --read-only data/")
+        await app.sees("read-only.")
+        await app.send("/dirs")
+        await app.sees("working directory")
+        model.script(say("Editing.", swap("one", "1")), say("All done."))
+        await app.send("number it")
+        await app.sees("All done.")
+        await until(lambda: not app.app.session.busy)
+        await app.send("/diff")
+        await app.sees("changed 1 file, +1 −1")
+        file.write_text("mine")
+        await app.send("/undo")
+        await app.sees("Keep them as they are")
+        await app.press("down", "enter")
+        await app.sees("Restored a.txt.")
+        assert file.read_bytes() == b"one\r\ntwo\r\n"
+        await app.send("/rewind")
+        await app.sees("1. number it")
+        await app.press("enter")
+        await app.sees("Rewound to before")
+        assert "All done." not in app.text and app.app.prompt.full_text == "number it"

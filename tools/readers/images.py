@@ -49,9 +49,10 @@ def fitted(image: Image.Image) -> ImageView:
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 256)
-    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    grey = image.mode in ("1", "L")
+    image = image.convert("RGBA" if image.has_transparency_data else "L" if grey else "RGB")
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    image.save(saved := io.BytesIO(), "PNG", compress_level=3)
+    image.save(saved := io.BytesIO(), "PNG", compress_level=1)
     if saved.tell() <= SENT_BYTES:
         return _view("PNG", saved.getvalue())
     flat = Image.new("RGB", image.size, "white")

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from workbench.core.bench import Bench
 
 PARSE_SECONDS = 30.0
-WORKERS = 2
+IDLE_SECONDS = 300
 # A worker that grew past this is not kept for the next file.
 _IDLE_BYTES = 200_000_000
 
@@ -27,10 +27,13 @@ Process = asyncio.subprocess.Process
 
 
 class Workers:
+    size = 2
+
     def __init__(self, bench: "Bench") -> None:
         self._processes = bench.processes
         self._idle: list[Process] = []
-        self._turns = asyncio.Semaphore(WORKERS)
+        self._turns = asyncio.Semaphore(self.size)
+        self._retiring: asyncio.Task[None] | None = None
 
     async def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
         """`name` is the file at work, for messages."""
@@ -42,7 +45,7 @@ class Workers:
                 reusable = _size(process) < _IDLE_BYTES
             finally:
                 if reusable:
-                    self._idle.append(process)
+                    self._keep(process)
                 else:
                     await self._end(process)
         if isinstance(answer, WorkbenchError):
@@ -51,6 +54,18 @@ class Workers:
         return result
 
     async def aclose(self) -> None:
+        if self._retiring:
+            self._retiring.cancel()
+        await self._retire(after=0)
+
+    def _keep(self, process: Process) -> None:
+        self._idle.append(process)
+        if self._retiring:
+            self._retiring.cancel()
+        self._retiring = asyncio.create_task(self._retire(after=IDLE_SECONDS))
+
+    async def _retire(self, after: float) -> None:
+        await asyncio.sleep(after)
         while self._idle:
             await self._end(self._idle.pop())
 

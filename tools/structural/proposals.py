@@ -4,6 +4,7 @@ import asyncio
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,8 +18,8 @@ from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.tools.structural.pattern import METAVARIABLE, variables
-from workbench.tools.structural.rewriting import Rewritten, rewrite
-from workbench.tools.structural.scanning import Source, scan
+from workbench.tools.structural.rewriting import Rewritten, named_rewrite
+from workbench.tools.structural.scanning import scan
 
 MAX_PROPOSALS = 20
 MAX_CHANGED_FILES = 1000
@@ -50,13 +51,7 @@ class Proposals:
         return f"Proposals that wait for resolve: {', '.join(waiting)}." if waiting else ""
 
     async def propose(self, rules: Sequence[tuple[str, str]], path: str | None, lang: str | None) -> Result:
-        show = self._bench.roots.show
-        templates = [_template(*rule) for rule in rules]
-
-        def visit(source: Source) -> tuple[str, Rewritten] | None:
-            outcome = rewrite(source, templates, name := show(source.path))
-            return (name, outcome) if outcome else None
-
+        visit = partial(named_rewrite, [_template(*rule) for rule in rules])
         result = await scan(self._bench, [pattern for pattern, _ in rules], path, lang, visit)
         if not result.found:
             return Result(result.nothing_found(), "no matches", (TextView(result.nothing_found()),))

@@ -10,9 +10,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
 from workbench.core.workspace.changes import Change
 from workbench.tools.structural import grouping, layout, syntax
+from workbench.tools.structural.examining import Source
 from workbench.tools.structural.extent import extent_of
 from workbench.tools.structural.pattern import variables
-from workbench.tools.structural.scanning import Source
 from workbench.tools.structural.template import fill
 
 # A rewrite to `a, b` means two arguments, and is not to be made into one.
@@ -75,6 +75,11 @@ def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | 
         result.change = Change(source.path, source.file.data, source.file.rewrite(text))
         result.edits = len(edits)
     return result
+
+
+def named_rewrite(templates: Sequence[str], source: Source) -> tuple[str, Rewritten] | None:
+    outcome = rewrite(source, templates, source.file.name)
+    return (source.file.name, outcome) if outcome else None
 
 
 def _fitted(edit: _Edit, node: SgNode, text: str, earliest: int) -> _Edit:

@@ -2,40 +2,37 @@
 
 import asyncio
 import os
-import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from workbench.core.bench import Bench
-from workbench.core.errors import WorkbenchError, explain
+from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
-from workbench.core.workspace import listing, textfile
+from workbench.core.workspace import listing
 from workbench.tools import places
+from workbench.tools.readers.isolation import Workers
 from workbench.tools.structural import languages
+from workbench.tools.structural.examining import Job, Source, examine
 from workbench.tools.structural.languages import Language
 from workbench.tools.structural.pattern import BadPattern, Pattern, compile_pattern
 
 MAX_FILE_BYTES = 4_000_000
-MAX_THREADS = 8
+MAX_WORKERS = 8
+# Up to this many are parsed sooner than a worker starts.
+FILES_WITHOUT_WORKERS = 16
 SCAN_SECONDS = 60
 SHOWN_SKIPS = 5
+_BATCH_FILES = 100
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    file: textfile.TextFile
-    # With LF line ends.
-    text: str
-    language: Language
-    # By their place among the patterns given. One that is not of this language is absent.
-    patterns: dict[int, Pattern]
+class Parsers(Workers):
+    """The library holds the GIL while it parses, so threads would use one core and stall the screen."""
+
+    size = min(os.cpu_count() or 1, MAX_WORKERS)
 
 
 @dataclass
@@ -70,43 +67,41 @@ async def scan(
     lang: str | None,
     visit: Callable[[Source], T | None],
 ) -> Scan[T]:
-    """`visit` runs on worker threads. The findings are in the order of their paths."""
+    """`visit` must pickle, to run in a worker. The findings are in the order of their paths."""
     wanted = languages.named(lang) if lang else None
     files = await _source_files(bench, path, wanted)
     result: Scan[T] = Scan()
     compiled = await asyncio.to_thread(_compile, texts, Counter(files.values()), result)
-    abandoned = threading.Event()
-
-    def examine(name: str) -> T | None:
-        language = files[name]
-        if abandoned.is_set() or not compiled[language]:
-            return None
-        try:
-            file = textfile.decode(_read(name, bench))
-        except (WorkbenchError, OSError) as error:
-            result.unread.append(
-                f"{name} is binary." if isinstance(error, textfile.NotText) else explain(error)
-            )
-            return None
-        text = textfile.with_lf(file.text) if "\r" in file.text else file.text
-        patterns = {index: each for index, each in compiled[language].items() if each.could_match(text)}
-        return visit(Source(Path(name), file, text, language, patterns)) if patterns else None
-
-    def examine_all() -> list[T]:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            return [each for each in pool.map(examine, sorted(files)) if each is not None]
-
+    job = Job(visit, compiled, bench.roots.all[0].path, MAX_FILE_BYTES)
+    searched = [(name, files[name]) for name in sorted(files) if compiled[files[name]]]
     try:
-        result.found = await asyncio.wait_for(asyncio.to_thread(examine_all), SCAN_SECONDS)
+        async with asyncio.timeout(SCAN_SECONDS):
+            for found, unread in await _examine_all(bench, job, searched):
+                result.found += found
+                result.unread += unread
     except TimeoutError:
         raise WorkbenchError(f"Stopped after {SCAN_SECONDS} s. Give a narrower path, or a lang.") from None
-    finally:
-        abandoned.set()
     return result
 
 
-def _read(name: str, bench: Bench) -> bytes:
-    return textfile.read_bytes(Path(name), name.removeprefix(bench.roots.all[0].path + "/"), MAX_FILE_BYTES)
+async def _examine_all(
+    bench: Bench, job: Job[T], files: list[tuple[str, Language]]
+) -> list[tuple[list[T], list[str]]]:
+    if len(files) <= FILES_WITHOUT_WORKERS:
+        return [await asyncio.to_thread(examine, job, files)]
+    # Many small batches, so that no worker is left alone with the large files.
+    parsers, size = bench.service(Parsers), min(len(files) // (16 * Parsers.size) + 1, _BATCH_FILES)
+    batches = (files[at : at + size] for at in range(0, len(files), size))
+    tasks = [
+        asyncio.create_task(parsers.call(f"{batch[0][0]} or a file near it", examine, job, batch))
+        for batch in batches
+    ]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _source_files(bench: Bench, path: str | None, wanted: Language | None) -> dict[str, Language]:

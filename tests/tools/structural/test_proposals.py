@@ -96,3 +96,16 @@ async def test_a_read_only_root_is_left_out_and_named(tool, bench, project):
 async def test_a_bad_rule_is_explained(arguments, says, tool):
     result = await tool("ast_edit", **arguments)
     assert result.is_error and says in result.text, result.text
+
+
+async def test_a_project_large_enough_for_workers_is_searched_and_rewritten_alike(tool, project):
+    for path in project.iterdir():
+        path.unlink()
+    for number in range(40):
+        (project / f"m{number:02}.js").write_bytes(b"f(%d);\r\n" % number)
+    found = await tool("ast_grep", pattern="f($X)")
+    assert found.text.split("\n")[1:] == [f"m{n:02}.js:1: f({n})  [$X={n}]" for n in range(40)]
+    assert (await tool("ast_edit", pattern="f($X)", rewrite="g($X")).is_error
+    await tool("ast_edit", pattern="f($X)", rewrite="g($X)")
+    await tool("resolve", action="apply", reason="Renamed.")
+    assert [path.read_bytes() for path in sorted(project.iterdir())] == [b"g(%d);\r\n" % n for n in range(40)]

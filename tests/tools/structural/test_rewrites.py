@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from tests.tools.lsp.projects import write
 from workbench.core.workspace import textfile
 from workbench.tools.structural import languages
+from workbench.tools.structural.examining import Source
 from workbench.tools.structural.pattern import compile_pattern
 from workbench.tools.structural.rewriting import rewrite
-from workbench.tools.structural.scanning import Source
 
 ROUND = ("Math.round($X * 100) / 100", "roundCents($X)")
 CASES = {
