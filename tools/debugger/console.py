@@ -14,8 +14,9 @@ from workbench.tools.debugger.backend import Target
 
 LAST_WORDS_SECONDS = 2
 _CHATTER = re.compile(
-    r"^(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs|DAP server listening at"
-    r"|Waiting for the debugger to disconnect|(?:&\")?warning: GDB: Failed to set controlling terminal).*\n?",
+    r"^(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs"
+    r"|DAP server listening at|Waiting for the debugger to disconnect"
+    r"|(?:&\")?warning: GDB: Failed to set controlling terminal).*\n?",
     re.MULTILINE,
 )
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import signal
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,6 +38,8 @@ STACK_FRAMES = 2000
 FAREWELL_SECONDS = 2
 PENDING = "no loaded code matches it"
 _MOVES = {"continue": "continue", "step_over": "next", "step_in": "stepIn", "step_out": "stepOut"}
+# gdb names a signal only in its console, and gives the exit code 0 to a program that one has killed.
+_GDB_SIGNAL = re.compile(r"^(?:Program|Thread .*) (received|terminated with) signal ((SIG\w+), [^.]*)", re.M)
 _CLIENT = {
     "clientID": "workbench",
     "pathFormat": "path",
@@ -70,7 +73,7 @@ class DapBackend:
         self._has_functions = False
         self._by_id: dict[int, list[Point]] = {}
         self._lengths: dict[int, int] = {}
-        self._said = ""
+        self._said = self._signal = ""
         self._started = self._over = self._pausing = False
 
     async def _ask(self, command: str, **arguments: Any) -> Json:
@@ -142,7 +145,7 @@ class DapBackend:
         elif event == "output":
             await self._on_output(body.get("category", "console"), body.get("output", ""))
         elif event == "exited":
-            self.exit_code = body.get("exitCode")
+            self.exit_code = self.exit_code or body.get("exitCode")
         elif event in ("terminated", "closed") and not self._over:
             self._over = True
             if event == "closed" and self.exit_code is None:
@@ -152,6 +155,10 @@ class DapBackend:
     async def _on_output(self, category: str, text: str) -> None:
         if status := re.match(r"Process \d+ has exited with status (\d+)", text):
             self.exit_code = int(status[1])
+        elif found := _GDB_SIGNAL.search(text):
+            self._signal = found[2]
+            if found[1] == "terminated with":
+                self.exit_code = 128 + getattr(signal, found[3], 0)
         elif category in ("stdout", "stderr") and self._started and not self._adapter.mentions("tty"):
             await self._console.show(text)
         elif category in ("stderr", "important"):
@@ -160,7 +167,7 @@ class DapBackend:
     def _check(self, points: Sequence[Point]) -> None:
         if any(point.kind == "trace" for point in points):
             raise WorkbenchError(
-                f"trace works for Python and Node. With {self._adapter.name}, use probes on the function's lines."
+                f"trace works for Python and Node. With {self._adapter.name}, use probes instead."
             )
 
     async def set_points(self, points: Sequence[Point]) -> None:
@@ -245,11 +252,18 @@ class DapBackend:
         if self._pausing and "breakpoint" not in reason and reason != "step":
             reason, text = "pause", ""
         self._pausing = False
+        if reason == "signal" and not text:
+            text = await self._signal_name(thread)
         if reason == "attach":
             return Halt("passing", thread)
         if "breakpoint" in reason or reason == "step":
             return Halt(await self._visit(thread, reason, stop.get("hitBreakpointIds") or ()), thread)
         return Halt(reason, thread, await self._exception(thread, text) if reason != "pause" else "")
+
+    async def _signal_name(self, thread: int) -> str:
+        # The console's line can come after the stop. A round trip gives it time.
+        await self.stack(thread, 1)
+        return self._signal
 
     async def _exception(self, thread: int, text: str) -> str:
         if self._capabilities.get("supportsExceptionInfoRequest"):
@@ -337,7 +351,7 @@ class DapBackend:
         if ref and found.get("indexedVariables", 0) > PAGE // 2:
             self._lengths[ref] = found["indexedVariables"]
         return Variable(
-            found["name"], found.get("value", found.get("result", "")), found.get("type", ""), ref
+            found["name"], found.get("value") or found.get("result") or "", found.get("type", ""), ref
         )
 
     async def evaluate(self, expr: str, frame: Frame) -> Variable:
@@ -350,7 +364,7 @@ class DapBackend:
         attached = self._target.attaches
         if ended and not self.fault and not self._adapter.in_pane:
             code = await self._console.last_words()
-            self.exit_code = code if self.exit_code is None else self.exit_code
+            self.exit_code = self.exit_code if code is None else code
         if self._started and (attached or self._adapter.in_pane):
             for wire in reversed(self._wires):
                 with contextlib.suppress(Gone, WorkbenchError):

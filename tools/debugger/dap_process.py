@@ -1,6 +1,7 @@
 """Starting an adapter, and reaching it over its pipes or a loopback port."""
 
 import asyncio
+import contextlib
 import os
 import socket
 import sys
@@ -115,4 +116,6 @@ class AdapterProcess:
     async def close(self) -> None:
         if self._process:
             await self._bench.processes.end(self._process.pid)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._process.wait(), 1)
         await asyncio.to_thread(self._scratch.cleanup)

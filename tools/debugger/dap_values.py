@@ -37,6 +37,12 @@ def scalar(text: str) -> Any:
     return _NOT_A_SCALAR
 
 
+def is_pointee(only_part: Variable, whole: Variable) -> bool:
+    return only_part.name[:1] in ("", "*") or (
+        only_part.name == "value" and whole.value.startswith(("0x", "@0x"))
+    )
+
+
 async def as_json(variable: Variable, parts: Callable[[int], Awaitable[Page]]) -> Any:
     budget = OPENED_VALUES
 
@@ -51,7 +57,7 @@ async def as_json(variable: Variable, parts: Callable[[int], Awaitable[Page]]) -
         budget -= 1
         page = await parts(variable.ref)
         children = [each for each in page.variables if each.name not in ("len()", "[raw]")]
-        if len(children) == 1 and (not children[0].name or children[0].name.startswith("*")):
+        if len(children) == 1 and is_pointee(children[0], variable):
             return await convert(children[0], depth)
         values = [await convert(each, depth + 1) for each in children]
         left = page.total - len(page.variables)

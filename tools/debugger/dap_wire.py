@@ -15,7 +15,7 @@ MESSAGE_BYTES = 256 << 20
 
 
 class DapWire:
-    """`on_event` is given each event, and last the made-up event `closed`. `on_request` gives a reply's body."""
+    """`on_event` gets each event, and last the made-up event `closed`. `on_request` gives a reply's body."""
 
     def __init__(
         self,

@@ -65,8 +65,8 @@ class InspectorBackend:
         await self._wire.connect(
             *await (find_inspector(self._target) if self._target.attaches else self._launch())
         )
-        setup = f"""{INSIDE} = {{ plain: {plain_function()}, send: {_BINDING} }}; delete globalThis.{_BINDING};
-            void 0 //# sourceURL=workbench:setup"""
+        setup = f"""{INSIDE} = {{ plain: {plain_function()}, send: {_BINDING} }};
+            delete globalThis.{_BINDING}; //# sourceURL=workbench:setup"""
         await asyncio.gather(
             self._wire.ask("Runtime.enable"),
             self._wire.ask("Debugger.enable"),

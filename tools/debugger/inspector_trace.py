@@ -1,4 +1,4 @@
-"""Tracing calls in Node. Only a pause shows a return value, so each call pauses at its entry and its return."""
+"""Tracing calls in Node. Only a pause shows a return value, so a call pauses on entry and on return."""
 
 import contextlib
 from collections.abc import Sequence

@@ -95,7 +95,7 @@ class Values:
 
     def variable(self, name: str, found: Json) -> Variable:
         has_parts = found["type"] == "object" and "objectId" in found
-        kind = found.get("className", found["type"])
+        kind = found.get("className") or found["type"]
         return Variable(name, describe(found), kind, self.keep(found) if has_parts else 0)
 
     async def page(self, ref: int, start: int) -> Page:
@@ -107,13 +107,13 @@ class Values:
         reply = await self._wire.ask(
             "Runtime.getProperties", objectId=identity, ownProperties=True, generatePreview=True
         )
-        getter = {"type": "accessor", "description": "[getter]"}
+        getter: Json = {"type": "accessor", "description": "[getter]"}
         listed = [*reply["result"], *reply.get("privateProperties", ())]
         parts = {
             each["name"]: each.get("value") or getter for each in listed if "value" in each or "get" in each
         }
         if total := parts.pop("[[total]]", None):
-            return Page([self.variable(*each) for each in parts.items()], total.get("value", 0))
+            return Page([self.variable(*each) for each in parts.items()], int(total.get("value", 0)))
         if "extras" in found:
             hidden = _MODULE_WRAPPER if "__filename" in parts else ()
             parts = {

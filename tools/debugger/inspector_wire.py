@@ -123,5 +123,5 @@ async def _open_inspector(pid: int) -> int:
             return opened.pop()
         await asyncio.sleep(0.05)
     raise WorkbenchError(
-        f"Process {pid} opened no inspector. Port {expected} may be taken; if it has one open, attach by port."
+        f"Process {pid} opened no inspector. Port {expected} may be taken; if it has one, attach by port."
     )

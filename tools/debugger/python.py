@@ -13,13 +13,18 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.locations import socket_path
 from workbench.core.probes.places import BORROWED_FOLDERS
 from workbench.tools.debugger.backend import Declined, Exceptions, Frame, Halt, Point, Variable
-from workbench.tools.debugger.dap import DapBackend
+from workbench.tools.debugger.dap import STACK_FRAMES, DapBackend
 from workbench.tools.debugger.replies import Json
 
 _WATCHER = "__import__('sys').modules['_workbench_watcher']"
 # These leave the project's code in the ordinary course of things.
 _NO_FAILURE = re.compile(
     r"(?:[\w.]+\.)?(?:Skipped|SkipTest|XFailed|Stop(?:Async)?Iteration|GeneratorExit|CancelledError|SystemExit)\b"
+)
+# debugpy sends each reply in two pieces, and TCP would hold the second back for 40 ms.
+_NO_DELAY = (
+    "import pydevd, socket\n"
+    "pydevd.get_global_debugger().writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)"
 )
 READ_BYTES = 1 << 16
 
@@ -51,10 +56,17 @@ class PythonBackend(DapBackend):
         await self._ask("evaluate", expression=code, context="repl")
 
     async def _configure(self) -> None:
-        if not self._target.attaches:
-            # Debugging leaves no __pycache__ behind. The flag -B would also slow debugpy's own imports.
-            await self._run("setattr(__import__('sys'), 'dont_write_bytecode', True)")
-        await super()._configure()
+        await asyncio.gather(self._prepare(), super()._configure())
+
+    async def _prepare(self) -> None:
+        # Debugging leaves no __pycache__ behind. The flag -B would also slow debugpy's own imports.
+        quiet = "" if self._target.attaches else "import sys; sys.dont_write_bytecode = True\n"
+        with contextlib.suppress(Declined):
+            await self._run(f"exec({quiet + _NO_DELAY!r}, {{}})")
+
+    async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
+        frames = await super().stack(thread, levels)
+        return [frame._replace(name=frame.name.removesuffix(" (Current frame)")) for frame in frames]
 
     async def set_points(self, points: Sequence[Point]) -> None:
         if any(map(_needs_watcher, points)) and self._listener is None:

@@ -153,7 +153,8 @@ def report(session: Session, outcome: str = "settled", waited: float = 0) -> Res
         first, code = f"{session.ending}.", session.backend.exit_code
         summary = "ended" if code is None else f"exit {code}"
     elif outcome == "input" and pane:
-        first = f"The program is waiting for input. Answer with terminal send to pane {pane.id}, then continue; or stop."
+        first = "The program is waiting for input. "
+        first += f"Answer with terminal send to pane {pane.id}, then continue; or stop."
         summary = "waiting for input"
     else:
         first = (

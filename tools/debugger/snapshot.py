@@ -12,6 +12,7 @@ from workbench.core.probes.places import BORROWED_FOLDERS
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
 from workbench.tools.debugger.backend import Backend, Declined, Frame, Halt, Variable
+from workbench.tools.debugger.dap_values import is_pointee
 
 SOURCE_LINES = 4
 VALUE_CHARACTERS = 200
@@ -106,7 +107,7 @@ async def previewed(backend: Backend, variables: list[Variable]) -> list[Variabl
 async def _preview(backend: Backend, variable: Variable) -> Variable:
     try:
         page = await backend.variables(variable.ref)
-        if len(page.variables) == 1 and page.variables[0].ref and page.variables[0].name.startswith("*"):
+        if len(page.variables) == 1 and page.variables[0].ref and is_pointee(page.variables[0], variable):
             page = await backend.variables(page.variables[0].ref)
     except Declined:
         return variable

@@ -84,7 +84,7 @@ def _file(cwd: Path, given: str, path: Path, args: list[str]) -> Target:
         own = path.suffix != ".py" and _shebang_python(path)
         return _python(cwd, own or project_python(cwd), [given, *args])
     if path.suffix in NODE_SUFFIXES or re.search(r"\bnode\b", shebang):
-        testing = any(arg.startswith("--test") for arg in args) and _NODE_TEST_FILE.search(given)
+        testing = any(arg.startswith("--test") for arg in args) and bool(_NODE_TEST_FILE.search(given))
         return _node(cwd, [], ["--test", *args, given] if testing else [given, *args])
     kind = "native" if path.suffix in COMPILERS else ""
     if start.startswith(_EXECUTABLE_STARTS):

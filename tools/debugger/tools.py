@@ -116,10 +116,11 @@ async def run(arguments: DebugArguments, call: Call) -> Result:
 TOOLS = (
     Tool(
         "debug",
-        "Debug Python, Node, C, C++, Rust or Go. Prefer launch with probes (expr is logged just before the line "
-        "runs) or trace: no file changes, the program runs through, and values come back as events. launch, "
-        "continue and steps wait for a stop or the exit, then give source, frames and locals (* = changed). "
-        "break and unbreak add and remove breakpoints, probes and traces. One program at a time; stop ends it.",
+        "Debug Python, Node, C, C++, Rust or Go. Prefer launch with probes (expr is logged just before the "
+        "line runs) or trace: no file changes, the program runs through, and values come back as events. "
+        "launch, continue and steps wait for a stop or the exit, then give source, frames and locals "
+        "(* = changed). break and unbreak add and remove breakpoints, probes and traces. One program at a "
+        "time; stop ends it.",
         DebugArguments,
         run,
         access,

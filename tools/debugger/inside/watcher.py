@@ -7,6 +7,7 @@ import dis
 import itertools
 import json
 import math
+import re
 import socket
 import sys
 import threading
@@ -49,7 +50,7 @@ def follow(plan: dict[int, tuple[str, str, str]]) -> None:
 
 
 def plain(value: Any) -> Any:
-    """`value` as JSON, cut where it is deep, long or cyclic. No iterator is consumed and no property is read."""
+    """`value` as JSON, cut where it is deep, long or cyclic. No iterator is consumed."""
     budget = [VALUES]
 
     def convert(value: Any, parents: tuple[int, ...]) -> Any:
@@ -90,7 +91,7 @@ def plain(value: Any) -> Any:
 
 
 def _fields(value: Any) -> dict[str, Any] | None:
-    kind = type(value)
+    kind: Any = type(value)
     if kind.__repr__ is not object.__repr__ and not hasattr(kind, "__dataclass_fields__"):
         return None
     slots = [name for base in kind.__mro__ for name in getattr(base, "__slots__", ()) if name[:2] != "__"]
@@ -132,7 +133,7 @@ def _evaluate(source: str, frame: FrameType) -> Any:
 def _program_frame() -> FrameType:
     """The frame that hit the breakpoint, which lies under the condition's and those of debugpy."""
     frame = sys._getframe(3)
-    while frame.f_back and "pydevd" in frame.f_code.co_filename:
+    while frame.f_back and re.search("pydevd|^<workbench>", frame.f_code.co_filename):
         frame = frame.f_back
     return frame
 
@@ -180,7 +181,7 @@ def hit(numbers: list[int]) -> bool:
 
 
 class _Call:
-    """Before Python 3.12, only a frame's trace function is told of exceptions, so this stands before debugpy's."""
+    """Before Python 3.12 only a frame's trace function sees exceptions, so this wraps debugpy's."""
 
     def __init__(self, number: int) -> None:
         self.number = number

@@ -1,0 +1,147 @@
+"""C under gdb and lldb-dap, and Go under delve."""
+
+import asyncio
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.programs import need
+from tests.tools.debugger.conftest import at, probe
+
+# Line for line the same program.
+C = """\
+#include <stdio.h>
+#include <unistd.h>
+struct item { const char *name; int qty; double price; int tags[2]; };
+int twice(int n) {
+    int r = n * 2;
+    return r;
+}
+int main(int argc, char **argv) {
+    struct item it = {"mug", 2, 9.5, {1, 2}}; struct item *p = &it; static int big[100000];
+    int total = 0;
+    for (int i = 0; i < 3; i++) {
+        total += twice(i);
+    }
+    printf("total %d\\n@BLYCK@ {\\"label\\":\\"printed\\"}\\n", total); fflush(stdout);
+    if (argc > 1 && argv[1][0] == 'c') *(volatile int *)0 = 1;
+    if (argc > 1 && argv[1][0] == 'i') getchar();
+    while (argc > 1) total++;
+    return 3;
+}
+"""
+GO = """\
+package main
+import ("fmt"; "os")
+type item struct { name string; qty int; price float64; tags []int }
+func twice(n int) int {
+    r := n * 2
+    return r
+}
+func main() {
+    p := &item{"mug", 2, 9.5, []int{1, 2}}; big := make([]int, 100000)
+    total := 0
+    for i := 0; i < 3; i++ {
+        total += twice(i)
+    }
+    fmt.Printf("total %d\\n@BLYCK@ {\\"label\\":\\"printed\\"}\\n", total)
+    if len(os.Args) > 1 && os.Args[1] == "c" { panic("boom") }
+    if len(os.Args) > 1 && os.Args[1] == "i" { fmt.Scanln() }
+    for len(os.Args) > 1 { total++ }
+    os.Exit(p.qty + 1 + big[0])
+}
+"""
+
+
+@pytest.fixture(params=["gdb", "lldb-dap", "delve"])
+def launch(request, debug):
+    if request.param == "lldb-dap" and not any(map(shutil.which, ("lldb-dap", "lldb-dap-19"))):
+        pytest.skip("lldb-dap is not installed")
+    if request.param == "delve":
+        need("dlv")
+        debug.write("go.mod", "module example\ngo 1.21\n")
+        return {"program": debug.write("main.go", GO)}
+    need("gdb")
+    return {"program": debug.write("main.c", C), "adapter": request.param}
+
+
+async def test_breakpoints_steps_and_probes(debug, bench, launch):
+    name, before = launch["program"], debug.files()
+    points = [at(name, 12, condition="i == 1"), {"function": "nowhere"}]
+    probes = [probe(name, 6, "r"), probe(name, 14, "p")]
+
+    text = await debug("launch", **launch, breakpoints=points, probes=probes)
+    assert f"(breakpoint) at {name}:12" in text and "  i = 1" in text
+    assert "Breakpoint nowhere: could not be set" in text
+    text = await debug("step_over")
+    assert f"(step) at {name}:11" in text and "* total = 2  (changed, was 0)" in text
+    assert "more; use variables with ref=" in await debug("variables", expr="big")
+    await debug("break", breakpoints=[{"function": "twice"}])
+    assert "n = 2" in await debug("continue")
+    assert "total = 2" in await debug("evaluate", expr="total", frame=1)
+    assert "Threads: " in await debug("stack")
+    text = await debug("continue")
+
+    assert "Exited with code 3" in text and "total 6" in text
+    item = {"name": "mug", "qty": 2, "price": 9.5, "tags": [1, 2]}
+    assert [vals for _, vals in debug.events()] == [{"r": 0}, {"r": 2}, {"r": 4}, {"p": item}]
+    assert [each.source for each in bench.probes.read(label="printed").events] == ["terminal"]
+    assert debug.files() == before
+    await debug.leaves_no_process()
+
+
+async def test_a_crash_stops_in_the_projects_frame(debug, launch):
+    text = await debug("launch", **launch, args=["c"])
+    assert f"at {launch['program']}:15" in text and "total = 6" in text
+    assert "SIGSEGV" in text or "boom" in text
+    assert (await debug("continue")).startswith(("Exited with code 139", "Exited with code 2"))
+
+
+async def test_input_then_an_endless_loop(debug, bench, launch):
+    assert "waiting for input" in await debug("launch", **launch, args=["i"])
+    [pane] = bench.panes.all.values()
+    pane.write(b"\n")
+    assert "Still running" in await debug("continue", timeout_s=0.3)
+    assert f"(pause) at {launch['program']}:17" in await debug("pause")
+    await debug("stop")
+    await debug.leaves_no_process()
+
+
+async def test_a_program_that_does_not_compile_gives_the_compilers_words(debug, project, launch):
+    path = project / launch["program"]
+    path.write_text(path.read_text().replace("twice(i)", "twice(missing)"))
+    text = await debug.refused("launch", **launch)
+    assert f"{path.name}:12" in text and "missing" in text
+    await debug.leaves_no_process()
+
+
+async def test_an_attached_program_outlives_stop(debug, project, launch):
+    import psutil
+
+    build = (
+        ["go", "build", "-gcflags=-N -l", "-o", "app"]
+        if "adapter" not in launch
+        else ["cc", "-g", "-o", "app"]
+    )
+    await asyncio.to_thread(subprocess.run, [*build, launch["program"]], cwd=project, check=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["./app", "i"], cwd=project, **pipes) as program:
+        try:
+            await asyncio.to_thread(program.stdout.readline)
+            assert "is running" in await debug("attach", pid=program.pid, adapter=launch.get("adapter"))
+            assert "total = 6" in await debug("pause") or "main.main" in await debug("stack")
+            assert "keeps running" in await debug("stop")
+            assert psutil.Process(program.pid).status() in ("running", "sleeping")
+        finally:
+            program.kill()
+
+
+async def test_a_single_go_test_runs_alone(debug):
+    need("dlv")
+    debug.write("go.mod", "module example\ngo 1.21\n")
+    debug.write("sums/sum.go", "package sums\nfunc Twice(n int) int {\n\treturn n * 2\n}\n")
+    tests = [f"func Test{name}(t *testing.T) {{ Twice({n}) }}" for name, n in (("One", 1), ("Two", 2))]
+    debug.write("sums/sum_test.go", "\n".join(["package sums", 'import "testing"', *tests]))
+    text = await debug("launch", program="go test ./sums -run TestTwo", probes=[probe("sums/sum.go", 3, "n")])
+    assert "PASS" in text and debug.events() == [("seen", {"n": 2})]

@@ -1,0 +1,84 @@
+import pytest
+
+from tests.support.programs import need
+from workbench.core.errors import WorkbenchError
+from workbench.tools.debugger.shell_line import from_line
+
+CHECKS = """\
+function check(holds, label) {
+  if (!holds) console.error("@BLYCK" + "@", JSON.stringify({ label, level: "assert", loc: "a.js:5" }));
+}
+function visit(n) {
+  check(n !== Number(process.env.BAD), "in-range");
+}
+for (let n = 0; n < 6; n++) visit(n);
+"""
+
+
+async def replay_last(debug, tool, command, **filters):
+    await tool("run", command=command)
+    return await debug("launch", replay=debug.bench.probes.read(**filters).events[-1].seq)
+
+
+async def test_a_check_in_a_loop_stops_on_the_pass_that_failed(debug, tool):
+    need("node")
+    debug.write("a.js", CHECKS)
+    text = await replay_last(debug, tool, "BAD=3 node a.js 2>&1 | cat", level="assert")
+    assert "(failed check) at a.js:5" in text and "  n = 3" in text
+    assert "Exited with code 0" in await debug("continue")
+
+
+async def test_an_assert_stops_at_its_loc(debug, tool):
+    debug.copy_example("shop")
+    text = await replay_last(debug, tool, "python3 main.py", level="assert")
+    assert "at shop/checkout.py:9" in text and "goods = 40.5" in text
+
+
+async def test_a_crash_in_pytest_skips_the_failures_before_it(debug, tool):
+    import sys
+
+    debug.write("lib.py", "def share(total, people):\n    return total / people\n")
+    tests = "def test_a():\n    assert 0\ndef test_b():\n    for n in (2, 0):\n        share(10, n)\n"
+    debug.write("test_it.py", f"from lib import share\n{tests}")
+    text = await replay_last(debug, tool, f"{sys.executable} -m pytest -q", label="crash", loc="lib.py")
+    assert "at lib.py:2 in share: ZeroDivisionError" in text and "people = 0" in text
+
+
+async def test_a_failed_node_test_is_found_through_npm_among_several_files(debug, tool):
+    need("npm")
+    debug.copy_example("js-shop")
+    debug.write("test/a.test.js", 'import { test } from "node:test";\ntest("fine", () => {});\n')
+    text = await replay_last(
+        debug, tool, "NO_UPDATE_NOTIFIER=1 npm_config_update_notifier=false npm test", label="crash"
+    )
+    assert "(exception) at test/checkout.test.js:21" in text
+
+
+async def test_an_event_with_no_command_is_refused(debug, bench):
+    event = bench.probes.add("x", {}, level="assert", source="preview", session_id="page")
+    assert "no known command" in await debug.refused("launch", replay=event.seq)
+    assert "not in the buffer" in await debug.refused("launch", replay=99)
+
+
+@pytest.mark.parametrize(
+    ("line", "args", "env"),
+    [
+        ("cd app && python a.py 'x y' > log 2>&1", ("x y",), {}),
+        ("cd app; make && A='1 2' timeout 5 python3 -u a.py 2; echo $?", ("2",), {"A": "1 2"}),
+        ("export A=1; cd app; uv run a.py '|' '$x' | tail -n 3", ("|", "$x"), {"A": "1"}),
+        ("cd app && workbench run -- python a.py *.py", ("a.py",), {}),
+    ],
+)
+def test_the_program_is_found_in_a_shell_line(debug, project, line, args, env):
+    debug.write("app/a.py", "")
+    target = from_line(project, line)
+    assert (target.program, target.args, target.env) == (str(project / "app/a.py"), args, env)
+
+
+@pytest.mark.parametrize(
+    "line", ["python a.py < in", "python a.py $(date)", "cat x | python a.py", "make test"]
+)
+def test_a_line_that_needs_a_shell_is_refused(debug, project, line):
+    debug.write("a.py", "")
+    with pytest.raises(WorkbenchError, match="Launch the program"):
+        from_line(project, line)
