@@ -40,7 +40,8 @@ async def search(arguments: SearchArguments, call: Call) -> Result:
     for place in places.places(arguments.path, call.bench):
         await _search_place(arguments, place, call.bench, matches)
     if not matches:
-        return Result("No matches (ignored and binary files are skipped).", "no matches")
+        caveat = "" if arguments.pattern.isascii() else " Only UTF-8, UTF-16 and Windows-1252 are decoded."
+        return Result(f"No matches (ignored and binary files are skipped).{caveat}", "no matches")
     found = [Location(encodable(name), line, text) for (name, line), text in sorted(matches.items())]
     text = clip("\n".join(f"{each.path}:{each.line}:{each.text}" for each in found), RESULT_CHARACTERS)
     summary = (

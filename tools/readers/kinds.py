@@ -14,6 +14,8 @@ _SIGNATURES = {
     "tar": rb".{257}ustar(?:\0|  \0)",
     "compressed": rb"\x1f\x8b\x08|BZh[1-9]1AY&SY|\xfd7zXZ\0",
 }
+# Mailers and servers leave bytes before a PDF's header. Tried last, as an archive may hold a PDF that early.
+_LATE_PDF = rb".{1,1024}%PDF-\d\.\d\s+%[\x80-\xff]{4}"
 _PROMISES = {
     "a PDF": ".pdf",
     "a Word document": ".docx",
@@ -28,7 +30,8 @@ _PROMISES = {
 
 def kind_of(head: bytes) -> str | None:
     """None for text, and for binary data that no reader knows."""
-    return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+    signatures = (*_SIGNATURES.items(), ("pdf", _LATE_PDF))
+    return next((kind for kind, start in signatures if re.match(start, head, re.DOTALL)), None)
 
 
 def broken_promise(name: str) -> str:

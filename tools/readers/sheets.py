@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Sequence
 
-from python_calamine import CalamineWorkbook, PasswordError
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
@@ -67,7 +67,14 @@ def _open(content: Content) -> CalamineWorkbook:
 
 def _rows(workbook: CalamineWorkbook, name: str, content: Content) -> dict[int, Sequence[object]]:
     """The rows that hold anything, by number."""
-    cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    try:
+        cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        if "Cell limit" not in str(error):
+            raise
+        raise WorkbenchError(
+            f"The sheet {name} of {content.name} spans too many cells ({error}). Is a stray one far out?"
+        ) from None
     rows = {number: list[object](row) for number, row in enumerate(cells, 1) if row.count("") < len(row)}
     for (number, column), formula in _uncomputed(name, content).items():
         row = rows.setdefault(number, [])

@@ -7,7 +7,7 @@ from typing import IO
 from workbench.core.plaintext import count
 from workbench.core.workspace.encodings import sniff
 from workbench.core.workspace.textfile import NotText, show_size
-from workbench.tools.editing.source import Source
+from workbench.tools.editing.source import Source, is_notebook
 from workbench.tools.readers import kinds, lines, selectors
 from workbench.tools.readers.page import Page
 from workbench.tools.readers.selectors import Selection, Span
@@ -44,6 +44,8 @@ def held(
         selection = Selection(tuple((a + 1, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True)))
     excerpt = lines.select(name, lines.HeldLines(source.lines), selection, asides=source.asides)
     notes = [f"[{promise}]"] if (promise := kinds.broken_promise(name)) else []
+    if is_notebook(name) and not (source.cells or selection.raw):
+        notes.append("[This is not a valid notebook, so it is shown as plain text.]")
     if folds:
         if excerpt.rest:
             # The outline goes on, and only explicit ranges can ask for it.

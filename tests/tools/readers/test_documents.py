@@ -120,6 +120,25 @@ async def test_a_missing_sheet_or_page_says_what_there_is(refusal, project):
     assert "only 1 page" in await refusal(f"{RATES}:3-5")
 
 
+async def test_bytes_before_a_pdfs_header_do_not_hide_it(read, project):
+    (project / "a.pdf").write_bytes(b"Content-Type: application/pdf\r\n\r\n" + RATES.read_bytes())
+    assert "| domestic | 4.50 |" in await read("a.pdf")
+
+
+async def test_a_sheet_with_a_cell_far_out_is_not_called_damaged(refusal, project):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(project / "a.xlsx")
+    assert "spans too many cells" in await refusal("a.xlsx")
+
+
+async def test_a_broken_notebook_is_shown_as_text_and_says_so(read, project):
+    (project / "a.ipynb").write_text('{"cells": [')
+    assert "not a valid notebook" in await read("a.ipynb")
+
+
 async def test_a_locked_pdf_and_a_scan_are_named_as_such(tool, refusal, project):
     from pypdf import PdfWriter
 
