@@ -16,7 +16,7 @@ _ATTACHED = re.compile(
     r"\s*(?:(?://|/\*)\s*(?:@ts-|eslint-disable-next|prettier-ignore|ignore:)|# shellcheck)"
 )
 _LEAVES = re.compile(r"(?:return|break|continue|throw|raise|goto|fallthrough|yield|panic|exit|exec)\b")
-_COMPOUND = re.compile(r"(?:if|while|for|do|switch|select|try|loop|match|synchronized|labeled)_|block")
+_COMPOUND = re.compile(r"(?:^|_)(?:if|while|for|do|switch|select|try|synchronized|labeled)_|block")
 
 
 class Place(NamedTuple):
@@ -148,6 +148,8 @@ def _at_end(source: Source, block: SgNode, row: int) -> Place | None:
     if not _runs_statements(source, block):
         return None
     if not statements:
+        if any(child.is_named() and "comment" not in child.kind() for child in block.children()):
+            return None
         opened = source.first_row(block)
         roomy = (
             source.line(opened).endswith("{") and source.last_row(block) > opened and block.text()[0] == "{"
@@ -159,7 +161,7 @@ def _at_end(source: Source, block: SgNode, row: int) -> Place | None:
     compiled = source.language.name in ("go", "java", "rust")
     closed = (
         _LEAVES.match(last.text())
-        or (compiled and _COMPOUND.match(last.kind()))
+        or (compiled and _COMPOUND.search(last.kind()))
         or (source.language.name == "rust" and not last.text().endswith(";"))
         or (rest and not rest.startswith(source.language.comment))
     )

@@ -102,10 +102,9 @@ def probe_lines(
     code = template(language.statement)
     if language.name == "python":
         # A lambda sees closures and private names, but neither a class body's names nor the frame's locals().
-        by_frame = in_class or re.search(r"\b(?:locals|vars|dir)\(\)", expr)
-        read = "None" if by_frame else f"lambda: ({expr})"
-        scope = f'{{"label": {label!a}, "read": {read}, "key": {expr!a}, "path": {path!a}}}'
-        return [f"exec({code!r}, {scope})  {mark}"]
+        by_frame = in_class or bool(re.search(r"\b(?:locals|vars|dir)\(\)", expr))
+        scope = f'"label": {label!a}, "read": lambda: ({expr}), "key": {expr!a}, "path": {path!a}'
+        return [f'exec({code!r}, {{{scope}, "by_frame": {by_frame}}})  {mark}']
     # The probe is plain JavaScript, and must not fail a type check.
     above = [f"// @ts-ignore {PROBE_MARK}"] if language.name == "ts" else []
     texts = {"label": label, "key": expr, "loc": f"{path}:{row + len(above) + 1}"}

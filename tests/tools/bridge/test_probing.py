@@ -1,0 +1,180 @@
+import json
+import shlex
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.programs import need, until
+from tests.tools.bridge.samples import SAMPLES
+from tests.tools.bridge.toolchains import build, call, printed
+from workbench.core.events import BadgeChanged
+from workbench.tools.bridge.insertion import plan_probe
+from workbench.tools.bridge.leftovers import survey_files
+
+LABEL = "a \"b\" 'c'\n\\u000a $d `e` */ ??/ é😀 «expr»"
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+async def probe(tool, path, line, expr, label="p"):
+    result = await tool("debug_probe", path=path, line=line, label=label, expr=expr)
+    assert not result.is_error, result.text
+    return result
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize("lang", SAMPLES)
+async def test_probes_on_every_line_report_and_change_nothing_else(lang, tool, project):
+    sample = SAMPLES[lang]
+    (project / sample.name).write_text(sample.code)
+    expected = build(lang, project)().stdout
+    for line in range(sample.code.count("\n"), 0, -1):
+        shifted = line_now(project / sample.name, line)
+        if line == sample.line:
+            await probe(tool, sample.name, shifted, "total", LABEL)
+            if sample.throwing:
+                await probe(tool, sample.name, line_now(project / sample.name, line), sample.throwing, "throws")
+        else:
+            await probe(tool, sample.name, shifted, "1", f"line-{line}")
+
+    debug = build(lang, project)()
+    assert debug.stdout == expected
+    events = {event["label"]: event for event in printed(debug.stderr)}
+    assert all("@BLYCK@ {" in line for line in debug.stderr.splitlines())
+    assert (events[LABEL]["vals"], events[LABEL]["level"]) == ({"total": 6}, "debug")
+    assert events[LABEL]["loc"].startswith(f"{sample.name}:")
+    if sample.throwing:
+        assert events["throws"]["level"] == "warn" and events["throws"]["vals"]["error"]
+    release = build(lang, project, release=True)()
+    assert (release.stdout, release.stderr) == (expected, "")
+
+    assert not (await tool("debug_strip", path=sample.name)).is_error
+    assert (project / sample.name).read_text() == sample.code
+    assert [path.name for path in project.iterdir() if path.suffix != ".class" and "blyck" in path.name.lower()] == []
+
+
+def line_now(path, original):
+    own = [number for number, text in enumerate(path.read_text().split("\n"), 1) if "@BLYCK@" not in text]
+    return own[original - 1]
+
+
+@settings(max_examples=150)
+@given(
+    lang=st.sampled_from(sorted(SAMPLES)),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    ends=st.lists(st.sampled_from(["\n", "\r\n", "\r"]), min_size=1, max_size=3),
+    final_end=st.booleans(),
+    probes=st.lists(st.tuples(st.floats(0, 1), st.text(min_size=1, max_size=8)), min_size=1, max_size=3),
+)
+def test_probe_then_strip_gives_back_the_same_bytes(tmp_path_factory, lang, encoding, ends, final_end, probes):
+    folder, sample = tmp_path_factory.mktemp("round"), SAMPLES[lang]
+    path = folder / sample.name
+    lines = sample.code.splitlines()
+    text = "".join(line + ends[number % len(ends)] for number, line in enumerate(lines))
+    path.write_bytes((text if final_end else text.rstrip()).encode(encoding))
+    before = files(folder)
+    for share, label in probes:
+        for change in plan_probe(path, path.name, 1 + int(share * (len(lines) - 6)), label, "1").changes:
+            change.path.write_bytes(change.after)
+    assert files(folder) != before
+    for change in survey_files(folder.iterdir(), str).changes:
+        change.path.unlink() if change.after is None else change.path.write_bytes(change.after)
+    assert files(folder) == before
+
+
+@pytest.mark.parametrize("code", ['def f():\n    "Only this."', '"Only this."', 'x = 1\r\n# end'])
+async def test_a_probe_at_the_end_of_a_file_with_no_line_end_leaves_no_trace(code, tool, project):
+    (project / "a.py").write_bytes(code.encode())
+    await probe(tool, "a.py", code.count("\n") + 1, "1")
+    compile((project / "a.py").read_text(), "a.py", "exec")
+    await tool("debug_strip")
+    assert (project / "a.py").read_bytes() == code.encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "following"),
+    [
+        ("It goes on", "import functools"),
+        ("About sums", "total = sum("),
+        ("n for n in", "total = sum("),
+        ("elif total", "if total > 100:"),
+        ("else:", "total = total + \\"),
+        ("def sum(self)", "total = sum("),
+    ],
+)
+async def test_a_probe_that_cannot_stand_at_a_line_moves_and_says_so(text, following, tool, project):
+    code = SAMPLES["python"].code
+    (project / "a.py").write_text(code)
+    result = await probe(tool, "a.py", code[: code.index(text)].count("\n") + 1, "1")
+    assert "moved" in result.text
+    assert (project / "a.py").read_text().partition("@BLYCK@:probe\n")[2].lstrip().startswith(following)
+
+
+@pytest.mark.parametrize("lang", SAMPLES)
+async def test_bad_input_never_damages_a_file(lang, tool, project):
+    sample = SAMPLES[lang]
+    (project / sample.name).write_text(sample.code)
+    broken = ['a"; b; "', "$(a", "a\nb", " "] if lang == "bash" else ["a +", "a); b(", "a) + (b", "a\nb", " ", "a # // b"]
+    cases = [(999, "1", "no line 999"), (0, "1", "no line 0"), *((sample.line, each, "not parse") for each in broken)]
+    for line, expr, complaint in cases:
+        result = await tool("debug_probe", path=sample.name, line=line, label="p", expr=expr)
+        assert result.is_error and complaint in result.text, expr
+    assert files(project) == {sample.name: sample.code.encode()}
+
+
+async def test_a_python_probe_sees_closures_private_names_and_class_bodies(tool, project):
+    code = "def f(a):\n    class C:\n        b = 2\n        def g(self):\n            self.__c = 3\n            pass\n    C().g()\nf(1)\n"
+    (project / "main.py").write_text(code)
+    await probe(tool, "main.py", 6, "[a, self.__c]")
+    await probe(tool, "main.py", 3, "a")
+    await probe(tool, "main.py", 4, "__qualname__")
+    values = [list(event["vals"].values()) for event in printed(build("python", project)().stderr)]
+    assert values == [[1], ["f.<locals>.C"], [[1, 3]]]
+
+
+async def test_a_shell_probe_runs_under_plain_sh_and_errexit(tool, project):
+    (project / "job").write_text('#!/bin/sh\nset -e\nname="a \\"b\\""\nfalse && true\necho "$?"\n')
+    await probe(tool, "job", 5, "$name/$?")
+    done = call(project, "sh", "job")
+    assert (done.stdout, printed(done.stderr)[0]["vals"]) == ("1\n", {"$name/$?": 'a "b"/1'})
+
+
+@pytest.mark.parametrize("runner", ["pytest", "node"])
+async def test_a_probe_is_seen_once_through_a_test_runner(runner, tool, project):
+    if runner == "pytest":
+        name, command = "test_a.py", f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
+        (project / name).write_text("def test_a():\n    total = 5\n    assert total == 6\n")
+    else:
+        name, command = "a.test.mjs", f"{need('node')} --test"
+        (project / name).write_text(
+            'import test from "node:test"; import assert from "node:assert";\n'
+            'test("a", () => { const total = 5;\n  assert.equal(total, 6);\n});\n'
+        )
+    await probe(tool, name, 3, "total")
+    await tool("run", command=command)
+    events = json.loads((await tool("debug_read")).text)["events"]
+    assert [(event["label"], event["loc"]) for event in events] == [("p", f"{name}:3"), ("crash", f"{name}:4")]
+    assert events[0]["vals"] == {"total": 5}
+
+
+async def test_the_agents_probes_are_counted_through_edits(tool, bench, project):
+    def badges():
+        return [event.text for event in tool.events if isinstance(event, BadgeChanged) and event.name == "probes"]
+
+    (project / ".gitignore").write_text("b.ts\n")
+    (project / "a.py").write_text("x = 1\n")
+    (project / "b.ts").write_text("let x = 1;\n")
+    await probe(tool, "a.py", 1, "1")
+    await probe(tool, "b.ts", 1, "1")
+    assert any("a.py:1, b.ts:2" in remind() for remind in bench.reminders)
+    await tool("read", path="a.py")
+    await tool("write", path="a.py", content="x = 2\n")
+    await until(lambda: len(badges()) == 3)
+    await tool("debug_strip", path=".")
+    assert badges() == ["1 probe", "2 probes", "1 probe", ""]
+    assert (project / "b.ts").read_text() == "let x = 1;\n"
+    assert not any("probes" in remind() for remind in bench.reminders)
