@@ -4,15 +4,19 @@ import asyncio
 import contextlib
 import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from workbench.core.bench import Bench
+from workbench.core.processes import family
 from workbench.core.terminal.pane import Pane
-from workbench.core.terminal.waiting import reads_terminal
+from workbench.core.terminal.waiting import looks_like_waiting, processor_seconds, reads_terminal
+from workbench.core.terminal.watching import GUESS_AFTER_SECONDS
 from workbench.tools.debugger.backend import Target
 
 LAST_WORDS_SECONDS = 2
+IDLE_PROCESSOR_SECONDS = 0.03
 _CHATTER = re.compile(
     r"^(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs"
     r"|DAP server listening at|Waiting for the debugger to disconnect"
@@ -31,6 +35,7 @@ class Console:
         self.tty = ""
         self._session_id = ""
         self._reported = 0
+        self._used = self._busy_at = 0.0
 
     @property
     def session_id(self) -> str:
@@ -93,9 +98,21 @@ class Console:
         return _CHATTER.sub("", text).strip("\n")
 
     async def wants_input(self) -> bool:
-        if self.pane is None or not self.pane.alive:
+        pane = self.pane
+        if pane is None or not pane.alive:
             return False
-        return await asyncio.to_thread(reads_terminal, self.pane.pty.pid, *filter(None, [self.borrower]))
+        if await asyncio.to_thread(reads_terminal, pane.pty.pid, *filter(None, [self.borrower])):
+            return True
+        # Node polls its terminal and never blocks on it. What remains is a guess, as for any command.
+        used = await asyncio.to_thread(processor_seconds, self.borrower if self.tty else pane.pty.pid)
+        if used - self._used > IDLE_PROCESSOR_SECONDS:
+            self._used, self._busy_at = used, time.monotonic()
+        if time.monotonic() - max(self._busy_at, pane.last_output) < GUESS_AFTER_SECONDS:
+            return False
+        last_line = pane.text(max(0, pane.transcript.size - 500)).rpartition("\n")[2]
+        return looks_like_waiting(pane.pty.fd, last_line) or await asyncio.to_thread(
+            _polls_terminal, pane.pty.pid
+        )
 
     async def exited(self) -> None:
         """Returns once the pane's command has ended."""
@@ -116,3 +133,16 @@ class Console:
             await self.pane.stop()
             if exit_code is not None:
                 self.pane.exit_code = exit_code
+
+
+def _polls_terminal(leader: int) -> bool:
+    """Whether Linux lists the pane's terminal in the epoll set of one of its processes."""
+    with contextlib.suppress(OSError):
+        terminal = os.readlink(f"/proc/{leader}/fd/0")
+        for pid in family([leader]):
+            links = {entry.name: os.readlink(entry) for entry in Path(f"/proc/{pid}/fd").iterdir()}
+            for poller in (fd for fd, link in links.items() if "eventpoll" in link):
+                polled = re.findall(r"tfd: +(\d+)", Path(f"/proc/{pid}/fdinfo/{poller}").read_text())
+                if terminal in map(links.get, polled):
+                    return True
+    return False

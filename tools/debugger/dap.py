@@ -173,15 +173,19 @@ class DapBackend:
     async def set_points(self, points: Sequence[Point]) -> None:
         self._check(points)
         self._points = points
-        files = {point.path for point in points if point.path}
+        files = {path for point in points for path, _ in self._places(point)}
         await asyncio.gather(*map(self._set_file, files | self._files), self._set_functions())
         self._files = files
+
+    def _places(self, point: Point) -> list[tuple[Path, int]]:
+        return [(point.path, point.at)] if point.path else []
 
     def _by_line(self, path: Path) -> dict[int, list[Point]]:
         groups = defaultdict(list)
         for point in self._points:
-            if point.path == path:
-                groups[point.at].append(point)
+            for file, line in self._places(point):
+                if file == path:
+                    groups[line].append(point)
         return groups
 
     async def _set_file(self, path: Path) -> None:
@@ -203,8 +207,8 @@ class DapBackend:
         if self._exceptions != "none":
             groups |= {name: [] for name in self._adapter.failure_functions}
         for point in self._points:
-            if point.function:
-                groups[self._function_name(point)].append(point)
+            if name := self._function_name(point):
+                groups[name].append(point)
         return groups
 
     async def _set_functions(self) -> None:

@@ -27,10 +27,11 @@ from workbench.tools.debugger.backend import (
     Variable,
 )
 from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.inspector_errors import Scripts
 from workbench.tools.debugger.inspector_trace import Tracer
 from workbench.tools.debugger.inspector_values import INSIDE, Values, describe, plain_function
 from workbench.tools.debugger.inspector_wire import ADDRESS, InspectorWire, find_inspector
-from workbench.tools.debugger.js_source import Function, Outline, find_functions
+from workbench.tools.debugger.js_source import Function, find_functions
 from workbench.tools.debugger.replies import Json
 
 THREAD = 1
@@ -53,8 +54,7 @@ class InspectorBackend:
         self._tracer = Tracer(self._wire, self._values, record)
         self._pauses: asyncio.Queue[Json | None] = asyncio.Queue()
         self._frames: list[Json] = []
-        self._urls: dict[str, str] = {}
-        self._outlines: dict[str, Outline] = {}
+        self._scripts = Scripts(self._wire)
         self._numbered: list[Point] = []
         self._placed: dict[str, tuple[Point, Function | None]] = {}
         self._exceptions: Exceptions = "none"
@@ -92,8 +92,7 @@ class InspectorBackend:
 
     def _on_event(self, event: str, body: Json) -> None:
         if event == "Debugger.scriptParsed":
-            if body["url"]:
-                self._urls[body["scriptId"]] = body["url"]
+            self._scripts.parsed(body)
         elif event == "Debugger.paused":
             self._pauses.put_nowait(body)
         elif event == "Debugger.breakpointResolved" and body["breakpointId"] in self._placed:
@@ -162,7 +161,8 @@ class InspectorBackend:
     async def set_exceptions(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
         tracing = any(point.kind == "trace" for point, _ in self._placed.values())
-        state = "all" if tracing or exceptions == "failures" else exceptions
+        we_judge = exceptions == "failures" or (exceptions == "uncaught" and self._scripts.has_modules)
+        state = "all" if tracing or we_judge else exceptions
         await self._wire.ask("Debugger.setPauseOnExceptions", state=state)
 
     async def next_halt(self) -> Halt | None:
@@ -178,6 +178,8 @@ class InspectorBackend:
             # A forked child would inherit the flag, and wait for a debugger for ever.
             forget = "process.execArgv = process.execArgv.filter((flag) => !flag.startsWith('--inspect-brk'))"
             await self._wire.ask("Runtime.evaluate", expression=forget)
+        if at_start:
+            await self.set_exceptions(self._exceptions)
         identities = pause.get("hitBreakpoints") or ()
         reason = "passing" if identities or at_start else "step" if self._stepping else "debugger statement"
         for point, function in filter(None, map(self._placed.get, identities)):
@@ -193,45 +195,26 @@ class InspectorBackend:
         return Halt(reason, THREAD)
 
     async def _thrown(self, error: Json, frames: list[Json]) -> Halt:
-        unwound, catcher = await self._unwinding(frames)
+        scripts = self._scripts
+        own = next((index for index, frame in enumerate(frames) if not scripts.is_internal(frame)), None)
+        # With no frame of the program's own, as for a syntax error, its report says more than a stop would.
+        if own is None:
+            return Halt("passing", THREAD)
+        unwound, catcher = await scripts.unwinding(frames)
         self._tracer.unwound(frames, unwound, error)
-        urls = [self._url(frame) for frame in frames[:unwound]]
-        own = next((index for index, url in enumerate(urls) if not url.startswith("node:")), None)
-        # The second is an exception that assert.throws waits for.
-        fails = own is not None and catcher != "try" and not any("node:assert" in url for url in urls[own:])
-        uncaught = bool(error.get("uncaught"))
-        stops = {
-            "none": False,
-            "uncaught": uncaught,
-            "failures": uncaught or fails,
-            "all": own is not None or uncaught,
-        }
-        if stops[self._exceptions] or (
-            self._exceptions == "all" and not self._url(frames[0]).startswith("node:")
-        ):
-            return Halt("exception", THREAD, describe(error) if "type" in error else "")
-        return Halt("passing", THREAD)
-
-    async def _unwinding(self, frames: list[Json]) -> tuple[int, str]:
-        """How many frames an exception will end, and what stops it."""
-        for index, frame in enumerate(frames):
-            place, url = frame["location"], self._url(frame)
-            if url.startswith("node:") and any(
-                not self._url(each).startswith("node:") for each in frames[:index]
-            ):
-                continue
-            if place["scriptId"] not in self._outlines:
-                reply = await self._wire.ask("Debugger.getScriptSource", scriptId=place["scriptId"])
-                self._outlines[place["scriptId"]] = await asyncio.to_thread(
-                    Outline, reply["scriptSource"], url
-                )
-            catcher = self._outlines[place["scriptId"]].catcher((place["lineNumber"], place["columnNumber"]))
-            if catcher:
-                return index + (catcher == "async"), catcher
-        return len(frames), ""
-
-    def _url(self, frame: Json) -> str:
-        return self._urls.get(frame["location"]["scriptId"], "")
+        # assert.throws waits for the exception of the function that it calls.
+        expected = any("node:assert" in scripts.url(frame) for frame in frames[own:unwound])
+        stops = self._exceptions != "none" and (
+            error.get("uncaught")
+            or (self._exceptions == "all" and (own == 0 or own < unwound))
+            or (self._exceptions == "failures" and own < unwound and catcher != "try" and not expected)
+            or (own < unwound and not expected and await scripts.ends_a_module(frames, error))
+        )
+        return (
+            Halt("exception", THREAD, describe(error) if "type" in error else "")
+            if stops
+            else Halt("passing", THREAD)
+        )
 
     async def move(self, how: Move, thread: int) -> None:
         if self._stepping != (how != "continue"):
@@ -250,7 +233,7 @@ class InspectorBackend:
     async def stack(self, thread: int) -> list[Frame]:
         frames = []
         for each in self._frames:
-            url = self._url(each)
+            url = self._scripts.url(each)
             name = unquote(url.removeprefix("file://").partition("?")[0]) if url.startswith("file:") else url
             path = Path(name) if name.startswith("/") else None
             frames.append(

@@ -149,6 +149,13 @@ class Values:
         return _outcome(reply)
 
     async def as_json(self, found: Json) -> Any:
+        if found.get("subtype") == "promise":
+            reply = await self._wire.ask(
+                "Runtime.getProperties", objectId=found["objectId"], ownProperties=True
+            )
+            inner = {each["name"]: each["value"] for each in reply.get("internalProperties", ())}
+            if inner["[[PromiseState]]"]["value"] == "fulfilled":
+                found = inner["[[PromiseResult]]"]
         if "objectId" not in found:
             return found.get("value", found.get("description", "undefined"))
         function = f"function () {{ return {INSIDE}.plain(this) }}"

@@ -1,6 +1,5 @@
 """What the inspector cannot tell: where a named function is, and whether a place is inside a `try`."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,10 +7,9 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode, SgRoot
 
+from workbench.tools.debugger.sources import files_holding
 from workbench.tools.debugger.targets import NODE_SUFFIXES
 
-FILE_BYTES = 2 << 20
-SEARCHED_FILES = 20_000
 _FUNCTIONS = (
     "function_declaration",
     "generator_function_declaration",
@@ -58,8 +56,15 @@ class Outline:
         return line, column if text.isascii() else len(text[:column].encode("utf-16-le", "replace")) // 2
 
     def catcher(self, at: Position) -> str:
-        """What becomes of an exception here: `try` catches it, `async` makes it a rejection, or nothing."""
-        return next((kind for (start, end), kind in self._bodies if start <= at < end), "")
+        """What is nearest around a place: `try`, an `async` function, another function (""), or `top`."""
+        return next((kind for (start, end), kind in self._bodies if start <= at < end), "top")
+
+    def awaits(self, at: Position) -> bool:
+        """Whether the promise of the call at this place is awaited as it is, with no `.catch`."""
+        around = (
+            each for each in self._root.find_all(kind="await_expression") if ".catch(" not in each.text()
+        )
+        return any(start <= at < end for start, end in map(self._span, around))
 
 
 def _is_async(function: SgNode) -> bool:
@@ -68,32 +73,13 @@ def _is_async(function: SgNode) -> bool:
 
 def find_functions(folders: Sequence[Path], name: str) -> list[Function]:
     """Functions with that name, which may start with its class, object or file: `Cart.add`."""
-    word = name.rpartition(".")[2].encode()
     found = []
-    for path in _sources(folders):
-        try:
-            data = path.read_bytes() if path.is_file() and path.stat().st_size <= FILE_BYTES else b""
-        except OSError:
-            continue
-        if word in data:
-            outline = Outline(data.decode("utf-8-sig", "replace"), path.name)
-            for node in outline.functions:
-                if f".{path.stem}.{_qualified_name(node)}".endswith(f".{name}"):
-                    found.append(_describe(name, path, node, outline))
+    for path, data in files_holding(folders, NODE_SUFFIXES, name.rpartition(".")[2]):
+        outline = Outline(data.decode("utf-8-sig", "replace"), path.name)
+        for node in outline.functions:
+            if f".{path.stem}.{_qualified_name(node)}".endswith(f".{name}"):
+                found.append(_describe(name, path, node, outline))
     return found
-
-
-def _sources(folders: Sequence[Path]) -> Iterator[Path]:
-    seen: set[Path] = set()
-    for root in folders:
-        for folder, inner, names in os.walk(root):
-            inner[:] = [each for each in inner if each not in ("node_modules", "venv") and each[0] != "."]
-            for path in (Path(folder, name) for name in names if name.endswith(NODE_SUFFIXES)):
-                if len(seen) == SEARCHED_FILES:
-                    return
-                if path not in seen:
-                    seen.add(path)
-                    yield path
 
 
 def _own_name(node: SgNode) -> str:

@@ -14,6 +14,7 @@ from workbench.core.locations import socket_path
 from workbench.core.probes.places import BORROWED_FOLDERS
 from workbench.tools.debugger.backend import Declined, Exceptions, Frame, Halt, Point, Variable
 from workbench.tools.debugger.dap import STACK_FRAMES, DapBackend
+from workbench.tools.debugger.python_source import Definitions, find_definitions
 from workbench.tools.debugger.replies import Json
 
 _WATCHER = "__import__('sys').modules['_workbench_watcher']"
@@ -35,6 +36,7 @@ class PythonBackend(DapBackend):
 
     async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
         self._numbered: list[Point] = []
+        self._definitions: dict[Point, Definitions] = {}
         self._unread = b""
         self._address = socket_path("debug", (os.getpid(), id(self)))
         self._process.values["own_code_only"] = all(
@@ -69,6 +71,11 @@ class PythonBackend(DapBackend):
         return [frame._replace(name=frame.name.removesuffix(" (Current frame)")) for frame in frames]
 
     async def set_points(self, points: Sequence[Point]) -> None:
+        folders = [self._target.cwd, *self._bench.roots.paths]
+        for point in points:
+            if point.function and point not in self._definitions:
+                name = point.function.rpartition(".")[2]
+                self._definitions[point] = await asyncio.to_thread(find_definitions, folders, name)
         if any(map(_needs_watcher, points)) and self._listener is None:
             await self._install()
         if self._listener:
@@ -126,7 +133,11 @@ class PythonBackend(DapBackend):
                 break
 
     def _function_name(self, point: Point) -> str:
-        return point.function.rpartition(".")[2]
+        found = self._definitions.get(point)
+        return "" if found and found.resumable and not found.has_plain else point.function.rpartition(".")[2]
+
+    def _places(self, point: Point) -> list[tuple[Path, int]]:
+        return self._definitions[point].resumable if point in self._definitions else super()._places(point)
 
     def _condition(self, group: list[Point]) -> Json:
         if not any(map(_needs_watcher, group)):
@@ -144,7 +155,7 @@ class PythonBackend(DapBackend):
         if reason != "step":
             for frame in await self.stack(thread, 1):
                 for point in self._points:
-                    here = (point.path, point.at) == (frame.path, frame.line)
+                    here = (frame.path, frame.line) in self._places(point)
                     if point.kind == "breakpoint" and (here or self._function_name(point) == frame.name):
                         point.hits += 1
         return reason

@@ -259,7 +259,7 @@ async def test_an_attached_program_outlives_stop(debug, project, language, by):
             marker = project / "went-on"
             write = {
                 "py": f"time.sleep = lambda _: open({str(marker)!r}, 'w').close()",
-                "js": f"process.nextTick(require('fs').writeFileSync, {str(marker)!r}, '')",
+                "js": f"process.nextTick(process.mainModule.require('fs').writeFileSync, {str(marker)!r}, '')",
             }
             await debug("evaluate", expr=write[language])
             assert "keeps running" in await debug("stop")
@@ -267,3 +267,46 @@ async def test_an_attached_program_outlives_stop(debug, project, language, by):
             assert program.poll() is None
         finally:
             program.kill()
+
+
+async def test_an_async_module_stops_only_for_the_rejection_that_ends_it(debug):
+    source = """\
+async function fail(why) { await null; throw new Error(why); }
+async function early(why) { throw new Error(why); }
+try { await fail("caught"); } catch {}
+await fail("handled").catch(() => {});
+early("also handled").catch(() => {});
+await fail("fatal");
+"""
+    text = await debug("launch", program=debug.write("a.mjs", source))
+    assert "(exception) at a.mjs:1 in fail: Error: fatal" in text
+    assert "Exited with code 1" in await debug("continue")
+
+
+async def test_coroutines_and_generators_take_breakpoints_and_traces(debug):
+    source = """\
+import asyncio
+async def refuse(n):
+    "Always."
+    raise KeyError(n)
+def count(n):
+    while n:
+        yield n
+        n -= 1
+async def main():
+    try:
+        await refuse(sum(count(2)))
+    except KeyError:
+        pass
+asyncio.run(main())
+"""
+    name = debug.write("a.py", source)
+    text = await debug("launch", program=name, trace=["refuse", "count"], breakpoints=[{"function": "main"}])
+    assert "at a.py:10 in main" in text
+    assert "Exited with code 0" in await debug("continue")
+    assert debug.events() == [
+        ("count:call", {"n": 2}),
+        ("count:return", {"return": None}),
+        ("refuse:call", {"n": 3}),
+        ("refuse:raise", {"exception": "KeyError: 3"}),
+    ]

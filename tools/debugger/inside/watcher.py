@@ -231,17 +231,29 @@ def _unwound(code: CodeType, offset: int, error: BaseException) -> None:
 
 def _profile(frame: FrameType, event: str, argument: Any) -> None:
     call = _calls.get(frame)
-    if call is None:
-        return
-    if event == "return":
+    if call and event == "return":
         instruction = dis.opname[frame.f_code.co_code[frame.f_lasti]]
         # Up to 3.10, a frame that awaits points at the instruction before YIELD_FROM.
         suspends = instruction.startswith("YIELD") or instruction == "LOAD_CONST"
         if instruction.startswith("RETURN"):
             _leave(frame, argument, raised=False)
+        elif call.error is None and not suspends and frame.f_back:
+            _learn_from_caller(frame, frame.f_back)
         elif call.unwinding or not suspends:
             _leave(frame, call.error, raised=True)
         if not _calls:
             sys.setprofile(None)
-    elif frame.f_trace is not call:
+    elif call and frame.f_trace is not call:
         call.debugger, frame.f_trace = frame.f_trace, call
+
+
+def _learn_from_caller(frame: FrameType, caller: FrameType) -> None:
+    """debugpy took the frame's trace function back, so its exception first shows in the frame below."""
+    debugger = caller.f_trace
+
+    def next_event(caller: FrameType, event: str, argument: Any) -> Any:
+        _leave(frame, argument[1] if event == "exception" else None, raised=True)
+        caller.f_trace = debugger
+        return debugger(caller, event, argument) if debugger else None
+
+    caller.f_trace = next_event
