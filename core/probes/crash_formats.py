@@ -106,13 +106,14 @@ class Node(Report):
 
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        above = [text[column:] for text in earlier()]
+        whole = earlier()
+        above = [text[column:] for text in whole]
         for index in reversed(range(len(above))):
             if above[index].lstrip().startswith("at "):
                 break
             if heading := _NODE_ERROR.match(above[index]):
                 # The spec reporter shows a failure twice, and its list at the end is the fuller one.
-                if any(text.lstrip().startswith("✖ ") for text in above[max(0, index - 1) : index]):
+                if index and "✖ " in whole[index - 1]:
                     return None
                 report = cls(column, "\n".join([heading[1], *above[index + 1 :]]))
                 # A syntax error's place is above the source line that Node quotes, and not in the stack.

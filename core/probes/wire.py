@@ -59,6 +59,8 @@ _SHOWN = re.compile(
     | (?:^|[\s:;&|(+-])(?:echo|printf|Write-Host|Write-Output)\s+(?:-\w+\s+)*$""",
     re.VERBOSE,
 )
+# Chromium, and so Android's WebView, logs a page's console in quotes, with nothing escaped.
+_WEB_VIEW = re.compile(r':CONSOLE[(:]\d+\)?\] "$')
 _COMMENTED = re.compile(rf"^(?:{_GREP}|[+-])?\s*(?://|/\*|\#\s)")
 _ENDS_LIKE_A_LOG_PREFIX = re.compile(r"(?:^|[:\]|>)]\s|\b(?:DEBUG|INFO|WARN|WARNING|ERROR)\s)\s*$")
 _CLOSED_QUOTES = re.compile(rf"""{_STRING}|(?<=\w)'(?=(?:s|t|re|ve|ll|d|m)\s)|'[^']*+'|`[^`]*+`""")
@@ -165,6 +167,8 @@ def _in_quotes(prefix: str) -> bool:
 
 
 def _read_text(prefix: str, payload: str, *, in_record: bool = False) -> list[Probe]:
+    if _WEB_VIEW.search(prefix[-100:]):
+        prefix, payload = "", payload.rpartition('", source: ')[0] or payload
     if not in_record and '"' in prefix and (message := _record_message(prefix, payload)):
         lines = (line.partition(MARKER) for line in message.split("\n") if MARKER in line)
         return [probe for start, _, rest in lines for probe in _read_text(start, rest, in_record=True)]

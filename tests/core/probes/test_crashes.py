@@ -1,0 +1,69 @@
+"""Real programs crash in a real pane. What they printed is then split, prefixed and mangled."""
+
+import random
+import shlex
+import sys
+
+import pytest
+
+from tests.core.probes.test_scanner import in_pieces
+from tests.support.programs import need
+from tests.tools.bridge.toolchains import GO_CACHE
+
+PYTHON = shlex.quote(sys.executable)
+PYTEST = "def f():\n    raise KeyError('boom')\ndef test_a():\n    f()\ndef test_b():\n    pass\n"
+NODE_TEST = "const { test } = require('node:test');\ntest('a', () => {\n  throw new Error('boom');\n});\ntest('b', () => {});\n"
+
+# The program needed, a file, its text, the command, part of the message, and the line to blame.
+CRASHES = {
+    "python": ("sh", "a.py", "import json\ndef f():\n    json.loads('x')\nf()\n", f"{PYTHON} a.py", "Expecting value", 3),
+    "python chain": ("sh", "a.py", "try:\n    1 / 0\nexcept Exception:\n    raise KeyError('boom')\n", f"{PYTHON} a.py", "boom", 4),
+    "python group": ("sh", "a.py", "x = 1\nraise ExceptionGroup('boom', [KeyError(1)])\n", f"{PYTHON} a.py", "boom", 2),
+    "python syntax": ("sh", "a.py", "x = 1\nx = (\n", f"{PYTHON} a.py", "SyntaxError", 2),
+    "pytest": ("sh", "test_a.py", PYTEST, f"{PYTHON} -m pytest -q", "boom", 2),
+    "pytest short": ("sh", "test_a.py", PYTEST, f"{PYTHON} -m pytest --tb=short | cat", "boom", 2),
+    "node": ("node", "a.js", "function f() {\n  JSON.parse('x');\n}\nf();\n", "node a.js", "SyntaxError", 2),
+    "node module": ("node", "a.mjs", "await 1;\nthrow new TypeError('boom');\n", "node a.mjs", "boom", 2),
+    "node test": ("node", "a.test.js", NODE_TEST, "node --test", "boom", 3),
+    "node tap": ("node", "a.test.js", NODE_TEST, "node --test --test-reporter=tap", "boom", 3),
+    "go": ("go", "a.go", "package main\nfunc main() {\n\tvar m map[int]int\n\tm[1] = 1\n}\n", f"GOCACHE={GO_CACHE} go run a.go", "nil map", 4),
+    "rust": ("rustc", "a.rs", 'fn main() {\n    panic!("boom");\n}\n', "rustc a.rs && ./a", "boom", 2),
+    "java": ("java", "A.java", 'class A { public static void main(String[] a) {\n  Integer.parseInt("x");\n} }\n', "java A.java", "NumberFormat", 2),
+    "address": ("gcc", "a.c", "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p);\n  return *p; }\n", "gcc -g -fsanitize=address a.c && ./a.out", "heap-use-after-free", 3),
+    "undefined": ("gcc", "a.c", "int main(int n, char **v) {\n  return 2147483647 + n; }\n", "gcc -fsanitize=undefined a.c && ./a.out", "overflow", 2),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", CRASHES)
+async def test_a_crash_becomes_one_event_at_the_projects_deepest_frame(case, tool, bench, project, scan):
+    program, name, code, command, message, line = CRASHES[case]
+    need(program)
+    (project / name).write_text(code)
+    await tool("run", command=command)
+    (event,) = bench.probes.read().events
+    assert (event.label, event.level, event.loc) == ("crash", "error", f"{name}:{line}")
+    assert message in event.vals["message"]
+
+    (pane,) = bench.panes.all.values()
+    output = pane.text().encode() + b"\n"
+    chance = random.Random(case)
+    prefixed = b"".join(b"web-1  | " + each for each in output.splitlines(keepends=True))
+    for data in (output, prefixed) * 15:
+        if b"\t" in data or case not in ("go", "java"):
+            assert [each.loc for each in scan(*in_pieces(data, chance))] == [event.loc], data.decode()
+    for _ in range(150):
+        lines = output.splitlines(keepends=True)
+        for _ in range(3):
+            at = chance.randrange(len(lines))
+            cut = chance.randint(0, len(lines[at]))
+            lines[at] = lines[at][:cut] + chance.choice([b"", b"\n", b"\xff\0", b"9" * 40, chance.choice(lines)])
+        assert all(each.vals["message"] for each in scan(*in_pieces(b"".join(lines), chance)))
+
+
+def test_talk_of_errors_is_no_crash(scan):
+    text = (
+        "error: 0 errors found\nERROR could not connect, retrying\nTypeError is raised for bad input\n"
+        "we met\n    at 10:30:15\npanic: not really\nnot ok 1 - later # TODO\n3 passed, 0 failed\n"
+        "src/a.c:3:1: error: expected ';'\n  File \"a.py\", line 3, in f\n    pass\nDone\n"
+    )
+    assert scan(text.encode()) == []
