@@ -74,6 +74,8 @@ async def main(folder: Path) -> None:
                 opened = {"uri": (folder / name).as_uri(), "text": (folder / name).read_text()}
                 opened_as = opened | {"languageId": "python", "version": 1}
                 bare.send(method="textDocument/didOpen", params={"textDocument": opened_as})
+                # Open files are quicker to search, so both servers get the same ones.
+                await tools.call("lsp", {"action": "symbols", "path": name})
             for action, name, marker, symbol in QUESTIONS:
                 lines = (folder / name).read_text().split("\n")
                 line = next(number for number, text in enumerate(lines) if marker in text)
