@@ -76,7 +76,7 @@ def _settings_without_secrets(app: "WorkbenchApp") -> str:
 
 
 async def logs(app: "WorkbenchApp") -> None:
-    await app.view(f"{log_file()}, newest last", TextView(_recent_log()))
+    await app.view("Recent log, newest last", TextView(f"{log_file()}\n\n{_recent_log()}"))
 
 
 async def system(app: "WorkbenchApp") -> None:

@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from workbench.app.commands.command import Option
 from workbench.app.keymap import spell
-from workbench.core.views import MarkdownView, TableView, View
+from workbench.core.views import TableView
 
 if TYPE_CHECKING:
     from workbench.app.main_app import WorkbenchApp
@@ -17,13 +17,14 @@ PROMPT_KEYS = (
     ("Esc", "Close a menu, else stop the agent"),
     ("Tab", "Complete, else go to a waiting request or the next pane"),
     ("Up, Down", "Earlier prompts"),
-    ("@file  /command  !command", "Attach a file; run a command below; run one in your shell"),
+    ("@file", "Attach a file or an image"),
+    ("!command", "Run it in your shell"),
     ("y, a, n, r", "Answer a request: yes, always, no, no with a reason"),
 )
 TERMINAL_KEYS = (
     ("F3", "Back to the prompt. All but F1–F4, F8 and Ctrl+Q goes to the program"),
     ("Ctrl+]", "Send the next key to the program, whatever it is"),
-    ("Shift+Page up, Shift+Page down", "Scroll back"),
+    ("Shift+Page up, down", "Scroll back and forth"),
     ("Drag", "Copy. Hold Shift if the program uses the mouse"),
 )
 _SYMBOLS = {"Slash": "/", "Escape": "Esc"}
@@ -54,11 +55,10 @@ async def show_help(app: "WorkbenchApp") -> None:
         sections["Editor"] = _keys_of(app.panes.editor)
     titles = {app.terminal: "Terminal", app.probe_panel: "Probe panel", app.panes.editor: "Editor"}
     first = "Chat" if app.focused is app.chat else titles.get(pane, "Prompt")
-    views: list[View] = []
+    rows: list[tuple[str, str]] = []
     for title in sorted(sections, key=lambda title: title != first):
-        rows = tuple((keys.ljust(30), meaning) for keys, meaning in sections[title])
-        views += [TableView((title, ""), rows), MarkdownView(" ")]
-    await app.view("Help", *views[:-1])
+        rows += [("", ""), (title.upper(), ""), *sections[title]]
+    await app.view("Help", TableView(("", ""), tuple(rows[1:])))
 
 
 async def show_palette(app: "WorkbenchApp") -> None:

@@ -31,6 +31,7 @@ from workbench.widgets.probe_panel import ProbePanel
 from workbench.widgets.prompt import Prompt
 from workbench.widgets.status_line import StatusLine
 from workbench.widgets.terminal_pane import TerminalPane
+from workbench.widgets.too_small import TooSmall
 from workbench.widgets.tool_card import AnswerCard, Whole
 
 if TYPE_CHECKING:
@@ -40,12 +41,18 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+DIALOG_WAITS = 200
+
 
 class WorkbenchApp(App[None], inherit_bindings=False):
     TITLE = "workbench"
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = "Prompt"
-    CSS = "ToastRack { dock: top; align: right top; margin: 1 0; } Toast { padding: 0 1; width: auto; }"
+    CSS = """
+    Screen { layers: default cover; }
+    ToastRack { dock: top; align: right top; margin: 1 0; }
+    Toast { padding: 0 1; width: auto; }
+    """
 
     def __init__(self, bench: Bench, conversation: Conversation | None = None, opening: str = "") -> None:
         """`opening` is a prompt to send as soon as the app is up."""
@@ -58,18 +65,23 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         # Set once prompts can be taken, and once all that loads in the background has loaded.
         self.started, self.loaded = asyncio.Event(), asyncio.Event()
         self.crash = ""
+        self._too_small = TooSmall()
         self._errands: set[asyncio.Task[None]] = set()
         apply_theme(self, bench.settings.theme, bench.roots.cwd)
 
     def compose(self) -> ComposeResult:
         self.chat, menu = Chat(), CompletionMenu()
-        self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history)
+        self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history, self.prompting.take)
         self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
         self.feed = ChatFeed(self.chat, self.bench)
         Activity(self.prompt, self.bench.bus)
         self.panes = PaneLayout([self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width)
         yield self.panes
         yield StatusLine(self.bench)
+        yield self._too_small
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._too_small.fit(event.size)
 
     def on_ready(self) -> None:
         from workbench.app.startup import start_up
@@ -162,6 +174,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
+            await self._dialog_ready()
             try:
                 if await self.actions.intercept(event):
                     return
@@ -169,6 +182,14 @@ class WorkbenchApp(App[None], inherit_bindings=False):
                 self.report(error)
                 return
         await super().on_event(event)
+
+    async def _dialog_ready(self) -> None:
+        """If the last key opened a dialog, this one is meant for it, however fast it followed."""
+        await asyncio.sleep(0)
+        for _ in range(DIALOG_WAITS):
+            if len(self.screen_stack) == 1 or self.screen.is_mounted:
+                break
+            await asyncio.sleep(0.005)
 
     def key_escape(self) -> None:
         """Reached only when nothing nearer had a use for it."""
@@ -180,10 +201,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self._exception, self._return_code = self._exception or error, 1
         self._exception_event.set()
         self._close_messages_no_wait()
-
-    @on(Prompt.Submitted)
-    def _submitted(self, message: Prompt.Submitted) -> None:
-        self.attempt(self.prompting.submit(message.text))
 
     @on(CompletionMenu.Clicked)
     def _completion_clicked(self) -> None:

@@ -51,7 +51,10 @@ class Prompting:
 
         return completions(self._app, before_cursor)
 
-    async def submit(self, text: str) -> None:
+    def take(self, text: str) -> None:
+        self._app.attempt(self._submit(text))
+
+    async def _submit(self, text: str) -> None:
         app = self._app
         app.chat.action_follow()
         self._history.add(text)

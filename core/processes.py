@@ -8,6 +8,7 @@ import signal
 import sys
 import sysconfig
 import time
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,6 +107,7 @@ class Processes:
 
     def __init__(self) -> None:
         self._leaders: set[int] = set()
+        self._transports: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
 
     async def spawn(
         self,
@@ -123,7 +125,10 @@ class Processes:
             )
         except OSError as error:
             raise WorkbenchError(f"Cannot start {argv[0]}: {error.strerror}.") from error
+        except ValueError as error:
+            raise WorkbenchError(f"Cannot start {argv[0]!r}: {error}.") from error
         self.adopt(process.pid)
+        self._transports.add(process._transport)  # type: ignore[attr-defined]
         return process
 
     async def run(
@@ -161,4 +166,9 @@ class Processes:
 
     def end_all(self) -> None:
         end_sessions(list(self._leaders))
+        # A transport that outlives its event loop prints a traceback when it is collected.
+        for transport in list(self._transports):
+            if (pid := transport.get_extra_info("subprocess").pid) in self._leaders or not _alive(pid):
+                with contextlib.suppress(RuntimeError):
+                    transport.close()
         self._leaders.clear()

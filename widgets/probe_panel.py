@@ -207,7 +207,7 @@ class ProbePanel(Widget):
         self._note.display = bool(text)
 
     def _show_skipped(self, skipped: InvestigationSkipped) -> None:
-        self._say(f"{skipped.seq} not investigated: {skipped.reason}")
+        self._say(f"#{skipped.seq} skipped: {skipped.reason}")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With no filter to close, Esc is the app's, and interrupts the agent.

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 
 from textual import events
-from textual.message import Message
 from textual.widgets import TextArea
 
 from workbench.core.plaintext import count, printable
@@ -33,21 +32,17 @@ class Prompt(TextArea):
     }
     """
 
-    class Submitted(Message):
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
-
     def __init__(
         self,
         menu: CompletionMenu,
         complete: Callable[[str], Sequence[Completion]],
         history: Callable[[], Sequence[str]],
+        submit: Callable[[str], object],
     ) -> None:
         """`complete` gets the text before the cursor. `history` gives earlier prompts, oldest first."""
         super().__init__(placeholder="Ask anything.  @ file  / command  ! shell", highlight_cursor_line=False)
         self.cursor_blink = False
-        self.menu, self._complete, self._history = menu, complete, history
+        self.menu, self._complete, self._history, self._submit = menu, complete, history, submit
         self._pastes: dict[str, str] = {}
         self._steps_back = 0
         self._draft = ""
@@ -147,9 +142,9 @@ class Prompt(TextArea):
             if not chosen.sends:
                 return
         if text := self.full_text.strip():
-            self.post_message(self.Submitted(text))
             self._steps_back, self._last_key = 0, 0.0
             self.set_text("")
+            self._submit(text)
 
     def _recall(self, step: int) -> None:
         earlier = self._history()

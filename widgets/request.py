@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
+from textual.style import Style
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
@@ -32,7 +33,6 @@ class Request(Widget, can_focus=True):
         &:focus-within { border: round $warning; }
         & > ViewScroll { max-height: 40vh; }
         & > .question { text-style: bold; max-height: 30vh; }
-        & > .choices { link-style: none; link-color: $text; }
     }
     """
 
@@ -57,7 +57,7 @@ class Request(Widget, can_focus=True):
             options.append((self._own_words, "something else" if self._own_words == "o" else "no, and say why"))
         between = "\n" if options[0][0] == "1" or sum(len(label) for _, label in options) > 70 else "   "
         parts = (
-            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(f"@click=choose({key!r})")
+            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(Style.from_meta({"choice": key}))
             for key, label in options
         )
         yield Static(Content(between).join(parts), classes="choices")
@@ -72,9 +72,8 @@ class Request(Widget, can_focus=True):
         self.border_subtitle = "" if self.query(Input) else "Tab to answer"
 
     async def on_click(self, event: events.Click) -> None:
-        action = str(event.style.meta.get("@click", ""))
-        if action and time.monotonic() >= self._deaf_until:
-            await self.run_action(action)
+        if (key := event.style.meta.get("choice")) and time.monotonic() >= self._deaf_until:
+            await self._choose(key)
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "escape" and (reasons := self.query(Input)):
@@ -103,13 +102,13 @@ class Request(Widget, can_focus=True):
             self._ignored += character
             self.deafen()
         else:
-            await self.action_choose(character.lower())
+            await self._choose(character.lower())
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         self._to_prompt(event.text)
 
-    async def action_choose(self, key: str) -> None:
+    async def _choose(self, key: str) -> None:
         if key != self._own_words:
             self._questions.answer(self.asked.id, key)
         elif not self.query(Input):

@@ -217,6 +217,10 @@ class TerminalPane(Widget, can_focus=True):
         self.pane.write(encode_mouse(action, button, x, y, self.pane.emulator))
         return True
 
+    def focus_on_click(self) -> bool:
+        """Dragging the border resizes the pane, and typing stays where it was."""
+        return self.app.mouse_position.x > self.region.x
+
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if (inside := event.get_content_offset(self)) is not None:
             self.capture_mouse()

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from rich.cells import cell_len, set_cell_size
@@ -26,6 +26,13 @@ def duration(seconds: float) -> str:
     if seconds >= 60:
         return f"{seconds // 60:.0f} m {int(seconds % 60):02} s"
     return f"{seconds:.1f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms"
+
+
+def _drawn(views: Iterable[View], width: int, palette: Palette) -> Iterator[Line]:
+    # The highlighter is too slow to import before the first frame.
+    from workbench.widgets.view_lines import view_lines
+
+    return view_lines(views, width, palette)
 
 
 class ToolCard(Block):
@@ -88,19 +95,27 @@ class ToolCard(Block):
         if self.opened:
             whole = wrap_plain(self.subject, width, palette, palette.muted) if len(self.subject) > width // 2 else []
             nested = [line for block in self.inner for line in block.lines(width, palette)]
-            return [*whole, *nested, *self._first(self._current_views(), OPEN_LINES, width, palette)]
+            return [*whole, *nested, *self._first(_drawn(self._current_views(), width, palette), OPEN_LINES, palette)]
         if done is None:
-            from workbench.widgets.view_lines import view_lines
-
             live = [line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]]
-            live = [*islice(view_lines(self._current_views(LIVE_LINES), width - 2, palette), OPEN_LINES), *live]
+            live = [*islice(_drawn(self._current_views(LIVE_LINES), width - 2, palette), OPEN_LINES), *live]
             return indent(live[-LIVE_LINES:], "│ ", "│ ", palette.faint)
         if self.opened is not None:
             return []
         if done.is_error and not done.views and done.summary != "interrupted":
             return wrap_plain(done.output[: ERROR_LINES * width], width, palette, palette.muted)[:ERROR_LINES]
-        at_a_glance = [view for view in self.views if isinstance(view, DiffView | TodoView)]
-        return self._first(at_a_glance, GLANCE_LINES, width, palette) if at_a_glance else []
+        return self._first(self._at_a_glance(width, palette), GLANCE_LINES, palette)
+
+    def _at_a_glance(self, width: int, palette: Palette) -> Iterator[Line]:
+        for view in self.views:
+            if isinstance(view, TodoView):
+                yield from _drawn([view], width, palette)
+            elif isinstance(view, DiffView):
+                from workbench.widgets.diff_lines import diff_lines
+
+                for file in view.files:
+                    headed = len(view.files) > 1 or file.path not in self.subject
+                    yield from diff_lines(file, max(width, 12), palette, glance=True, headed=headed)
 
     def _current_views(self, last_lines: int = OPEN_LINES) -> Iterable[View]:
         for view in self.views:
@@ -109,10 +124,8 @@ class ToolCard(Block):
                 view = TextView("\n".join(text.rstrip().rsplit("\n", last_lines)[-last_lines:]))
             yield view
 
-    def _first(self, views: Iterable[View], most: int, width: int, palette: Palette) -> list[Line]:
-        from workbench.widgets.view_lines import view_lines
-
-        lines = list(islice(view_lines(views, width, palette), most + 1))
+    def _first(self, rows: Iterable[Line], most: int, palette: Palette) -> list[Line]:
+        lines = list(islice(rows, most + 1))
         if len(lines) > most and self.opened:
             lines[most:] = [row(("… open all of it", palette.muted), target=Whole(self))]
         elif len(lines) > most:

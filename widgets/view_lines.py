@@ -2,23 +2,20 @@
 
 import base64
 import io
-import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from rich.cells import cell_len, set_cell_size
 from rich.color import Color
 from rich.style import Style
-from rich.text import Text
 
 from workbench.core import views
-from workbench.core.plaintext import one_line, printable
-from workbench.widgets.highlighting import highlight
-from workbench.widgets.lines import Line, indent, row, shade, wrap, wrap_plain
+from workbench.core.plaintext import one_line
+from workbench.widgets.code_lines import code_lines, plain_lines
+from workbench.widgets.diff_lines import diff_lines
+from workbench.widgets.lines import Line, indent, row, wrap_plain
 from workbench.widgets.palette import Palette
 
-CODE_BATCH = 200
-LONGEST_WRAP = 4_000
 IMAGE_ROWS = 18
 TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
 
@@ -30,15 +27,15 @@ def view_lines(shown: Iterable[views.View], width: int, palette: Palette) -> Ite
 def _lines(view: views.View, width: int, palette: Palette) -> Iterable[Line]:
     match view:
         case views.TextView(text) | views.TerminalView(_, text):
-            return _plain(text, width, palette)
+            return plain_lines(text, width, palette)
         case views.MarkdownView(text):
             from workbench.widgets.markdown_lines import markdown_lines
 
             return markdown_lines(text, width, palette)
         case views.CodeView():
-            return _code(view, width, palette)
+            return code_lines(view, width, palette)
         case views.DiffView(files):
-            return chain.from_iterable(_diff(file, width, palette) for file in files)
+            return chain.from_iterable(diff_lines(file, width, palette) for file in files)
         case views.TableView():
             return _table(view, width, palette)
         case views.LocationsView(locations):
@@ -47,67 +44,6 @@ def _lines(view: views.View, width: int, palette: Palette) -> Iterable[Line]:
             return _image(view, width, palette)
         case views.TodoView(items):
             return chain.from_iterable(_todo(item, width, palette) for item in items)
-
-
-def _plain(text: str, width: int, palette: Palette) -> Iterator[Line]:
-    for line in printable(text).rstrip("\n").split("\n") if text.strip() else ():
-        for start in range(0, len(line) or 1, LONGEST_WRAP):
-            yield from wrap_plain(line[start : start + LONGEST_WRAP], width, palette)
-
-
-def _highlighted(lines: list[str], language: str, path: str) -> Iterator[Text]:
-    for start in range(0, len(lines), CODE_BATCH):
-        yield from highlight("\n".join(lines[start : start + CODE_BATCH]), language, path)
-
-
-def _wrap_code(text: Text, width: int, palette: Palette) -> Iterable[Line]:
-    return wrap(text, width, palette) if len(text) <= LONGEST_WRAP else _plain(text.plain, width, palette)
-
-
-def _code(view: views.CodeView, width: int, palette: Palette) -> Iterator[Line]:
-    lines = printable(view.code).rstrip("\n").split("\n")
-    digits = len(str(view.first_line + len(lines)))
-    for number, text in enumerate(_highlighted(lines, view.language, view.path), view.first_line):
-        if not view.first_line:
-            yield from _wrap_code(text, width, palette)
-            continue
-        marked = number == view.marked_line
-        rows = _wrap_code(text, width - digits - 2, palette)
-        rows = indent(rows, f"{number:>{digits}}{'▶' if marked else ' '} ", style=palette.muted)
-        if marked and view.path:
-            rows[0] = Line(rows[0].strip, views.Location(view.path, number))
-        yield from shade(rows, width, palette.raised) if marked else rows
-
-
-def _diff(file: views.FileDiff, width: int, palette: Palette) -> Iterator[Line]:
-    hunks = printable(file.hunks).rstrip("\n").split("\n") if file.hunks else []
-    starts = [int(start) for start in re.findall(r"^@@ -\S+ \+(\d+)", file.hunks, re.M)]
-    first_change = next((number for number, line in enumerate(hunks) if line[:1] in "+-"), 1)
-    yield row(
-        (one_line(file.path), palette.accent),
-        (f" +{file.added}" * bool(file.added), palette.success),
-        (f" −{file.removed}" * bool(file.removed), palette.error),
-        (f"  {one_line(file.note)}" * bool(file.note), palette.warning),
-        target=views.Location(file.path, max(1, starts[0] + first_change - 1) if starts else 1),
-    )
-    digits = len(str(max(starts, default=0) + min(len(hunks), 50)))
-    code = _highlighted(["" if line[:1] in "@\\" else line[1:] for line in hunks], "", file.path)
-    old = new = 0
-    for position, (line, text) in enumerate(zip(hunks, code, strict=True)):
-        if header := re.match(r"@@ -(\d+)\S* \+(\d+)", line):
-            old, new = int(header[1]), int(header[2])
-            if position:
-                yield row(("⋮".rjust(digits), palette.muted))
-            continue
-        sign = line[:1] or " "
-        if sign not in "+- ":
-            yield row((line, palette.muted))
-            continue
-        tone = {"+": palette.success, "-": palette.error}.get(sign, palette.muted)
-        gutter = f"{old if sign == '-' else new:>{digits}} {sign} "
-        rows = indent(_wrap_code(text, width - len(gutter), palette), gutter, style=tone)
-        yield from rows if sign == " " else shade(rows, width, palette.added if sign == "+" else palette.removed)
-        old, new = old + (sign != "+"), new + (sign != "-")
 
 
 def _table(view: views.TableView, width: int, palette: Palette) -> Iterator[Line]:

@@ -40,7 +40,7 @@ def _story() -> Generator[Scripted, list[str], None]:
         use("replace", path="shop/checkout.py", old="from shop.coupons import apply_coupon\n\n", new=""),
         use("run", command=f"python3 main.py && {TESTS}"),
     )
-    yield say(use("debug_strip", path="."))
+    yield say(use("debug_strip", path="shop"))
     passed = re.search(r"Ran (\d+) tests.*OK", tests, re.DOTALL)
     checked = f"All {passed[1]} tests pass" if passed else "The tests still fail"
     yield say(

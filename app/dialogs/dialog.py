@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
-    AUTO_FOCUS = "*"
+    AUTO_FOCUS = ""
     DEFAULT_CSS = """
     Dialog {
         align: center middle;
@@ -49,6 +49,9 @@ class Dialog(ModalScreen[T | None]):
         frame = Vertical(*self.contents())
         frame.border_title, frame.border_subtitle = Content(one_line(self._heading, 80)), self.HINT
         yield frame
+
+    def on_mount(self) -> None:
+        self.focus_next()
 
     def action_close(self, answer: T | None) -> None:
         # Two quick keys must not close the dialog under this one too.

@@ -60,10 +60,17 @@ def _colour(colour: Any) -> Colour:
     return None
 
 
-def _free(state: Any, rows: Any, cells: Any) -> None:
-    lib.ghostty_render_state_row_cells_free(cells)
-    lib.ghostty_render_state_row_iterator_free(rows)
-    lib.ghostty_render_state_free(state)
+# Looked up now: a first lookup takes a lock of cffi's, which the garbage collector may find already held.
+_FREES = (
+    lib.ghostty_render_state_row_cells_free,
+    lib.ghostty_render_state_row_iterator_free,
+    lib.ghostty_render_state_free,
+)
+
+
+def _free(*handles: Any) -> None:
+    for free, handle in zip(_FREES, handles, strict=True):
+        free(handle)
 
 
 class GhosttyEmulator:
@@ -86,7 +93,7 @@ class GhosttyEmulator:
         lib.ghostty_render_state_new(ffi.NULL, self._state)
         lib.ghostty_render_state_row_iterator_new(ffi.NULL, self._rows)
         lib.ghostty_render_state_row_cells_new(ffi.NULL, self._row_cells)
-        self._free = weakref.finalize(self, _free, self._state[0], self._rows[0], self._row_cells[0])
+        self._free = weakref.finalize(self, _free, self._row_cells[0], self._rows[0], self._state[0])
         self._style = init_sized("GhosttyStyle")
         self._drawn: list[Row] = []
 

@@ -41,6 +41,9 @@ class Pty:
                 signal.signal(number, signal.SIG_DFL)
 
         try:
+            # Left to fail in the forked child, such an error would have it run on as a copy of us.
+            if any(b"\0" in os.fsencode(text) for text in (*argv, *env, *env.values())) or "=" in "".join(env):
+                raise ValueError("a command cannot hold a NUL character")
             with warnings.catch_warnings():
                 # Python warns of fork beside threads; this child does nothing but exec.
                 warnings.simplefilter("ignore", DeprecationWarning)

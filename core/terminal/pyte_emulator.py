@@ -9,6 +9,7 @@ import pyte
 
 from workbench.core.terminal.emulator import SCROLLBACK_LINES, Colour, Pen, Row
 
+_ALTERNATE = {47, 1047, 1049}
 _NAMES = ("black", "red", "green", "brown", "blue", "magenta", "cyan", "white")
 _PALETTE = {name: number for number, name in enumerate((*_NAMES, *(f"bright{name}" for name in _NAMES)))}
 
@@ -25,9 +26,31 @@ def _pen(cell: Any) -> Pen:
     return Pen(_colour(cell.fg), _colour(cell.bg), *flags)
 
 
+class _Screen(pyte.HistoryScreen):
+    """With the alternate screen, which pyte lacks."""
+
+    _main: Any = None
+
+    def set_mode(self, *modes: int, **options: Any) -> None:
+        if options.get("private") and _ALTERNATE & set(modes) and self._main is None:
+            self._main = dict(self.buffer), self.cursor.y, self.cursor.x, list(self.history.top)
+            self.buffer.clear()
+        super().set_mode(*modes, **options)
+
+    def reset_mode(self, *modes: int, **options: Any) -> None:
+        if options.get("private") and _ALTERNATE & set(modes) and self._main is not None:
+            (lines, y, x, earlier), self._main = self._main, None
+            self.buffer.clear()
+            self.buffer.update(lines)
+            self.history.top.clear()
+            self.history.top.extend(earlier)
+            self.cursor_position(y + 1, x + 1)
+        super().reset_mode(*modes, **options)
+
+
 class PyteEmulator:
     def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None]) -> None:
-        self._screen = pyte.HistoryScreen(columns, rows, history=SCROLLBACK_LINES)
+        self._screen = _Screen(columns, rows, history=SCROLLBACK_LINES)
         self._screen.write_process_input = lambda data: reply(data.encode())  # type: ignore[method-assign]
         self._stream = pyte.ByteStream(self._screen)
         self._back = 0

@@ -1,15 +1,6 @@
-import json
-import sys
-
+from checks import check
 from shop.cart import Cart
 from shop.checkout import total
-
-
-def check(holds, label, values, loc):
-    if not holds:
-        event = {"label": label, "level": "assert", "vals": values, "loc": loc}
-        sys.stderr.write(" ".join(("@BLYCK@", json.dumps(event))) + "\n")
-
 
 cart = Cart(coupon="SAVE10")
 cart.add("kettle")

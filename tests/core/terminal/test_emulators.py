@@ -1,0 +1,65 @@
+import gc
+import weakref
+
+import pytest
+
+from tests.support.programs import until
+from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste
+from workbench.core.terminal.pyte_emulator import PyteEmulator
+
+
+@pytest.fixture(params=[emulator_class(), PyteEmulator])
+def terminal(request):
+    replies = []
+    emulator = request.param(20, 4, replies.append)
+    emulator.replies = replies
+    return emulator
+
+
+def shown(terminal):
+    return ["".join(text for text, _ in row).rstrip() for row in terminal.visible_rows()]
+
+
+def test_colour_and_wide_characters_split_anywhere(terminal):
+    for byte in "a\x1b[1;31m漢\x1b[0mé".encode():
+        terminal.feed(bytes([byte]))
+    _, (text, pen), *_ = terminal.visible_rows()[0]
+    assert (shown(terminal)[0], text, pen.foreground, pen.bold) == ("a漢é", "漢", 1, True)
+    assert tuple(terminal.cursor()) == (4, 0)
+
+
+def test_scrollback(terminal):
+    terminal.feed(b"\r\n".join(b"%d" % number for number in range(10)))
+    terminal.scroll(-3)
+    assert (shown(terminal), terminal.scrolled_back()) == (["3", "4", "5", "6"], 3)
+
+
+def test_a_full_screen_program_leaves_the_screen_as_it_was(terminal):
+    terminal.feed(b"before\x1b[?1049h\x1b[Hinside")
+    assert shown(terminal)[0] == "inside"
+    terminal.feed(b"\x1b[?1049l")
+    assert shown(terminal)[0] == "before"
+
+
+def test_it_answers_a_cursor_query(terminal):
+    terminal.feed(b"ab\x1b[6n")
+    assert terminal.replies == [b"\x1b[1;3R"]
+
+
+def test_input_follows_the_modes_that_the_program_set(terminal):
+    assert (encode_key("up", None, terminal), encode_paste("a\nb", terminal)) == (b"\x1b[A", b"a\rb")
+    terminal.feed(b"\x1b[?1h\x1b[?2004h\x1b[?1000h\x1b[?1006h")
+    assert encode_key("up", None, terminal) == b"\x1bOA"
+    assert encode_paste("a\x1b[201~b", terminal) == b"\x1b[200~a[201~b\x1b[201~"
+    assert encode_mouse("press", 0, 2, 1, terminal) == b"\x1b[<0;3;2M"
+
+
+async def test_a_closed_pane_is_freed(bench, project):
+    pane = await bench.panes.run("echo hi", project)
+    while pane.alive:
+        await pane.changed(1)
+    await bench.panes.close(pane)
+    emulator = weakref.ref(pane.emulator)
+    del pane
+    await until(lambda: gc.collect() >= 0 and emulator() is None)

@@ -1,0 +1,51 @@
+import ast
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support.programs import REPOSITORY, need
+
+MAY_IMPORT = {"core": {"core"}, "tools": {"core", "tools"}, "widgets": {"core", "widgets"}}
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_imports_go_one_way(layer):
+    imported = {tuple(name.split(".")[:2]) for path in (REPOSITORY / layer).rglob("*.py") for name in imports_of(path)}
+    assert {name[1] for name in imported if name[0] == "workbench"} == MAY_IMPORT[layer]
+    assert any(name[0] == "textual" for name in imported) == (layer == "widgets")
+
+
+def test_nothing_heavy_loads_before_the_first_frame():
+    code = "import sys, workbench.app.launch, workbench.app.lifetime; print(*sys.modules)"
+    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split())
+    assert "textual" in loaded
+    assert not loaded & {"anthropic", "pydantic", "pyghostty", "pexpect", "mcp", "pygls", "psutil", "PIL"}
+
+
+def test_built_from_git_it_is_one_package_that_holds_every_file(tmp_path):
+    git = need("git")
+    listed = subprocess.run([git, "ls-files", "-z"], cwd=REPOSITORY, capture_output=True, text=True, check=True)
+    names = [name for name in listed.stdout.split("\0") if (REPOSITORY / name).is_file()]
+    for name in names:
+        (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPOSITORY / name, tmp_path / "source" / name)
+    for step in (["init"], ["add", "."], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "a"]):
+        subprocess.run([git, *step], cwd=tmp_path / "source", check=True, capture_output=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    build = ["wheel", "--no-deps", "--no-build-isolation", "--no-index", f"git+file://{tmp_path}/source"]
+    subprocess.run([*pip, *build], cwd=tmp_path, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    folders = ("app/", "core/", "tools/", "widgets/", "themes/", "examples/")
+    assert packed == {f"workbench/{name}" for name in names if name.startswith(folders)}

@@ -1,0 +1,32 @@
+"""An MCP server on the official SDK: over stdio, or over HTTP on the port given."""
+
+import os
+import sys
+
+from mcp.server.mcpserver import MCPServer
+
+server = MCPServer("sample")
+
+
+@server.tool()
+def add(a: int, b: int) -> int:
+    """Adds two numbers."""
+    return a + b
+
+
+@server.tool(name="env.get")
+def variable(name: str) -> str:
+    return os.environ.get(name, "unset")
+
+
+@server.tool()
+def die() -> str:
+    print("out of cheese", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    print("A banner that is no JSON", flush=True)
+    server.run()

@@ -1,0 +1,89 @@
+import re
+import sys
+
+import psutil
+import pytest
+
+from tests.support.programs import need, until
+
+
+def gone(pid):
+    return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+
+
+async def test_gives_clean_text_the_exit_code_and_the_probe_count(tool):
+    result = await tool(
+        "run",
+        command=r"""test -t 1 && printf '\033[31mred\033[0m\n10%%\r100%%\n@BLYCK@ {"label":"a"}\nend'; exit 3""",
+    )
+    assert result.text.startswith('red\n100%\n@BLYCK@ {"label":"a"}\nend\n[exit code 3; pane agent-1; 1 new probe')
+
+
+async def test_a_long_line_is_not_wrapped_and_long_output_keeps_its_ends(tool):
+    assert "x" * 500 in (await tool("run", command="printf 'x%.0s' {1..500}")).text
+    text = (await tool("run", command="seq 100000")).text
+    assert text.startswith("1\n2\n") and "\n100000\n" in text and len(text) < 17_000
+    assert "characters cut" in text
+
+
+async def test_pagers_are_off(tool):
+    need("git")
+    commit = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m \"$(seq 300)\""
+    assert "exit code 0" in (await tool("run", command=f"git init -q && {commit} && git log")).text
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["read -p 'Name? ' n; echo hi $n", f"{sys.executable} -c 'print(\"hi\", input())'", "head -1 | sed 's/^/hi /'"],
+)
+async def test_a_command_that_waits_for_input_returns_and_can_be_answered(tool, command):
+    assert "waiting for input" in (await tool("run", command=command)).text
+    assert "hi Ada" in (await tool("terminal", action="send", text="Ada\n")).text
+
+
+async def test_a_silent_command_is_waited_for(tool):
+    assert "late\n[exit code 0" in (await tool("run", command="sleep 1; echo late")).text
+
+
+@pytest.mark.parametrize("child", ["sleep 60", "while :; do echo more; sleep 0.01; done"])
+async def test_children_left_behind_stay_until_the_pane_is_stopped(tool, project, child):
+    assert "left running" in (await tool("run", command=f"{child} & echo $! > pid")).text
+    assert not gone(pid := int((project / "pid").read_text()))
+    await tool("terminal", action="stop")
+    await until(lambda: gone(pid))
+
+
+async def test_a_timeout_ends_even_children_that_resist(tool, project):
+    command = "trap '' TERM HUP; setsid sleep 60 & echo $! > pid; echo $$ >> pid; sleep 60"
+    result = await tool("run", command=command, timeout_s=1)
+    assert result.is_error and "timed out" in result.text
+    await until(lambda: all(gone(int(pid)) for pid in (project / "pid").read_text().split()))
+
+
+async def test_a_background_server_can_be_waited_on_and_stopped(tool):
+    await tool("run", command=f"sleep 0.7; {sys.executable} -u -m http.server 0 -b 127.0.0.1", background=True)
+    waited = await tool("terminal", action="wait", pattern=r"port \d+")
+    assert re.search(r"port \d+", waited.text) and "matched" in waited.text
+    assert "running" in (await tool("terminal", action="list")).text
+    assert "stopped" in (await tool("terminal", action="stop")).text
+
+
+async def test_the_agent_never_controls_the_users_shell(tool, bench):
+    shell = await bench.panes.open_shell()
+    for action in ("send", "stop"):
+        assert "user's own shell" in (await tool("terminal", action=action, pane=shell.id, text="x")).text
+    bench.change_setting("approval", "edits", save=False)
+    assert "needs approval" in (await tool("terminal", action="read", pane=shell.id)).text
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("run", {"command": "ls", "cwd": "nowhere"}, "not a folder"),
+        ("run", {"command": "a\0b"}, "NUL character"),
+        ("terminal", {"action": "read", "pane": "x"}, "no pane 'x'"),
+    ],
+)
+async def test_bad_input_names_its_cause(tool, name, arguments, words):
+    result = await tool(name, **arguments)
+    assert result.is_error and words in result.text
