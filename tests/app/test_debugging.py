@@ -16,7 +16,7 @@ async def test_one_key_replays_a_crash_with_its_locals_on_screen(screen, bench, 
     (project / "a.js").write_text(SOURCE)
     async with screen() as app:
         await bench.panes.run("node a.js", project)
-        await app.sees("crash")
+        await app.sees("ERROR crash")
         app.app.query_one(ProbePanel).query_one("ProbeList").focus()
         await app.pilot.pause()
         await app.press("end", "r")

@@ -38,8 +38,6 @@ STACK_FRAMES = 2000
 FAREWELL_SECONDS = 2
 PENDING = "no loaded code matches it"
 _MOVES = {"continue": "continue", "step_over": "next", "step_in": "stepIn", "step_out": "stepOut"}
-# gdb names a signal only in its console, and gives the exit code 0 to a program that one has killed.
-_GDB_SIGNAL = re.compile(r"^(?:Program|Thread .*) (received|terminated with) signal ((SIG\w+), [^.]*)", re.M)
 _CLIENT = {
     "clientID": "workbench",
     "pathFormat": "path",
@@ -73,8 +71,8 @@ class DapBackend:
         self._has_functions = False
         self._by_id: dict[int, list[Point]] = {}
         self._lengths: dict[int, int] = {}
-        self._said = self._signal = ""
-        self._started = self._over = self._pausing = False
+        self._said = ""
+        self._started = self._signalled = self._over = self._pausing = False
 
     async def _ask(self, command: str, **arguments: Any) -> Json:
         return await self._wires[-1].ask(command, arguments)
@@ -155,10 +153,6 @@ class DapBackend:
     async def _on_output(self, category: str, text: str) -> None:
         if status := re.match(r"Process \d+ has exited with status (\d+)", text):
             self.exit_code = int(status[1])
-        elif found := _GDB_SIGNAL.search(text):
-            self._signal = found[2]
-            if found[1] == "terminated with":
-                self.exit_code = 128 + getattr(signal, found[3], 0)
         elif category in ("stdout", "stderr") and self._started and not self._adapter.mentions("tty"):
             await self._console.show(text)
         elif category in ("stderr", "important"):
@@ -257,17 +251,21 @@ class DapBackend:
             reason, text = "pause", ""
         self._pausing = False
         if reason == "signal" and not text:
-            text = await self._signal_name(thread)
+            self._signalled = True
+            text = getattr(await self._signal("$_siginfo.si_signo"), "name", "")
         if reason == "attach":
             return Halt("passing", thread)
         if "breakpoint" in reason or reason == "step":
             return Halt(await self._visit(thread, reason, stop.get("hitBreakpointIds") or ()), thread)
         return Halt(reason, thread, await self._exception(thread, text) if reason != "pause" else "")
 
-    async def _signal_name(self, thread: int) -> str:
-        # The console's line can come after the stop. A round trip gives it time.
-        await self.stack(thread, 1)
-        return self._signal
+    async def _signal(self, variable: str) -> signal.Signals | None:
+        """gdb names no signal when it stops, and gives the exit code 0 to a program that one has killed."""
+        with contextlib.suppress(WorkbenchError, ValueError):
+            return signal.Signals(
+                int((await self._ask("evaluate", expression=variable, context="watch"))["result"])
+            )
+        return None
 
     async def _exception(self, thread: int, text: str) -> str:
         if self._capabilities.get("supportsExceptionInfoRequest"):
@@ -366,6 +364,8 @@ class DapBackend:
     async def close(self) -> None:
         ended, self._over = self._over, True
         attached = self._target.attaches
+        if ended and self._signalled and (killer := await self._signal("$_exitsignal")):
+            self.exit_code = 128 + killer
         if ended and not self.fault and not self._adapter.in_pane:
             code = await self._console.last_words()
             self.exit_code = self.exit_code if code is None else code

@@ -1,4 +1,4 @@
-"""Where an exception in Node will land. V8 counts the module loader's own `catch`, so its word is not enough."""
+"""Where an exception in Node will land. V8 cannot say, since it counts the module loader's `catch`."""
 
 import asyncio
 import re

@@ -125,12 +125,13 @@ async def test_an_attached_program_outlives_stop(debug, project, launch):
         else ["cc", "-g", "-o", "app"]
     )
     await asyncio.to_thread(subprocess.run, [*build, launch["program"]], cwd=project, check=True)
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(["./app", "i"], cwd=project, **pipes) as program:
+    pipes = {"stdout": subprocess.PIPE}
+    with subprocess.Popen(["./app", "loop"], cwd=project, **pipes) as program:
         try:
             await asyncio.to_thread(program.stdout.readline)
             assert "is running" in await debug("attach", pid=program.pid, adapter=launch.get("adapter"))
-            assert "total = 6" in await debug("pause") or "main.main" in await debug("stack")
+            await debug("break", breakpoints=[at(launch["program"], 17)])
+            assert f"(breakpoint) at {launch['program']}:17" in await debug("continue")
             assert "keeps running" in await debug("stop")
             assert psutil.Process(program.pid).status() in ("running", "sleeping")
         finally:

@@ -259,7 +259,7 @@ async def test_an_attached_program_outlives_stop(debug, project, language, by):
             marker = project / "went-on"
             write = {
                 "py": f"time.sleep = lambda _: open({str(marker)!r}, 'w').close()",
-                "js": f"process.nextTick(process.mainModule.require('fs').writeFileSync, {str(marker)!r}, '')",
+                "js": "process.nextTick(process.mainModule.require('fs').writeFileSync, 'went-on', '')",
             }
             await debug("evaluate", expr=write[language])
             assert "keeps running" in await debug("stop")
