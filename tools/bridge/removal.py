@@ -75,7 +75,7 @@ def survey(
         stripped = _without_unused_imports(source, Source(stripped, language))
     if cuts and Source(stripped, language).fault_count() > source.fault_count():
         stripped = text
-        reasons = {row: (False, "the file would not parse without it") for row in reasons}
+        reasons = dict.fromkeys(reasons, (False, "the file would not parse without it"))
     return [Marker(row + 1, *verdict, source.line(row)) for row, verdict in reasons.items()], stripped
 
 

@@ -56,7 +56,9 @@ async def test_a_crash_becomes_one_event_at_the_projects_deepest_frame(case, too
         for _ in range(3):
             at = chance.randrange(len(lines))
             cut = chance.randint(0, len(lines[at]))
-            lines[at] = lines[at][:cut] + chance.choice([b"", b"\n", b"\xff\0", b"9" * 40, chance.choice(lines)])
+            lines[at] = lines[at][:cut] + chance.choice(
+                [b"", b"\n", b"\xff\0", b"9" * 40, chance.choice(lines)]
+            )
         assert all(each.vals["message"] for each in scan(*in_pieces(b"".join(lines), chance)))
 
 

@@ -57,11 +57,16 @@ def test_source_that_shows_a_probe_is_no_event(line, scan):
 
 
 def test_showing_the_bridges_own_source_is_no_event(scan):
-    for path in [*(REPOSITORY / "tools/bridge/shims").glob("*.*"), *(REPOSITORY / "tools/bridge/statements").glob("*")]:
+    for path in [
+        *(REPOSITORY / "tools/bridge/shims").glob("*.*"),
+        *(REPOSITORY / "tools/bridge/statements").glob("*"),
+    ]:
         assert scan(path.read_bytes()) == [], path.name
 
 
-@pytest.mark.parametrize("debris", ["{label:a,vals:{n:1}}", r"{\label\:\a\}", '{"label":"a"', '{"vals":{}}', "[1]"])
+@pytest.mark.parametrize(
+    "debris", ["{label:a,vals:{n:1}}", r"{\label\:\a\}", '{"label":"a"', '{"vals":{}}', "[1]"]
+)
 def test_broken_json_is_kept_as_malformed(debris, scan):
     (event,) = scan(f"@BLYCK@ {debris}\r\n".encode())
     assert (event.label, event.level, event.raw) == ("malformed", "warn", f"@BLYCK@ {debris}")
@@ -120,7 +125,21 @@ def in_pieces(data, chance):
 def test_mangled_lines_never_raise_and_read_the_same_however_split(scan):
     chance = random.Random(1)
     lines = [line.encode() for line in (*STREAMS.values(), *SOURCE, PROBE, PROBE, PROBE)]
-    junk = [b"\xff", b"\x00", b'"', b"\\", b"\x1b[", b"{", b"}", b"\r", b"\\ud800", b"1e999", b"@BLYCK@", b"#", b"9" * 30]
+    junk = [
+        b"\xff",
+        b"\x00",
+        b'"',
+        b"\\",
+        b"\x1b[",
+        b"{",
+        b"}",
+        b"\r",
+        b"\\ud800",
+        b"1e999",
+        b"@BLYCK@",
+        b"#",
+        b"9" * 30,
+    ]
     for _ in range(2000):
         data = bytearray(b"\n".join(chance.choices(lines, k=3)))
         for _ in range(chance.randint(0, 3)):

@@ -56,7 +56,9 @@ async def test_run_works_with_no_workbench_open(project):
 
 def test_run_keeps_a_terminal_a_terminal(project):
     code = "import os; print(os.get_terminal_size(), flush=True)\ntry: print(input()); input()\nexcept KeyboardInterrupt: exit(5)"
-    child = pexpect.spawn(WORKBENCH, ["run", sys.executable, "-c", code], cwd=project, dimensions=(31, 77), echo=False)
+    child = pexpect.spawn(
+        WORKBENCH, ["run", sys.executable, "-c", code], cwd=project, dimensions=(31, 77), echo=False
+    )
     child.expect_exact("columns=77, lines=31)\r\n")
     child.sendline("typed")
     child.expect_exact("typed\r\n")
@@ -76,9 +78,13 @@ async def test_run_does_not_wait_for_children_left_behind(relay, bench, project)
 
 async def test_nothing_is_captured_twice(relay, tool, bench, project):
     inner = f"{shlex.quote(WORKBENCH)} run -- sh -c"
-    await tool("run", command=f"{inner} {shlex.quote(say('shown'))}; {inner} {shlex.quote(say('saved'))} >log")
+    await tool(
+        "run", command=f"{inner} {shlex.quote(say('shown'))}; {inner} {shlex.quote(say('saved'))} >log"
+    )
     await relayed(project, say("nested"), WORKBENCH, "run", "--")
-    await tool("run", command=f"{WORKBENCH} probes log; {WORKBENCH} probes --json log; {WORKBENCH} release-check")
+    await tool(
+        "run", command=f"{WORKBENCH} probes log; {WORKBENCH} probes --json log; {WORKBENCH} release-check"
+    )
     assert sorted(labels(bench)) == ["nested", "saved", "shown"]
 
 
@@ -133,7 +139,9 @@ async def test_probes_follow_does_too(project):
         return [json.loads(line)["label"] for line in (project / "out").read_text().split("\n")[:-1]]
 
     with (project / "out").open("w") as out:
-        process = subprocess.Popen([WORKBENCH, "probes", "app.log", "--follow", "--json"], cwd=project, stdout=out)
+        process = subprocess.Popen(
+            [WORKBENCH, "probes", "app.log", "--follow", "--json"], cwd=project, stdout=out
+        )
     try:
         assert ["old", *await rotate_and_truncate(project / "app.log", seen)] == seen()
     finally:
@@ -144,7 +152,9 @@ async def test_probes_follow_does_too(project):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_probes_reads_standard_input_and_shows_it_safely(encoding):
     data = (wire("é\x1b[2J", {"n": 1}) * 1500).decode().encode(encoding)
-    lines = subprocess.run([WORKBENCH, "probes"], input=data, capture_output=True).stdout.decode().splitlines()
+    lines = (
+        subprocess.run([WORKBENCH, "probes"], input=data, capture_output=True).stdout.decode().splitlines()
+    )
     assert (len(lines), lines[0]) == (1500, "1 debug  é␛[2J  n=1")
 
 
@@ -166,7 +176,9 @@ async def test_probes_are_captured_through_ssh(tool, bench, tmp_path):
     try:
         await until(lambda: log.exists() and "Server listening" in log.read_text())
         options = f"-t -F none -i {tmp_path}/user -p {port} -o IdentityAgent=none -o UserKnownHostsFile={tmp_path}/known"
-        result = await tool("run", command=f"{ssh} {options} {getpass.getuser()}@127.0.0.1 {shlex.quote(say('far'))}")
+        result = await tool(
+            "run", command=f"{ssh} {options} {getpass.getuser()}@127.0.0.1 {shlex.quote(say('far'))}"
+        )
         assert labels(bench) == ["far"], result.text
     finally:
         server.terminate()

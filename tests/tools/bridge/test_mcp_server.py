@@ -13,7 +13,9 @@ RUN = f"{shlex.quote(sys.executable)} a.py"
 
 
 def serve(project, *flags):
-    return Client(StdioServerParameters(command=WORKBENCH, args=["mcp", *flags], cwd=project, env=dict(os.environ)))
+    return Client(
+        StdioServerParameters(command=WORKBENCH, args=["mcp", *flags], cwd=project, env=dict(os.environ))
+    )
 
 
 async def use(client, name, **arguments):
@@ -39,7 +41,9 @@ async def test_another_agent_debugs_a_program_alone(project):
         assert (project / "a.py").read_text() == code
 
         (project.parent / "b.py").write_text(code)
-        assert "outside the project" in await use(client, "debug_probe", path="../b.py", line=1, label="a", expr="1")
+        assert "outside the project" in await use(
+            client, "debug_probe", path="../b.py", line=1, label="a", expr="1"
+        )
         assert (await use(client, "debug_read", level="loud")).startswith("error: Wrong arguments")
         await use(client, "run", command="echo $$ >pid; exec sleep 600", background=True)
     await until(lambda: not psutil.pid_exists(int((project / "pid").read_text())))
@@ -49,7 +53,7 @@ async def test_it_shares_the_buffer_of_an_open_workbench_but_not_its_panes(bench
     async def seen(**filters):
         return [event["label"] for event in json.loads(await use(client, "debug_read", **filters))["events"]]
 
-    (project / "a.py").write_text("import sys\nprint('@BLYCK@ {\"label\":\"%s\"}' % sys.argv[1])\n")
+    (project / "a.py").write_text('import sys\nprint(\'@BLYCK@ {"label":"%s"}\' % sys.argv[1])\n')
     await tool("run", command=f"{RUN} app")
     async with serve(project) as client:
         assert await use(client, "terminal", action="list") == "No panes."

@@ -37,7 +37,9 @@ async def test_probes_on_every_line_report_and_change_nothing_else(lang, tool, p
         if line == sample.line:
             await probe(tool, sample.name, shifted, "total", LABEL)
             if sample.throwing:
-                await probe(tool, sample.name, line_now(project / sample.name, line), sample.throwing, "throws")
+                await probe(
+                    tool, sample.name, line_now(project / sample.name, line), sample.throwing, "throws"
+                )
         else:
             await probe(tool, sample.name, shifted, "1", f"line-{line}")
 
@@ -54,7 +56,9 @@ async def test_probes_on_every_line_report_and_change_nothing_else(lang, tool, p
 
     assert not (await tool("debug_strip", path=sample.name)).is_error
     assert (project / sample.name).read_text() == sample.code
-    assert [path.name for path in project.iterdir() if path.suffix != ".class" and "blyck" in path.name.lower()] == []
+    assert [
+        path.name for path in project.iterdir() if path.suffix != ".class" and "blyck" in path.name.lower()
+    ] == []
 
 
 def line_now(path, original):
@@ -70,7 +74,9 @@ def line_now(path, original):
     final_end=st.booleans(),
     probes=st.lists(st.tuples(st.floats(0, 1), st.text(min_size=1, max_size=8)), min_size=1, max_size=3),
 )
-def test_probe_then_strip_gives_back_the_same_bytes(tmp_path_factory, lang, encoding, ends, final_end, probes):
+def test_probe_then_strip_gives_back_the_same_bytes(
+    tmp_path_factory, lang, encoding, ends, final_end, probes
+):
     folder, sample = tmp_path_factory.mktemp("round"), SAMPLES[lang]
     path = folder / sample.name
     lines = sample.code.splitlines()
@@ -86,7 +92,7 @@ def test_probe_then_strip_gives_back_the_same_bytes(tmp_path_factory, lang, enco
     assert files(folder) == before
 
 
-@pytest.mark.parametrize("code", ['def f():\n    "Only this."', '"Only this."', 'x = 1\r\n# end'])
+@pytest.mark.parametrize("code", ['def f():\n    "Only this."', '"Only this."', "x = 1\r\n# end"])
 async def test_a_probe_at_the_end_of_a_file_with_no_line_end_leaves_no_trace(code, tool, project):
     (project / "a.py").write_bytes(code.encode())
     await probe(tool, "a.py", code.count("\n") + 1, "1")
@@ -118,8 +124,16 @@ async def test_a_probe_that_cannot_stand_at_a_line_moves_and_says_so(text, follo
 async def test_bad_input_never_damages_a_file(lang, tool, project):
     sample = SAMPLES[lang]
     (project / sample.name).write_text(sample.code)
-    broken = ['a"; b; "', "$(a", "a\nb", " "] if lang == "bash" else ["a +", "a); b(", "a) + (b", "a\nb", " ", "a # // b"]
-    cases = [(999, "1", "no line 999"), (0, "1", "no line 0"), *((sample.line, each, "not parse") for each in broken)]
+    broken = (
+        ['a"; b; "', "$(a", "a\nb", " "]
+        if lang == "bash"
+        else ["a +", "a); b(", "a) + (b", "a\nb", " ", "a # // b"]
+    )
+    cases = [
+        (999, "1", "no line 999"),
+        (0, "1", "no line 0"),
+        *((sample.line, each, "not parse") for each in broken),
+    ]
     for line, expr, complaint in cases:
         result = await tool("debug_probe", path=sample.name, line=line, label="p", expr=expr)
         assert result.is_error and complaint in result.text, expr
@@ -157,13 +171,18 @@ async def test_a_probe_is_seen_once_through_a_test_runner(runner, tool, project)
     await probe(tool, name, 3, "total")
     await tool("run", command=command)
     events = json.loads((await tool("debug_read")).text)["events"]
-    assert [(event["label"], event["loc"]) for event in events] == [("p", f"{name}:3"), ("crash", f"{name}:4")]
+    assert [(event["label"], event["loc"]) for event in events] == [
+        ("p", f"{name}:3"),
+        ("crash", f"{name}:4"),
+    ]
     assert events[0]["vals"] == {"total": 5}
 
 
 async def test_the_agents_probes_are_counted_through_edits(tool, bench, project):
     def badges():
-        return [event.text for event in tool.events if isinstance(event, BadgeChanged) and event.name == "probes"]
+        return [
+            event.text for event in tool.events if isinstance(event, BadgeChanged) and event.name == "probes"
+        ]
 
     (project / ".gitignore").write_text("b.ts\n")
     (project / "a.py").write_text("x = 1\n")

@@ -141,14 +141,26 @@ def test_the_javascript_shim_works_in_a_browser(project):
         "<script>console.log = (line) => document.write(line + '\\n')</script>\n"
         "<script src=blyck.js></script>\n<script>blyckDbg('page', { n: NaN })</script>"
     )
-    flags = ("--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={project}/profile")
-    page = subprocess.run(
-        [need("chromium"), *flags, "--dump-dom", (project / "page.html").as_uri()], capture_output=True, text=True
+    flags = (
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        f"--user-data-dir={project}/profile",
     )
-    assert printed(page.stdout) == [{"label": "page", "vals": {"n": "NaN"}, "level": "debug", "loc": "page.html:3"}]
+    page = subprocess.run(
+        [need("chromium"), *flags, "--dump-dom", (project / "page.html").as_uri()],
+        capture_output=True,
+        text=True,
+    )
+    assert printed(page.stdout) == [
+        {"label": "page", "vals": {"n": "NaN"}, "level": "debug", "loc": "page.html:3"}
+    ]
 
 
 async def test_an_unknown_language_lists_the_known_ones(tool):
     result = await tool("debug_shim", lang="cobol")
-    assert result.is_error and "js, ts, python, bash, go, rust, java, csharp, dart, kotlin, swift, c" in result.text
+    assert (
+        result.is_error
+        and "js, ts, python, bash, go, rust, java, csharp, dart, kotlin, swift, c" in result.text
+    )
     assert subprocess.run([WORKBENCH, "shim", "cobol"], capture_output=True).returncode == 2

@@ -110,7 +110,9 @@ def test_the_commands_suit_ci(project):
     for name in ("a.py", "build/b.py"):
         (project / name).write_text(f'x = 1\nprint("{M} {{}}")\n')
     check = workbench(project, "release-check")
-    assert check.returncode == 1 and check.stdout.startswith("a.py:2: removable") and "b.py" not in check.stdout
+    assert (
+        check.returncode == 1 and check.stdout.startswith("a.py:2: removable") and "b.py" not in check.stdout
+    )
     assert f'-print("{M} {{}}")' in workbench(project, "strip", "--dry-run").stdout
     assert workbench(project, "release-check", "a.py", ".gitignore").returncode == 1
     assert workbench(project, "strip").returncode == 0
@@ -120,7 +122,9 @@ def test_the_commands_suit_ci(project):
     assert (missing.returncode, missing.stderr) == (2, "workbench: nowhere does not exist.\n")
 
 
-@pytest.mark.parametrize("argv", [["release-check"], ["strip"], ["shim", "go"], ["probes", "a.py"], ["run", "true"]])
+@pytest.mark.parametrize(
+    "argv", [["release-check"], ["strip"], ["shim", "go"], ["probes", "a.py"], ["run", "true"]]
+)
 def test_small_commands_import_nothing_heavy(argv, project):
     (project / "a.py").write_text(f'print("{M} {{}}")\n')
     done = subprocess.run(

@@ -52,7 +52,12 @@ def _build(lang, folder, release):
         return ["bash", "main.sh"], {"BLYCK_RELEASE": str(int(release))}
     if lang == "java":
         call(folder, need("javac"), "-J-XX:TieredStopAtLevel=1", "-Xlint:all", "-Werror", *sources("*.java"))
-        return [need("java"), "-XX:TieredStopAtLevel=1", f"-Dblyck.release={str(release).lower()}", "Main"], {}
+        return [
+            need("java"),
+            "-XX:TieredStopAtLevel=1",
+            f"-Dblyck.release={str(release).lower()}",
+            "Main",
+        ], {}
     if lang == "kotlin":
         if not (folder / "main.jar").exists():
             call(folder, "kotlinc", *sources("*.kt"), "-include-runtime", "-d", "main.jar")
