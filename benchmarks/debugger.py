@@ -23,11 +23,13 @@ from workbench.core.processes import end_sessions
 from workbench.tools.debugger.adapters import Unavailable, known_adapters, locate
 from workbench.tools.debugger.tools import TOOLS
 
-ROUNDS = 7
+ROUNDS = 9
 # In each, line 3 is inside `twice`, which runs as often as the first argument says.
 SOURCES = {
-    "main.py": "import sys\ndef twice(n):\n    return n * 2\nfor i in range(int(sys.argv[1])):\n    twice(i)\n",
-    "main.js": "\nfunction twice(n) {\n  return n * 2;\n}\nfor (let i = 0; i < process.argv[2]; i++) twice(i);\n",
+    "main.py": "import sys\ndef twice(n):\n    return n * 2\n"
+    "for i in range(int(sys.argv[1])):\n    twice(i)\n",
+    "main.js": "\nfunction twice(n) {\n  return n * 2;\n}\n"
+    "for (let i = 0; i < process.argv[2]; i++) twice(i);\n",
     "main.c": "#include <stdlib.h>\nint twice(int n) {\n  return n * 2;\n}\n"
     "int main(int c, char **v) { for (int i = 0; i < atoi(v[1]); i++) twice(i); }\n",
     "go/main.go": 'package main; import ("os"; "strconv")\nfunc twice(n int) int {\n  return n * 2\n}\n'
@@ -47,6 +49,7 @@ CASES = (
 def bare_launch(adapter: str, executable: str, folder: Path, program: str, source: str) -> float:
     """Seconds from starting the adapter to its `stopped` event, asking for nothing else."""
     launch: dict[str, Any] = {"program": str(folder / program), "args": ["1"], "cwd": str(folder)}
+    (folder / "built").unlink(missing_ok=True)
     started = time.perf_counter()
     if adapter == "delve":
         launch |= {"mode": "debug", "output": str(folder / "built")}

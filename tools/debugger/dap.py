@@ -81,6 +81,7 @@ class DapBackend:
         self._points, self._exceptions = points, exceptions
         self._check(points)
         adapter, process = self._adapter, self._process
+        process.values["one_if_probing"] = "1" if any(point.kind == "probe" for point in points) else None
         template = adapter.connect if process.joins_server else adapter.attach
         try:
             streams = await process.start()
@@ -350,8 +351,11 @@ class DapBackend:
 
     def _variable(self, found: Json) -> Variable:
         ref = found.get("variablesReference", 0)
-        if ref and found.get("indexedVariables", 0) > PAGE // 2:
-            self._lengths[ref] = found["indexedVariables"]
+        # lldb gives an evaluated array's length only in its type.
+        declared = re.fullmatch(r"[^\[(]*\w ?\[(\d+)\](?:\[\d+\])*", found.get("type", ""))
+        length = found.get("indexedVariables") or (int(declared[1]) if declared else 0)
+        if ref and length > PAGE // 2:
+            self._lengths[ref] = length
         return Variable(
             found["name"], found.get("value") or found.get("result") or "", found.get("type", ""), ref
         )

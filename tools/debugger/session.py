@@ -85,11 +85,20 @@ class Session:
         try:
             await self.backend.start(self.points, exceptions)
         except BaseException:
-            await self.end("It did not start")
+            self.told_ending = True
+            await self._abandon()
             raise
-        if self._ending is None:
+        if self._ending:
+            await self._abandon()
+        else:
             self._watching = asyncio.create_task(self._watch())
             self._become("running")
+
+    async def _abandon(self) -> None:
+        stopped_meanwhile = self._ending is not None
+        await self.end("It did not start")
+        if stopped_meanwhile:
+            await self.backend.close()
 
     def _become(self, state: State) -> None:
         self.state = state

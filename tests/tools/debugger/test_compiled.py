@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     printf("total %d\\n@BLYCK@ {\\"label\\":\\"printed\\"}\\n", total); fflush(stdout);
     if (argc > 1 && argv[1][0] == 'c') *(volatile int *)0 = 1;
     if (argc > 1 && argv[1][0] == 'i') getchar();
-    while (argc > 1) total++;
+    while (argc > 1) twice(total++ % 9);
     return 3;
 }
 """
@@ -48,7 +48,7 @@ func main() {
     fmt.Printf("total %d\\n@BLYCK@ {\\"label\\":\\"printed\\"}\\n", total)
     if len(os.Args) > 1 && os.Args[1] == "c" { panic("boom") }
     if len(os.Args) > 1 && os.Args[1] == "i" { fmt.Scanln() }
-    for len(os.Args) > 1 { total++ }
+    for len(os.Args) > 1 { total = twice(total) }
     os.Exit(p.qty + 1 + big[0])
 }
 """
@@ -103,7 +103,8 @@ async def test_input_then_an_endless_loop(debug, bench, launch):
     [pane] = bench.panes.all.values()
     pane.write(b"\n")
     assert "Still running" in await debug("continue", timeout_s=0.3)
-    assert f"(pause) at {launch['program']}:17" in await debug("pause")
+    text = await debug("pause")
+    assert f"(pause) at {launch['program']}" in text and f"main {launch['program']}:17" in text
     await debug("stop")
     await debug.leaves_no_process()
 
@@ -130,8 +131,8 @@ async def test_an_attached_program_outlives_stop(debug, project, launch):
         try:
             await asyncio.to_thread(program.stdout.readline)
             assert "is running" in await debug("attach", pid=program.pid, adapter=launch.get("adapter"))
-            await debug("break", breakpoints=[at(launch["program"], 17)])
-            assert f"(breakpoint) at {launch['program']}:17" in await debug("continue")
+            await debug("break", breakpoints=[at(launch["program"], 5)])
+            assert f"(breakpoint) at {launch['program']}:5" in await debug("continue")
             assert "keeps running" in await debug("stop")
             assert psutil.Process(program.pid).status() in ("running", "sleeping")
         finally:
@@ -146,3 +147,22 @@ async def test_a_single_go_test_runs_alone(debug):
     debug.write("sums/sum_test.go", "\n".join(["package sums", 'import "testing"', *tests]))
     text = await debug("launch", program="go test ./sums -run TestTwo", probes=[probe("sums/sum.go", 3, "n")])
     assert "PASS" in text and debug.events() == [("seen", {"n": 2})]
+
+
+async def test_no_probe_is_lost_among_goroutines(debug):
+    need("dlv")
+    source = """\
+package main
+import "sync"
+func work(n int) int {
+    return n
+}
+func main() {
+    var all sync.WaitGroup
+    for n := range 60 { all.Add(1); go func() { work(n); all.Done() }() }
+    all.Wait()
+}
+"""
+    debug.write("go.mod", "module example\ngo 1.22\n")
+    await debug("launch", program=debug.write("main.go", source), probes=[probe("main.go", 4, "n")])
+    assert sorted(vals["n"] for _, vals in debug.events()) == list(range(60))
