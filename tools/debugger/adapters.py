@@ -36,7 +36,7 @@ class Adapter(Struct, frozen=True, forbid_unknown_fields=True):
     configure_first: bool = False
     evaluate_context: str = "watch"
     exceptions: dict[str, tuple[str, ...]] = {}
-    failure_functions: tuple[str, ...] = ()
+    rust_panics: tuple[str, ...] = ()
     options: dict[str, Any] = {}
     launch: dict[str, Any] = msgspec.field(
         default_factory=lambda: {"program": "{program}", "args": "{args}", "cwd": "{cwd}"}

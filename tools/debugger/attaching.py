@@ -8,7 +8,8 @@ import psutil
 
 from workbench.core.errors import WorkbenchError
 from workbench.tools.debugger.backend import Target
-from workbench.tools.debugger.targets import PYTHON, is_go_binary
+from workbench.tools.debugger.binaries import is_go_binary
+from workbench.tools.debugger.targets import PYTHON
 
 _KIND_BY_NAME = {"node": "node", "nodejs": "node", "dlv": "go"}
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.core.bench import Bench
 from workbench.core.processes import family
 from workbench.core.terminal.pane import Pane
+from workbench.core.terminal.transcript import Transcript
 from workbench.core.terminal.waiting import looks_like_waiting, processor_seconds, reads_terminal
 from workbench.core.terminal.watching import GUESS_AFTER_SECONDS
 from workbench.tools.debugger.backend import Target
@@ -66,9 +67,15 @@ class Console:
         while "\n" not in pane.text() and pane.exit_code is None:
             await pane.changed(0.1)
         self.tty = pane.text().strip()
-        pane.transcript = type(pane.transcript)()
-        pane.emulator.feed(b"\x1b[H\x1b[2J")
+        pane.transcript = Transcript()
+        self.clear_screen()
         return self.tty
+
+    def clear_screen(self) -> None:
+        """Wipe what was printed before the program itself began."""
+        if self.pane:
+            self.catch_up()
+            self.pane.emulator.feed(b"\x1b[H\x1b[2J")
 
     async def show(self, text: str) -> None:
         """Output that the adapter captured."""

@@ -199,8 +199,8 @@ class DapBackend:
 
     def _function_groups(self) -> dict[str, list[Point]]:
         groups: dict[str, list[Point]] = defaultdict(list)
-        if self._exceptions != "none":
-            groups |= {name: [] for name in self._adapter.failure_functions}
+        if self._exceptions != "none" and self._process.is_rust:
+            groups |= {name: [] for name in self._adapter.rust_panics}
         for point in self._points:
             if name := self._function_name(point):
                 groups[name].append(point)

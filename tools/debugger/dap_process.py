@@ -15,6 +15,7 @@ from workbench.core.locations import cache_dir
 from workbench.core.outputs import clip
 from workbench.tools.debugger.adapters import Adapter, fill
 from workbench.tools.debugger.backend import REQUEST_SECONDS, START_SECONDS, Target
+from workbench.tools.debugger.binaries import is_rust_binary
 from workbench.tools.debugger.console import Console
 from workbench.tools.debugger.targets import COMPILERS
 
@@ -32,6 +33,7 @@ class AdapterProcess:
         self._complaints = Path(self._scratch.name, "stderr")
         self._process: asyncio.subprocess.Process | None = None
         self._port = 0
+        self.is_rust = False
         self.joins_server = bool(target.port) and adapter.connect is not None
         is_source = target.program.endswith(".go") or os.path.isdir(target.program)
         # What the placeholders of dap.json stand for.
@@ -49,6 +51,7 @@ class AdapterProcess:
             "scratch": self._scratch.name,
             "go_mode": "test" if target.is_test else "debug" if is_source else "exec",
             "tty": None,
+            "rust_printers": None,
         }
 
     async def start(self) -> Streams:
@@ -59,6 +62,12 @@ class AdapterProcess:
         if compiler := COMPILERS.get(Path(target.program).suffix):
             await self._compile(compiler)
         env = dict(target.env)
+        if target.kind == "native":
+            program = Path(self.values["program"] or f"/proc/{target.pid}/exe")
+            self.is_rust = await asyncio.to_thread(is_rust_binary, program)
+        if self.is_rust and (printers := await self._rust_printers()):
+            self.values["rust_printers"] = printers
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), printers)))
         if adapter.mentions("tty") and not target.attaches:
             env["BLYCK_TTY"] = self.values["tty"] = await self._console.lend()
         if adapter.mentions("listen_port"):
@@ -91,6 +100,15 @@ class AdapterProcess:
             said = clip((built.stdout + built.stderr).decode(errors="replace"), 6000)
             raise WorkbenchError(f"{Path(self._target.program).name} does not compile:\n{said}")
         self.values["program"] = output
+
+    async def _rust_printers(self) -> str:
+        with contextlib.suppress(WorkbenchError):
+            said = await self._bench.processes.run(
+                ["rustc", "--print=sysroot"], cwd=self._target.cwd, timeout=10
+            )
+            folder = os.path.join(os.fsdecode(said.stdout.strip()), "lib/rustlib/etc")
+            return folder if said.code == 0 and os.path.isdir(folder) else ""
+        return ""
 
     async def connect(self) -> Streams:
         deadline = asyncio.get_running_loop().time() + REQUEST_SECONDS

@@ -75,6 +75,7 @@ class InspectorBackend:
             self._wire.ask("Runtime.evaluate", expression=setup),
         )
         await self.set_points(points)
+        self._console.clear_screen()
         await self._wire.ask("Runtime.runIfWaitingForDebugger")
 
     async def _launch(self) -> tuple[int, str]:

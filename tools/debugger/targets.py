@@ -1,7 +1,6 @@
 """Working out what to debug from a file, a module or a command's words."""
 
 import dataclasses
-import mmap
 import os
 import re
 import shlex
@@ -13,6 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.processes import project_python
 from workbench.core.settings import read_config_text
 from workbench.tools.debugger.backend import Target
+from workbench.tools.debugger.binaries import is_go_binary
 
 NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
 COMPILERS = {
@@ -91,11 +91,6 @@ def _file(cwd: Path, given: str, path: Path, args: list[str]) -> Target:
         kind = "go" if is_go_binary(path) else "native"
     command = shlex.join([given if "/" in given else f"./{given}", *args])
     return Target(kind, cwd, os.path.abspath(path), args=tuple(args), command=command)
-
-
-def is_go_binary(path: Path) -> bool:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(b"\xff Go buildinf:") >= 0
 
 
 def _existing(cwd: Path, name: str) -> str:

@@ -166,3 +166,11 @@ func main() {
     debug.write("go.mod", "module example\ngo 1.22\n")
     await debug("launch", program=debug.write("main.go", source), probes=[probe("main.go", 4, "n")])
     assert sorted(vals["n"] for _, vals in debug.events()) == list(range(60))
+
+
+async def test_a_rust_panic_stops_in_the_projects_frame(debug):
+    need("rustc")
+    need("gdb")
+    debug.write("a.rs", 'fn main() {\n let v = vec![1, 2];\n let i = v.len();\n println!("{}", v[i]);\n}\n')
+    text = await debug("launch", program="a.rs")
+    assert "(panic) at a.rs:4" in text and "i = 2" in text

@@ -82,3 +82,10 @@ def test_a_line_that_needs_a_shell_is_refused(debug, project, line):
     debug.write("a.py", "")
     with pytest.raises(WorkbenchError, match="Launch the program"):
         from_line(project, line)
+
+
+async def test_a_sanitizers_report_stops_at_the_bad_write(debug, tool):
+    need("gdb")
+    debug.write("a.c", "#include <stdlib.h>\nint main() { int *p = malloc(8), i = 2;\n  p[i] = 1;\n}\n")
+    text = await replay_last(debug, tool, "cc -g -fsanitize=address a.c -o a && ./a", label="crash")
+    assert "at a.c:3 in main" in text and "i = 2" in text
