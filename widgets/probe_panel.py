@@ -197,9 +197,9 @@ class ProbePanel(Widget):
         self._status.update(left.stylize("$warning" if self._paused else "") + bell, layout=False)
         self._draw_hints()
 
-    @on(events.Click, "#probe-status")
-    def _click_status(self, event: events.Click) -> None:
-        if event.screen_x >= self._status.region.right - 8:
+    def on_click(self, event: events.Click) -> None:
+        status = self._status.region
+        if event.screen_y == status.y and event.screen_x >= status.right - 8:
             self.action_bell()
 
     def _say(self, text: str) -> None:

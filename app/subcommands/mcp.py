@@ -76,20 +76,18 @@ async def _serve(bench: Bench) -> None:
 
 
 async def _serve_until_stopped(bench: Bench) -> None:
-    stopped: asyncio.Future[int] = asyncio.Future()
+    # Gets a signal's number, or 0 when the client has left.
+    endings: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(
-            number, lambda number: stopped.done() or stopped.set_result(number), number
-        )
+        asyncio.get_running_loop().add_signal_handler(number, endings.put_nowait, number)
     serving = asyncio.create_task(_serve(bench))
-    try:
-        await asyncio.wait([serving, stopped], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        await bench.aclose()
-    if stopped.done():
+    serving.add_done_callback(lambda _: endings.put_nowait(0))
+    ending = await endings.get()
+    await bench.aclose()
+    if ending:
         # The SDK's thread is blocked reading standard input, and an orderly exit would wait for it.
-        signal.signal(stopped.result(), signal.SIG_DFL)
-        signal.raise_signal(stopped.result())
+        signal.signal(ending, signal.SIG_DFL)
+        signal.raise_signal(ending)
     await serving
 
 

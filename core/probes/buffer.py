@@ -73,7 +73,7 @@ class Capture:
         return self._run.count
 
     def feed(self, data: bytes, stream: int = 0) -> None:
-        """Streams that are read apart (stdout and stderr) need their own numbers, so their lines do not mix."""
+        """Streams that are read apart (stdout, stderr) need their own numbers, or their lines mix."""
         if stream not in self._scanners:
             from workbench.core.probes.places import Places
             from workbench.core.probes.scanner import Scanner

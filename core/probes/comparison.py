@@ -109,4 +109,5 @@ def _value(value: Any) -> str:
 
 def _describe(event: ProbeEvent) -> str:
     place = f" at {one_line(event.loc)}" if event.loc else ""
-    return f"{one_line(event.label)} ({event.level}, seq {event.seq}){place} {describe_values(event, 300)}".rstrip()
+    heading = f"{one_line(event.label)} ({event.level}, seq {event.seq}){place}"
+    return f"{heading} {describe_values(event, 300)}".rstrip()

@@ -369,7 +369,7 @@ class Pytest(Report):
 
 
 class Format(NamedTuple):
-    """`telltale`, and its byte `rare`, are in the raw output whatever its colours. `opening` sees no colours."""
+    """`telltale` and its byte `rare` are in the raw output whatever its colours. `opening` sees none."""
 
     rare: bytes
     telltale: bytes

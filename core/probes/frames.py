@@ -1,4 +1,4 @@
-"""What travels on the relay's socket: a kind, a length, and that many bytes. It imports little, for `workbench run`."""
+"""What travels on the relay's socket: a kind, a length, and that many bytes."""
 
 import socket
 import struct

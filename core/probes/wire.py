@@ -46,11 +46,10 @@ _decode = msgspec.json.Decoder(Probe).decode
 _UNREADABLE = (ValueError, RecursionError, msgspec.MsgspecError)
 _STRING = r'"(?:[^"\\]|\\.)*+"'
 
-# A log prefix that needs no second look: it holds no quote or comment, and is not the start of a grep or diff line.
+# A log prefix that needs no second look: no quote or comment, and no start of a grep or diff line.
 _PLAIN_LINE = re.compile(
-    rb"\n(?:(?![+-]|[^\s:]*+:(?:\d++:)?+(?:@|\s\s|\t))[^\n@'\"`#]*+(?<![*/] )(?<![*/])(?<!echo )(?<!printf )(?<!-- )(?<! -[en] ))?"
-    + MARK
-    + rb" (\{[^\n]*+)"
+    rb"\n(?:(?![+-]|[^\s:]*+:(?:\d++:)?+(?:@|\s\s|\t))[^\n@'\"`#]*+"
+    rb"(?<![*/] )(?<![*/])(?<!echo )(?<!printf )(?<!-- )(?<! -[en] ))?" + MARK + rb" (\{[^\n]*+)"
 )
 _GREP = r"(?:[^\s:]+(?<!\.log)(?<=[A-Za-z])[:-]\d+[:-]|[^\s:]+\.[A-Za-z]\w*(?<!\.log):|\d+[:-])"
 _SHOWN = re.compile(
@@ -100,7 +99,7 @@ def from_values(label: str, vals: Any, level: str, loc: str | None) -> tuple[Pro
 
 
 def read_lines(block: bytes, *, tap: bool = False) -> list[Probe]:
-    """The probes in whole lines without colour codes. With `tap`, `# ` starts a test's output, not a comment."""
+    """The probes in whole lines without colour codes. With `tap`, `# ` starts a test's output."""
     if block.startswith(MARK + b" "):
         # Nothing but probes is the usual shape of a flood. Any other line makes a payload fail to decode.
         payloads = block[len(MARK) :].split(b"\n" + MARK)
@@ -176,7 +175,7 @@ def _read_text(prefix: str, payload: str, *, in_record: bool = False) -> list[Pr
     visible = prefix.rpartition("\r")[2]
     if _SHOWN.search(visible[-300:]) or _COMMENTED.match(visible):
         return []
-    probes = []
+    probes: list[Probe] = []
     while True:
         probe, rest = _parse(payload)
         if probe is None:

@@ -19,8 +19,8 @@ async def test_tail_brings_a_log_into_the_panel(screen, project):
         await app.sees("Stopped following")
 
 
-@pytest.mark.parametrize(("choice", "removed"), [("Remove and quit", True), ("Keep and quit", False)])
-async def test_quitting_offers_to_remove_the_agents_probes_alone(choice, removed, screen, tool, project):
+@pytest.mark.parametrize(("keys", "removed"), [(["enter"], True), (["down", "enter"], False)])
+async def test_quitting_offers_to_remove_the_agents_probes_alone(keys, removed, screen, tool, project):
     (project / "a.py").write_text(CODE)
     async with screen() as app:
         await tool("debug_probe", path="a.py", line=1, label="p", expr="1")
@@ -30,6 +30,7 @@ async def test_quitting_offers_to_remove_the_agents_probes_alone(choice, removed
         await app.press("escape")
         await app.loses("The agent left")
         await app.press("ctrl+q")
-        await app.click(choice)
+        await app.sees("Remove and quit", "Keep and quit")
+        await app.press(*keys)
         await until(lambda: app.app.return_code is not None)
     assert ((project / "a.py").read_text() == CODE) is removed

@@ -16,6 +16,8 @@ from workbench.tools.bridge.statement import check_expression, probe_lines
 
 SOURCE_BYTES = 4_000_000
 
+_SPELLED_LINE = re.compile(r""":\d+(?="\); } catch (?:\(_\) )?{} //|"' command -p awk)""")
+
 
 class Insertion(NamedTuple):
     changes: list[Change]
@@ -48,13 +50,19 @@ def plan_probe(path: Path, name: str, line: int, label: str, expr: str) -> Inser
     row = place.row + len(imports)
     probe = probe_lines(language, label, expr, encodable(name), row, in_class=in_class)
     lines = _inserted(file.lines, place.row, [place.indent + each for each in probe], file.newline)
-    text = "".join(_inserted(lines, import_row, imports, file.newline))
+    lines = _inserted(lines, import_row, imports, file.newline)
+    text = "".join(_with_own_number(each, number) for number, each in enumerate(lines, 1))
     probed = Source(text, language)
     mark = probed.text.index(PROBE_MARK, probed.start_of(row + len(probe)) - len(PROBE_MARK) - 1)
     if probed.fault_count() > source.fault_count() or "comment" not in probed.at(mark).kind():
         raise WorkbenchError(f"{name} would not parse with a probe at line {line}. Nothing was changed.")
-    changes = [Change(path, file.data, file.encode(text)), *_companion(source, path)]
+    changes = [Change(path, file.data, file.encode(text)), *_companion(source, path, encodable(name))]
     return Insertion(changes, place.row + 1, row + len(probe), len(probe) + len(imports))
+
+
+def _with_own_number(line: str, number: int) -> str:
+    """An earlier probe that spells out its `loc` follows its line down."""
+    return _SPELLED_LINE.sub(f":{number}", line) if line.rstrip().endswith(PROBE_MARK) else line
 
 
 def _inserted(lines: list[str], row: int, new: list[str], newline: str) -> list[str]:
@@ -69,8 +77,8 @@ def _inserted(lines: list[str], row: int, new: list[str], newline: str) -> list[
     return [*lines[:row], *(each + end for each in new), *lines[row:]]
 
 
-def _companion(source: Source, path: Path) -> list[Change]:
-    if (found := support.companion(source, path)) is None:
+def _companion(source: Source, path: Path, name: str) -> list[Change]:
+    if (found := support.companion(source, path, name)) is None:
         return []
     place, code = found
     if not place.exists() and not place.is_symlink():

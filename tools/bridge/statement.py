@@ -104,10 +104,12 @@ def probe_lines(
         # A lambda sees closures and private names, but neither a class body's names nor the frame's locals().
         by_frame = in_class or bool(re.search(r"\b(?:locals|vars|dir)\(\)", expr))
         scope = f'"label": {label!a}, "read": lambda: ({expr}), "key": {expr!a}, "path": {path!a}'
-        return [f'exec({code!r}, {{{scope}, "by_frame": {by_frame}}})  {mark}']
+        # The code leaves itself there, compiled, or a probe in a loop would spend its time compiling.
+        compiled = f'getattr(__import__("sys"), "_blyck_probe", {code!r})'
+        return [f'exec({compiled}, {{{scope}, "by_frame": {by_frame}}})  {mark}']
     # The probe is plain JavaScript, and must not fail a type check.
     above = [f"// @ts-ignore {PROBE_MARK}"] if language.name == "ts" else []
-    texts = {"label": label, "key": expr, "loc": f"{path}:{row + len(above) + 1}"}
+    texts = {"label": label, "key": expr, "path": path, "loc": f"{path}:{row + len(above) + 1}"}
     fields = {name: literal(text, language) for name, text in texts.items()}
     fields["expr"] = _shell_word(expr) if language.name == "bash" else expr
     flat = " ".join(line.strip() for line in code.splitlines())

@@ -7,7 +7,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.tools.bridge.marks import FILE_MARK, PROBE_MARK
 from workbench.tools.bridge.placement import Place
 from workbench.tools.bridge.source import Source, ancestors
-from workbench.tools.bridge.statement import template
+from workbench.tools.bridge.statement import literal, template
 
 _DART_IMPORTS = ("import 'dart:convert' as blyck_convert;", "import 'dart:io' as blyck_io;")
 _C_INCLUDE = '#include "blyck_probe.h"'
@@ -39,7 +39,7 @@ def _dart_import_row(source: Source) -> int:
     return source.last_row(tops[0]) + 1 if tops[0].kind() == "library_name" else source.first_row(tops[0])
 
 
-def companion(source: Source, path: Path) -> tuple[Path, str] | None:
+def companion(source: Source, path: Path, shown: str) -> tuple[Path, str] | None:
     """The file to add beside `path`. It is the language's shim, renamed so that the user's own can stay."""
     name = source.language.name
     if name not in ("go", "rust", "java", "c"):
@@ -47,16 +47,20 @@ def companion(source: Source, path: Path) -> tuple[Path, str] | None:
     # The shim's first two lines say how to call it by hand.
     shim = source.language.shim_source().split("\n", 2)[2]
     package = next((node.text() for node in source.root.children() if node.kind().startswith("package_")), "")
+    # So that `loc` is a path in the project, wherever the program runs.
+    folder = literal(shown.removesuffix(path.name), source.language)
     if name == "go":
         file = "blyck_probe_test.go" if package.endswith("_test") else "blyck_probe.go"
         code = shim.replace("package main", package) + template("go-support.txt")
         code = re.sub(r"\bblyck(?!Probe)", "blyckProbe", code)
+        code = code.replace("fmt.Sprint(file, ", f"fmt.Sprint({folder}, filepath.Base(file), ")
     elif name == "rust":
         # Cargo would take a .rs file in tests/ or src/bin/ for a program.
         file, code = "blyck_probe.inc", shim + template("rust-support.txt")
     elif name == "java":
         file = "BlyckProbe.java"
         body = shim.replace("public final class Blyck", "final class BlyckProbe").rstrip().removesuffix("}")
+        body = re.sub("String folder = .*", lambda _: f"String folder = {folder};", body)
         code = f"{package}\n{body}{template('java-support.txt')}"
     else:
         file = "blyck_probe.h"

@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case a line)
 """Real programs crash in a real pane. What they printed is then split, prefixed and mangled."""
 
 import random

@@ -16,7 +16,7 @@ PROBE = '@BLYCK@ {"label":"a","vals":{"n":1}}'
 STREAMS = {
     "logcat": f"12-25 11:02:03.456  4242  4242 I chromium: {PROBE}",
     "logcat brief": f"I/flutter ( 4242): {PROBE}",
-    "logcat webview": f'12-25 11:02:03.456 1 1 I chromium: [INFO:CONSOLE(7)] "{PROBE}", source: file:///a.js (7)',
+    "logcat webview": f'I chromium: [INFO:CONSOLE(7)] "{PROBE}", source: file:///a.js (7)',
     "idevicesyslog": f"Dec 25 11:02:03 Sam's-iPhone Runner(Flutter)[412] <Notice>: flutter: {PROBE}",
     "flutter": f"flutter: {PROBE}",
     "compose": f"\x1b[36mweb-1  |\x1b[0m {PROBE}",

@@ -55,7 +55,8 @@ async def test_run_works_with_no_workbench_open(project):
 
 
 def test_run_keeps_a_terminal_a_terminal(project):
-    code = "import os; print(os.get_terminal_size(), flush=True)\ntry: print(input()); input()\nexcept KeyboardInterrupt: exit(5)"
+    code = "import os; print(os.get_terminal_size(), flush=True)\n"
+    code += "try: print(input()); input()\nexcept KeyboardInterrupt: exit(5)"
     child = pexpect.spawn(
         WORKBENCH, ["run", sys.executable, "-c", code], cwd=project, dimensions=(31, 77), echo=False
     )
@@ -175,7 +176,8 @@ async def test_probes_are_captured_through_ssh(tool, bench, tmp_path):
     server = subprocess.Popen([sshd, "-D", "-f", tmp_path / "config", "-E", log])
     try:
         await until(lambda: log.exists() and "Server listening" in log.read_text())
-        options = f"-t -F none -i {tmp_path}/user -p {port} -o IdentityAgent=none -o UserKnownHostsFile={tmp_path}/known"
+        options = f"-t -F none -i {tmp_path}/user -p {port} -o IdentityAgent=none"
+        options += f" -o UserKnownHostsFile={tmp_path}/known"
         result = await tool(
             "run", command=f"{ssh} {options} {getpass.getuser()}@127.0.0.1 {shlex.quote(say('far'))}"
         )

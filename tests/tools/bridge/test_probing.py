@@ -48,7 +48,9 @@ async def test_probes_on_every_line_report_and_change_nothing_else(lang, tool, p
     events = {event["label"]: event for event in printed(debug.stderr)}
     assert all("@BLYCK@ {" in line for line in debug.stderr.splitlines())
     assert (events[LABEL]["vals"], events[LABEL]["level"]) == ({"total": 6}, "debug")
-    assert events[LABEL]["loc"].startswith(f"{sample.name}:")
+    name, _, number = events[LABEL]["loc"].partition(":")
+    assert name == sample.name
+    assert "expr" in (project / name).read_text().split("\n")[int(number) - 1].partition("`e`")[2]
     if sample.throwing:
         assert events["throws"]["level"] == "warn" and events["throws"]["vals"]["error"]
     release = build(lang, project, release=True)()
@@ -141,7 +143,8 @@ async def test_bad_input_never_damages_a_file(lang, tool, project):
 
 
 async def test_a_python_probe_sees_closures_private_names_and_class_bodies(tool, project):
-    code = "def f(a):\n    class C:\n        b = 2\n        def g(self):\n            self.__c = 3\n            pass\n    C().g()\nf(1)\n"
+    code = "def f(a):\n    class C:\n        b = 2\n"
+    code += "        def g(self):\n            self.__c = 3\n            pass\n    C().g()\nf(1)\n"
     (project / "main.py").write_text(code)
     await probe(tool, "main.py", 6, "[a, self.__c]")
     await probe(tool, "main.py", 3, "a")
@@ -197,3 +200,15 @@ async def test_the_agents_probes_are_counted_through_edits(tool, bench, project)
     assert badges() == ["1 probe", "2 probes", "1 probe", ""]
     assert (project / "b.ts").read_text() == "let x = 1;\n"
     assert not any("probes" in remind() for remind in bench.reminders)
+
+
+async def test_a_java_probe_in_a_package_names_its_path_in_the_project(tool, project):
+    path = "src/main/java/shop/Main.java"
+    (project / path).parent.mkdir(parents=True)
+    (project / path).write_text(
+        "package shop;\nclass Main { public static void main(String[] a) {\n  return;\n} }\n"
+    )
+    await probe(tool, path, 3, "a.length")
+    call(project, need("javac"), "-sourcepath", "src/main/java", "-d", "out", path)
+    (event,) = printed(call(project, need("java"), "-cp", "out", "shop.Main").stderr)
+    assert (event["loc"], event["vals"]) == (f"{path}:3", {"a.length": 0})

@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the tables read best with one case a line)
 import json
 import subprocess
 import sys
