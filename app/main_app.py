@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events, on
 from textual.app import App, ComposeResult
+from textual.filter import NoColor
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -58,6 +59,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         """`opening` is a prompt to send as soon as the app is up."""
         super().__init__()
         self.animation_level = "none"
+        if self.no_color:
+            # Textual would only turn the theme grey, and so paint over the terminal's own background.
+            self._filters.append(NoColor())
         self.bench, self.opening = bench, opening
         self.session = Session(bench, load_tools_gently, conversation)
         self.keymap = Keymap(bench.settings.keys)

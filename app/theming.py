@@ -63,6 +63,7 @@ def apply_theme(app: App[Any], name: str, project: Path) -> None:
         "scrollbar": found.border,
         "scrollbar-background": found.background,
         "input-selection-background": highlight,
+        "input-cursor-text-style": "reverse" if app.no_color else "none",
         "block-cursor-background": highlight,
         "block-cursor-foreground": found.foreground,
         "block-cursor-blurred-background": highlight,
