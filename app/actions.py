@@ -122,6 +122,9 @@ class Actions:
     def focus_editor(self) -> None:
         self._app.editing.toggle_focus()
 
+    def focus_debugger(self) -> None:
+        self._app.debugging.toggle_focus()
+
     def maximise(self) -> None:
         panes = self._app.panes
         panes.maximise(None if panes.maximised else panes.pane_of(self._app.focused))

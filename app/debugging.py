@@ -46,6 +46,14 @@ class Debugging:
         if self._view:
             self._view.take_focus()
 
+    def toggle_focus(self) -> None:
+        if self._view is None:
+            self._app.say("No program is stopped in the debugger. r in the probe panel replays a failure.")
+        elif self._view.has_focus_within:
+            self._app.prompt.focus()
+        else:
+            self._view.take_focus()
+
     def changed(self, event: DebuggerChanged) -> None:
         self._app.attempt(self._draw(RUNNING_SHOWS_AFTER_SECONDS if event.state == "running" else 0))
 
@@ -73,7 +81,7 @@ class Debugging:
         view, self._view, self._drawn = self._view, None, None
         if view:
             if view.has_focus_within:
-                self._app.screen.focus_next("Prompt")
+                self._app.prompt.focus()
             await self._app.panes.remove_side(view)
         if session and session is self._driven:
             self._driven = None

@@ -30,6 +30,7 @@ ACTIONS = (
     Action("maximise_terminal", ("f7",), "Maximise the terminal"),
     Action("toggle_investigate", ("f8",), "Toggle auto-investigate", everywhere=True),
     Action("new_shell", ("f9",), "Open another shell"),
+    Action("focus_debugger", ("f10",), "To the debugger view, and back"),
     Action("toggle_terminal", ("ctrl+t",), "Show or hide the terminal"),
     Action("cycle_approval", ("shift+tab",), "Next approval mode"),
     Action("external_editor", ("ctrl+g",), "Write the prompt in $EDITOR"),

@@ -1,4 +1,4 @@
-from tests.support.programs import need
+from tests.support.programs import need, until
 from workbench.widgets.probe_panel import ProbePanel
 
 SOURCE = """\
@@ -34,12 +34,14 @@ async def test_the_person_can_step_a_program_that_the_agent_stopped(screen, tool
     async with screen(size=(80, 24)) as app:
         await tool("debug", action="launch", program="a.js", breakpoints=[{"path": "a.js", "line": 6}])
         await app.sees("debugger · breakpoint", "6▶ share(dinner, 2);")
-        await app.click("(anonymous) a.js:6")
+        await app.press("f10")
+        await until(lambda: app.app.query_one("DebuggerView").has_focus_within)
         await app.press("s")
         await app.sees("2▶ const note")
         await app.press("n")
         await app.sees('note* = "[red]tip[/]"')
         await app.press("x")
         await app.sees("Ended the program")
+        await until(lambda: app.app.prompt.has_focus)
         await app.press(*"hello")
         await app.sees("hello")

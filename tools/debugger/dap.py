@@ -72,6 +72,7 @@ class DapBackend:
         self._by_id: dict[int, list[Point]] = {}
         self._lengths: dict[int, int] = {}
         self._said = ""
+        self._halted: int | None = None
         self._started = self._signalled = self._over = self._pausing = False
 
     async def _ask(self, command: str, **arguments: Any) -> Json:
@@ -246,7 +247,7 @@ class DapBackend:
     async def next_halt(self) -> Halt | None:
         if (stop := await self._stops.get()) is None:
             return None
-        thread = stop.get("threadId") or next(iter(await self.threads()), 0)
+        thread = self._halted = stop.get("threadId") or next(iter(await self.threads()), 0)
         reason, text = stop.get("reason", "pause"), stop.get("text") or stop.get("description") or ""
         if self._pausing and "breakpoint" not in reason and reason != "step":
             reason, text = "pause", ""
@@ -314,6 +315,7 @@ class DapBackend:
 
     async def move(self, how: Move, thread: int) -> None:
         self._lengths.clear()
+        self._halted = None
         await self._ask(_MOVES[how], threadId=thread)
 
     async def pause(self) -> None:
@@ -331,7 +333,9 @@ class DapBackend:
         for each in (await self._ask("stackTrace", threadId=thread, levels=levels))["stackFrames"]:
             name = (each.get("source") or {}).get("path")
             path = self._bench.roots.resolve(self._target.cwd / name) if name else None
-            frames.append(Frame(each["id"], each["name"], path, each.get("line", 0)))
+            frames.append(
+                Frame(each["id"], re.sub(r"::h[0-9a-f]{16}$", "", each["name"]), path, each.get("line", 0))
+            )
         return frames
 
     async def scopes(self, frame: Frame) -> list[Scope]:
@@ -373,6 +377,12 @@ class DapBackend:
         if ended and not self.fault and not self._adapter.in_pane:
             code = await self._console.last_words()
             self.exit_code = self.exit_code if code is None else code
+        if self._started and self._process.joins_server and self._halted is not None and not ended:
+            # A delve server keeps the program as its last client left it.
+            with contextlib.suppress(WorkbenchError, TimeoutError):
+                async with asyncio.timeout(FAREWELL_SECONDS):
+                    await self.set_points([])
+                    await self.move("continue", self._halted)
         if self._started and (attached or self._adapter.in_pane):
             for wire in reversed(self._wires):
                 with contextlib.suppress(Gone, WorkbenchError):

@@ -20,7 +20,10 @@ SHOWN_LOCALS = 40
 OPENED_LOCALS = 10
 PREVIEWED_PARTS = 8
 # A value that says nothing of its contents.
-_OPAQUE = re.compile(r"|\{\.\.\.\}|<(?:[\w.<>]+\.)?(\w+) object at 0x\w+>|.* @ 0x\w+|(@?0x0*[1-9a-f]\w*)")
+_OPAQUE = re.compile(
+    r"|\{\.\.\.\}|<(?:[\w.<>]+\.)?(\w+) object at 0x\w+>|.* @ 0x\w+"
+    r"|(@?0x0*[1-9a-f]\w*|(?:\w+\()?size=\d+\)?|std::\w+ (?:of length|with) .*)"
+)
 
 
 @dataclass

@@ -4,9 +4,10 @@ import asyncio
 import shutil
 import subprocess
 
+import psutil
 import pytest
 
-from tests.support.programs import need
+from tests.support.programs import need, until
 from tests.tools.debugger.conftest import at, probe
 
 # Line for line the same program.
@@ -118,8 +119,6 @@ async def test_a_program_that_does_not_compile_gives_the_compilers_words(debug, 
 
 
 async def test_an_attached_program_outlives_stop(debug, project, launch):
-    import psutil
-
     build = (
         ["go", "build", "-gcflags=-N -l", "-o", "app"]
         if "adapter" not in launch
@@ -174,3 +173,20 @@ async def test_a_rust_panic_stops_in_the_projects_frame(debug):
     debug.write("a.rs", 'fn main() {\n let v = vec![1, 2];\n let i = v.len();\n println!("{}", v[i]);\n}\n')
     text = await debug("launch", program="a.rs")
     assert "(panic) at a.rs:4" in text and "i = 2" in text
+
+
+async def test_a_delve_servers_program_runs_on_after_stop(debug, bench, project):
+    need("dlv")
+    debug.write("go.mod", "module example\ngo 1.21\n")
+    debug.write("main.go", GO)
+    flags = ["--headless", "--accept-multiclient", "--continue", "--listen=127.0.0.1:0"]
+    server = await bench.processes.spawn(["dlv", "debug", *flags, "--", "loop"], cwd=project)
+    port = int((await server.stdout.readline()).rpartition(b":")[2])
+    await server.stdout.readline()
+    assert "in main.twice" in await debug("attach", port=port, breakpoints=[at("main.go", 5)])
+    await debug("stop")
+    [program] = [each for each in psutil.Process(server.pid).children() if "debug_bin" in each.name()]
+    used = program.cpu_times().user
+    await until(lambda: program.cpu_times().user > used + 0.05)
+    await bench.processes.end(server.pid)
+    await server.wait()
