@@ -89,7 +89,7 @@ def _line(target: int, *, terminal: bool) -> _Line:
     if not terminal:
         return _Line(*os.pipe(), target)
     ours, theirs = os.openpty()
-    modes = termios.tcgetattr(theirs)
+    modes = termios.tcgetattr(target if os.isatty(target) else theirs)
     # The real terminal turns LF into CRLF itself.
     modes[1] &= ~termios.OPOST
     termios.tcsetattr(theirs, termios.TCSANOW, modes)
@@ -101,6 +101,21 @@ def _line(target: int, *, terminal: bool) -> _Line:
 def _copy_size(line: _Line) -> None:
     with contextlib.suppress(OSError):
         fcntl.ioctl(line.ours, termios.TIOCSWINSZ, fcntl.ioctl(line.target, termios.TIOCGWINSZ, bytes(8)))
+
+
+class _Modes:
+    """curses sets a terminal's modes through standard output, and means them for the keyboard too."""
+
+    def __init__(self, lines: list[_Line]) -> None:
+        self._known = {line: termios.tcgetattr(line.ours) for line in lines if os.isatty(line.target)}
+
+    def pass_on(self) -> None:
+        for line, known in self._known.items():
+            with contextlib.suppress(termios.error):
+                if (modes := termios.tcgetattr(line.ours)) != known:
+                    self._known[line] = list(modes)
+                    modes[1] |= termios.OPOST
+                    termios.tcsetattr(line.target, termios.TCSANOW, modes)
 
 
 def _reaches_pane(target: int) -> bool:
@@ -122,8 +137,9 @@ def tap(command: Sequence[str], env: dict[str, str], uplink: Uplink) -> int:
                 lines.append(_line(2, terminal=True))
             env = env | {"BLYCK_TTY": os.ttyname(lines[-1].theirs)}
     stdout, stderr = (outputs[target].theirs if target in outputs else None for target in (1, 2))
+    modes = _Modes(lines)
     child = subprocess.Popen(command, env=env, stdout=stdout, stderr=stderr, close_fds=False)
-    _pump(child, lines, uplink)
+    _pump(child, lines, modes, uplink)
     return child.returncode
 
 
@@ -154,12 +170,13 @@ def _pass_signals(child: "subprocess.Popen[bytes]", lines: list[_Line]) -> int:
     return woken
 
 
-def _pump(child: "subprocess.Popen[bytes]", lines: list[_Line], uplink: Uplink) -> None:
+def _pump(child: "subprocess.Popen[bytes]", lines: list[_Line], modes: _Modes, uplink: Uplink) -> None:
     woken = _pass_signals(child, lines)
     live = {line.ours: (number, line.target) for number, line in enumerate(lines)}
 
     def step(timeout: float | None) -> bool:
         ready = select.select([*live, woken], [], [], timeout)[0]
+        modes.pass_on()
         for descriptor in ready:
             if descriptor == woken:
                 os.read(woken, 512)

@@ -110,4 +110,4 @@ async def test_the_bell_toggles_and_a_skip_says_why(bench):
         await screen.sees("🔔 on")
         assert bench.settings.probes.auto_investigate
         bench.bus.publish(InvestigationSkipped(4, "the agent is busy"))
-        await screen.sees("4 not investigated")
+        await screen.sees("#4 skipped: the agent is busy")

@@ -68,6 +68,19 @@ def test_run_keeps_a_terminal_a_terminal(project):
     assert child.wait() == 5
 
 
+def test_run_gives_a_curses_program_its_keys_and_restores_the_terminal(project):
+    (project / "a.py").write_text(
+        "import curses\nexit(curses.wrapper(lambda screen: screen.addstr('ready') or screen.getch()))"
+    )
+    script = f"before=$(stty -g); {WORKBENCH} run {sys.executable} a.py; "
+    script += 'echo "key $?"; [ "$before" = "$(stty -g)" ] && echo restored'
+    child = pexpect.spawn("sh", ["-c", script], cwd=project, env=os.environ | {"TERM": "xterm"})
+    child.expect_exact("ready")
+    child.send("A")
+    child.expect_exact("key 65\r\nrestored")
+    child.close()
+
+
 async def test_run_does_not_wait_for_children_left_behind(relay, bench, project):
     os.mkfifo(project / "gate")
     script = f"(cat gate; {say('late')}) &"
