@@ -8,12 +8,19 @@ import sys
 import threading
 from typing import NoReturn
 
+import textual.screen
+
 from workbench.app.main_app import WorkbenchApp
 
 LAST_RESORT_SECONDS = 6
+FRAME_SECONDS = 1 / 200
+SWITCH_SECONDS = 0.0005
 
 
 def run_app(app: WorkbenchApp) -> int:
+    # A key should not wait for Textual's next frame, nor for a thread that is importing. Busy panes pace themselves.
+    textual.screen.UPDATE_PERIOD = FRAME_SECONDS  # type: ignore[misc]
+    sys.setswitchinterval(SWITCH_SECONDS)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):

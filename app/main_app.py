@@ -28,6 +28,7 @@ from workbench.widgets.chat import Chat
 from workbench.widgets.chat_blocks import NoticeBlock
 from workbench.widgets.chat_feed import ChatFeed
 from workbench.widgets.completion_menu import CompletionMenu
+from workbench.widgets.pacing import Pacer
 from workbench.widgets.probe_panel import ProbePanel
 from workbench.widgets.prompt import Prompt
 from workbench.widgets.status_line import StatusLine
@@ -178,6 +179,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
+            if isinstance(event, events.Key) and event.is_printable:
+                Pacer.key_pressed()
             await self._dialog_ready()
             try:
                 if await self.actions.intercept(event):

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,6 @@ from workbench.core.model.access import NO_KEY, is_configured
 if TYPE_CHECKING:
     from workbench.app.main_app import WorkbenchApp
 
-# While a thread imports, Python's default of 5 ms for each hand-over would make typing lag.
-LOADING_SWITCH_SECONDS = 0.0003
 NEEDED_SOON = (
     "workbench.widgets.markdown_lines",
     "workbench.widgets.view_lines",
@@ -36,8 +33,6 @@ async def start_up(app: "WorkbenchApp") -> None:
         session.publish_usage()
     if not is_configured():
         app.say(NO_KEY, "warning")
-    usual_switch = sys.getswitchinterval()
-    sys.setswitchinterval(LOADING_SWITCH_SECONDS)
     try:
         try:
             _add_roots(app)
@@ -49,7 +44,6 @@ async def start_up(app: "WorkbenchApp") -> None:
             app.attempt(app.prompting.ask(app.opening))
         await _start_services(app)
     finally:
-        sys.setswitchinterval(usual_switch)
         # What was imported lives for good, so the collector need never walk it again.
         gc.freeze()
         gc.enable()

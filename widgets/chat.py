@@ -1,6 +1,5 @@
 """The chat pane. It draws only the rows in sight, so a long conversation costs what a short one does."""
 
-import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -15,6 +14,7 @@ from textual.widget import Widget
 
 from workbench.widgets.chat_blocks import Block, WelcomeBlock
 from workbench.widgets.lines import BLANK, Line, overlay
+from workbench.widgets.pacing import Pacer
 from workbench.widgets.palette import palette_of
 
 FRAME_SECONDS = 1 / 25
@@ -63,7 +63,7 @@ class Chat(Widget, can_focus=True):
         self._rows: list[tuple[Place, Line]] = []
         self._painted: Sequence[tuple[Strip, object]] = []
         self._recent: dict[Block, None] = {}
-        self._pending: asyncio.TimerHandle | None = None
+        self._pacer = Pacer(self.redraw)
         self._last_frame = 0.0
 
     def replace(self, blocks: Sequence[Block]) -> None:
@@ -73,14 +73,10 @@ class Chat(Widget, can_focus=True):
         self.redraw()
 
     def redraw_soon(self) -> None:
-        if self._pending is None:
-            wait = max(0, self._last_frame + FRAME_SECONDS - time.monotonic())
-            self._pending = asyncio.get_running_loop().call_later(wait, self.redraw)
+        self._pacer.request(self._last_frame + FRAME_SECONDS - time.monotonic())
 
     def redraw(self) -> None:
-        if self._pending:
-            self._pending.cancel()
-        self._pending = None
+        self._pacer.cancel()
         width, height = self.size
         if not (self.is_attached and width > 2 and height):
             return
@@ -138,20 +134,27 @@ class Chat(Widget, can_focus=True):
             return 0, self.size.width
         return None
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Too slow to work out for each row.
+        self._base, self._room, self._palette = self.rich_style, self.size, palette_of(self.app)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        base, width = self.rich_style, self.size.width
+        base, (width, height), palette = self._base, self._room, self._palette
         if y >= len(self._rows):
             return Strip.blank(width, base)
         place, line = self._rows[y]
-        palette = palette_of(self.app)
         strip = line.strip.apply_style(base).adjust_cell_length(width - 1, base)
         if marked := self._marked(place):
             strip = overlay(strip, *marked, palette.highlight)
-        edge = "▐" if y == self._thumb_row(self.size.height) else " "
+        edge = "▐" if y == self._thumb_row(height) else " "
         return Strip([*strip, Segment(edge, base + palette.muted)], width)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+
+    def on_unmount(self) -> None:
+        self._pacer.cancel()
 
     def on_resize(self) -> None:
         self._selection = []

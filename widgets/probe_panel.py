@@ -10,7 +10,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.message import Message
-from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -21,6 +20,7 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.probes.event import MARKER, ProbeEvent
 from workbench.core.probes.filters import parse_filter
 from workbench.core.probes.wording import json_line
+from workbench.widgets.pacing import Pacer
 from workbench.widgets.probe_list import ProbeList
 from workbench.widgets.probe_rows import event_row, label_row
 
@@ -91,7 +91,7 @@ class ProbePanel(Widget):
         self._by_label = False
         self._paused = False
         self._seen_seq = 0
-        self._timer: Timer | None = None
+        self._pacer = Pacer(self._sample)
         self._delay = SAMPLE_SECONDS
         self._stops: list[Callable[[], None]] = []
 
@@ -117,6 +117,7 @@ class ProbePanel(Widget):
         self._load()
 
     def on_unmount(self) -> None:
+        self._pacer.cancel()
         for stop in self._stops:
             stop()
 
@@ -132,13 +133,11 @@ class ProbePanel(Widget):
         self.border_subtitle = " · ".join(hints)
 
     def _wake(self, _: Sequence[ProbeEvent]) -> None:
-        if self._timer is None:
-            # Capture calls from outside the app's context, which a timer needs.
-            with self._context():
-                self._timer = self.set_timer(self._delay, self._sample)
+        # Capture calls from outside the app's context, which drawing needs.
+        with self._context():
+            self._pacer.request(self._delay)
 
     def _sample(self) -> None:
-        self._timer = None
         if self._paused:
             self._draw_status()
             return

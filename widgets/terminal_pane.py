@@ -1,6 +1,5 @@
 """The terminal pane: one emulated screen at a time, with the others as tabs in its border."""
 
-import asyncio
 import time
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -19,6 +18,7 @@ from workbench.core.events import PanesChanged
 from workbench.core.terminal.emulator import Colour, Pen, Row
 from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste, wants_mouse
 from workbench.widgets.lines import overlay
+from workbench.widgets.pacing import Pacer
 from workbench.widgets.palette import palette_of
 from workbench.widgets.terminal_tabs import NEW_TAB, tab_bar
 
@@ -67,7 +67,8 @@ class TerminalPane(Widget, can_focus=True):
         self._cursor: tuple[int, int] | None = None
         self._tabs: list[tuple[int, str]] = []
         self._selection: list[tuple[int, int]] = []
-        self._pending: asyncio.TimerHandle | None = None
+        self._pacer = Pacer(self._draw)
+        self._base = Style()
         self._next_frame = 0.0
         self._busy_frames = 0
         self.border_title = "terminal"
@@ -114,6 +115,9 @@ class TerminalPane(Widget, can_focus=True):
         self._draw()
         self._draw_border()
 
+    def on_unmount(self) -> None:
+        self._pacer.cancel()
+
     def on_resize(self) -> None:
         self._fit()
 
@@ -132,14 +136,10 @@ class TerminalPane(Widget, can_focus=True):
             self.border_subtitle = f"↑ {back:,} lines back" if back else hint * self.has_focus
 
     def _wake(self) -> None:
-        if self._pending is None:
-            wait = max(0, self._next_frame - time.monotonic())
-            self._pending = asyncio.get_running_loop().call_later(wait, self._draw)
+        self._pacer.request(self._next_frame - time.monotonic(), gives_way=not self.has_focus)
 
     def _draw(self) -> None:
-        if self._pending:
-            self._pending.cancel()
-        self._pending = None
+        self._pacer.cancel()
         if not (self.pane and self.is_attached and self.size):
             return
         if self.pane.exit_code is not None and self.pane.size != self.size and self.size.width > 1:
@@ -158,7 +158,7 @@ class TerminalPane(Widget, can_focus=True):
             self.refresh(*(Region(0, y, self.size.width, 1) for y in dirty))
 
     def _strip(self, y: int) -> Strip:
-        base = self.rich_style
+        base = self._base
         row = self._rows[y] if y < len(self._rows) else ()
         strip = Strip([Segment(text, _style(pen, base)) for text, pen in row])
         return strip.adjust_cell_length(self.size.width, base)
@@ -169,6 +169,11 @@ class TerminalPane(Widget, can_focus=True):
             if top <= y <= bottom:
                 return left if y == top else 0, right + 1 if y == bottom else self.size.width
         return None
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Too slow to work out for each row.
+        self._base = self.rich_style
+        return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
         strip = self._strip(y)

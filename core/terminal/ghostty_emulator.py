@@ -10,6 +10,7 @@ from pyghostty import Terminal, ffi, lib  # type: ignore[import-untyped]
 from pyghostty._ffi import union_fn  # type: ignore[import-untyped]
 from pyghostty.core import init_sized  # type: ignore[import-untyped]
 
+from workbench.core.terminal.backlog import Backlog
 from workbench.core.terminal.emulator import SCROLLBACK_LINES, Colour, Pen, Row
 
 # cffi cannot pass a union by value, so a struct of the same layout stands in for it.
@@ -75,8 +76,9 @@ def _free(*handles: Any) -> None:
 
 class GhosttyEmulator:
     def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None]) -> None:
-        self._terminal = Terminal(columns, rows, SCROLLBACK_LINES)
-        self._handle = self._terminal._t[0]
+        self._engine = Terminal(columns, rows, SCROLLBACK_LINES)
+        # The engine frees its history by whole pages, so it may hold somewhat more than it was told to.
+        self._backlog = Backlog(self._engine.feed, SCROLLBACK_LINES * 5 // 4 + rows)
         lib.ghostty_terminal_set(
             self._handle, lib.GHOSTTY_TERMINAL_OPT_SCROLLBACK_MAX_BYTES, ffi.new("size_t*", 32 << 20)
         )
@@ -97,14 +99,23 @@ class GhosttyEmulator:
         self._style = init_sized("GhosttyStyle")
         self._drawn: list[Row] = []
 
+    @property
+    def _terminal(self) -> Any:
+        self._backlog.catch_up()
+        return self._engine
+
+    @property
+    def _handle(self) -> Any:
+        return self._terminal._t[0]
+
     def feed(self, data: bytes) -> None:
-        self._terminal.feed(data)
+        self._backlog.add(data)
 
     def resize(self, columns: int, rows: int) -> None:
         self._terminal.resize(columns, rows)
 
     def mode(self, number: int) -> bool:
-        return bool(self._terminal.mode(number))
+        return bool(self._engine.mode(number))
 
     def visible_rows(self) -> list[Row]:
         state, rows = self._state[0], self._rows[0]

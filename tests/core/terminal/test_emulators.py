@@ -63,3 +63,15 @@ async def test_a_closed_pane_is_freed(bench, project):
     emulator = weakref.ref(pane.emulator)
     del pane
     await until(lambda: gc.collect() >= 0 and emulator() is None)
+
+
+def test_a_flood_leaves_the_same_screen_history_and_colour_as_a_trickle():
+    lines = [b"line %d \xc3\xa9\r\n" % number for number in range(60_000)]
+    data = b"\x1b[31m" + b"".join(lines[:30_000]) + b"\x1b[32m" + b"".join(lines[30_000:])
+    flooded, trickled = (emulator_class()(20, 4, print) for _ in range(2))
+    for terminal, size in ((flooded, 20_001), (trickled, 1000)):
+        for start in range(0, len(data), size):
+            terminal.feed(data[start : start + size])
+    assert flooded.visible_rows() == trickled.visible_rows()
+    history = flooded.contents().splitlines()
+    assert len(history) > 1000 and history == [line.decode().strip() for line in lines[-len(history) :]]
