@@ -71,7 +71,7 @@ class DapBackend:
         self._has_functions = False
         self._by_id: dict[int, list[Point]] = {}
         self._lengths: dict[int, int] = {}
-        self._said = ""
+        self._said = self._last_signal = ""
         self._halted: int | None = None
         self._started = self._signalled = self._over = self._pausing = False
 
@@ -145,7 +145,10 @@ class DapBackend:
         elif event == "output":
             await self._on_output(body.get("category", "console"), body.get("output", ""))
         elif event == "exited":
-            self.exit_code = self.exit_code or body.get("exitCode")
+            self.exit_code = body.get("exitCode")
+            # lldb gives the number of the signal that killed the program.
+            if self.exit_code and self.exit_code == getattr(signal, self._last_signal, None):
+                self.exit_code += 128
         elif event in ("terminated", "closed") and not self._over:
             self._over = True
             if event == "closed" and self.exit_code is None:
@@ -252,6 +255,7 @@ class DapBackend:
         if self._pausing and "breakpoint" not in reason and reason != "step":
             reason, text = "pause", ""
         self._pausing = False
+        self._last_signal = "".join(re.findall(r"\bSIG[A-Z]+\b", text)[:1])
         if reason == "signal" and not text:
             self._signalled = True
             text = getattr(await self._signal("$_siginfo.si_signo"), "name", "")

@@ -16,6 +16,7 @@ from workbench.tools.debugger.dap_values import is_pointee
 
 SOURCE_LINES = 4
 VALUE_CHARACTERS = 200
+SEARCHED_THREADS = 20
 SHOWN_LOCALS = 40
 OPENED_LOCALS = 10
 PREVIEWED_PARTS = 8
@@ -53,6 +54,13 @@ def is_own(bench: Bench, path: Path | None) -> bool:
 
 async def take(bench: Bench, backend: Backend, halt: Halt, index: int | None = None) -> Snapshot:
     frames = await backend.stack(halt.thread)
+    if halt.reason == "pause" and not any(is_own(bench, frame.path) for frame in frames):
+        # A pause lands on any thread, and most of them are idle.
+        for thread in list(await backend.threads())[:SEARCHED_THREADS]:
+            if any(is_own(bench, frame.path) for frame in await backend.stack(thread)):
+                halt = halt._replace(thread=thread)
+                break
+        frames = await backend.stack(halt.thread)
     if index is None:
         # A failure or a pause is often deep in a library, and its cause in the project.
         chosen = halt.reason == "step" or "breakpoint" in halt.reason

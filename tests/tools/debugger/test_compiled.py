@@ -99,7 +99,9 @@ async def test_a_crash_stops_in_the_projects_frame(debug, launch):
     assert (await debug("continue")).startswith(("Exited with code 139", "Exited with code 2"))
 
 
-async def test_input_then_an_endless_loop(debug, bench, launch):
+async def test_input_then_an_endless_loop(debug, bench, launch, monkeypatch):
+    # A pause could otherwise land in the handler of Go's own preemption signal.
+    monkeypatch.setenv("GODEBUG", "asyncpreemptoff=1")
     assert "waiting for input" in await debug("launch", **launch, args=["i"])
     [pane] = bench.panes.all.values()
     pane.write(b"\n")
