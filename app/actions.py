@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from workbench.app.main_app import WorkbenchApp
 
 # The editor has its own use for these.
-EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g")
+EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p")
 
 
 class Actions:
@@ -27,6 +27,9 @@ class Actions:
                 app.terminal.paste(event.text)
             elif focused is app.prompt:
                 app.prompt.type(event.text)
+            elif paste := getattr(focused, "paste_at_once", None):
+                paste(event.text)
+                return True
             return focused in (app.terminal, app.prompt)
         action = app.keymap.by_key.get(event.key)
         if action and self._applies(action, event.key):

@@ -52,7 +52,7 @@ async def show_help(app: "WorkbenchApp") -> None:
     }
     pane = app.panes.pane_of(app.focused)
     if app.panes.editor:
-        sections["Editor"] = _keys_of(app.panes.editor)
+        sections["Editor"] = _keys_of(app.panes.editor) + getattr(app.panes.editor, "TEXT_KEYS", ())
     titles = {app.terminal: "Terminal", app.probe_panel: "Probe panel", app.panes.editor: "Editor"}
     first = "Chat" if app.focused is app.chat else titles.get(pane, "Prompt")
     rows: list[tuple[str, str]] = []

@@ -11,6 +11,7 @@ MODULES = (
     "preferences",
     "workspace",
     "checkpoints",
+    "editor",
     "lsp",
     "probes",
     "diagnose",

@@ -1,0 +1,67 @@
+"""The editor's own dialogs: picking a file, and deciding about unsaved work."""
+
+from collections.abc import Iterable
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from workbench.app.commands.command import Option
+from workbench.app.dialogs.dialog import Dialog
+from workbench.app.dialogs.picker import Picker
+from workbench.core.plaintext import one_line, printable
+from workbench.core.views import View
+from workbench.core.workspace.file_index import FileIndex
+from workbench.widgets.view_scroll import ViewScroll
+
+
+class FilePicker(Picker):
+    def __init__(self, index: FileIndex) -> None:
+        super().__init__("Open a file", (), "", None)
+        self._index = index
+
+    def _narrow(self, typed: str) -> None:
+        self._typed = typed
+        names = self._index.search(typed.strip(), on_more=self._found_more)
+        if not names or names != [option.value for option in self._shown]:
+            self._shown = [Option(name, name) for name in names]
+            self._list.set_options(Content(one_line(name)) for name in names or ["Nothing matches."])
+            self._list.highlighted = 0 if names else None
+
+    def _found_more(self) -> None:
+        if self.is_attached:
+            self._narrow(self._typed or "")
+
+
+class Decision(Dialog[str]):
+    """Gives the chosen word, whose key is its first letter. Nothing is lost by Enter or Esc."""
+
+    DEFAULT_CSS = """
+    Decision {
+        & ViewScroll { max-height: 55vh; margin-top: 1; }
+        & .choices { margin-top: 1; link-style: none; link-color: $text; }
+    }
+    """
+    HINT = "Esc cancels"
+
+    def __init__(self, question: str, words: tuple[str, ...], view: View | None = None) -> None:
+        super().__init__("")
+        self._question, self._words, self._view = question, words, view
+
+    def contents(self) -> Iterable[Widget]:
+        yield Static(Content(printable(self._question)).stylize("bold"))
+        if self._view:
+            yield ViewScroll([self._view])
+        choices = (
+            Content.assemble((f"[{word[0]}]", "bold $primary"), f" {word}").stylize(
+                f"@click=screen.close({word!r})"
+            )
+            for word in self._words
+        )
+        yield Static(Content("   ").join(choices), classes="choices")
+
+    def on_key(self, event: events.Key) -> None:
+        for word in self._words:
+            if event.key.lower() == word[0]:
+                self.action_close(word)

@@ -1,0 +1,104 @@
+"""The latest probe value of each line."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from workbench.core.agent.investigator import locate
+from workbench.core.bench import Bench
+from workbench.core.plaintext import one_line
+from workbench.core.probes.buffer import ALARM_LEVELS
+from workbench.core.probes.event import ProbeEvent
+from workbench.core.probes.wording import describe_values
+from workbench.core.workspace.alignment import Difference, differences
+from workbench.widgets.editor_rows import Mark
+from workbench.widgets.editor_text import EditorText
+
+KEPT_PLACES = 5000
+VALUE_CHARACTERS = 160
+
+# A `loc`, and whether its event is an alarm.
+Key = tuple[str | None, bool]
+
+
+class LiveValues:
+    """Capture only files each event by its place. The texts are brought up to date a few times a second."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._latest: dict[Key, ProbeEvent] = {}
+        self._fresh: set[Key] = set()
+        self._withdrawn: set[Mark] = set()
+        self._runs: set[str] = set()
+        self._cleared = False
+        earlier = [*bench.probes.read(level=list(ALARM_LEVELS)).events, *bench.probes.read().events]
+        self._take(sorted(earlier, key=lambda event: event.seq))
+        self.close = bench.probes.watch(self._take)
+
+    def _take(self, events: Sequence[ProbeEvent]) -> None:
+        if not events or len(self._latest) > KEPT_PLACES:
+            self._latest, self._fresh, self._cleared = {}, set(), not events
+        for event in {(event.loc, event.level, event.session_id): event for event in events}.values():
+            if event.session_id not in self._runs:
+                self._begin_run(event.session_id)
+            key = (event.loc, event.level in ALARM_LEVELS)
+            if key not in self._latest or self._latest[key].seq < event.seq:
+                self._latest[key] = event
+                self._fresh.add(key)
+
+    def _begin_run(self, session_id: str) -> None:
+        """An assertion that holds prints nothing, so a new run of its command takes the old mark away."""
+        self._runs.add(session_id)
+        command = self._command(session_id)
+        for key, event in list(self._latest.items()):
+            if key[1] and command and self._command(event.session_id) == command:
+                self._withdrawn.add(_mark(self._latest.pop(key)))
+
+    def _command(self, session_id: str) -> str:
+        run = self._bench.probes.run_info(session_id)
+        return run.command if run else ""
+
+    def show_all(self, text: EditorText) -> None:
+        self._show(self._latest, [text])
+
+    def show_new(self, texts: Collection[EditorText]) -> None:
+        for text in texts if self._cleared or self._withdrawn else ():
+            kept = {row: mark for row, mark in text.values.items() if mark not in self._withdrawn}
+            text.values = {} if self._cleared else kept
+            text.stir()
+        fresh, self._fresh, self._withdrawn, self._cleared = self._fresh, set(), set(), False
+        self._show(fresh, texts)
+
+    def _show(self, keys: Iterable[Key], texts: Collection[EditorText]) -> None:
+        names = [text.path.name for text in texts]
+        events = [
+            self._latest[key]
+            for key in keys
+            if key in self._latest and any(n in (key[0] or "") for n in names)
+        ]
+        found: dict[Path, dict[int, Mark]] = {}
+        for event in sorted(events, key=lambda event: event.seq):
+            if place := locate(self._bench, event):
+                # Within one run, a broken assertion outranks a later value from its line.
+                alarm = self._latest.get((event.loc, True))
+                shown = alarm if alarm and alarm.session_id == event.session_id else event
+                found.setdefault(place[0], {})[place[1] - 1] = _mark(shown)
+        for text in texts:
+            if marks := found.get(text.path):
+                unsaved = differences(text.saved_lines, text.lines) if text.dirty else []
+                text.values |= {_row_now(row, unsaved): mark for row, mark in marks.items()}
+                text.stir()
+
+
+def _mark(event: ProbeEvent) -> Mark:
+    values = describe_values(event, VALUE_CHARACTERS)
+    if event.level in ALARM_LEVELS:
+        return Mark("assertion", one_line(f"{event.level.upper()} {event.label} {values}", VALUE_CHARACTERS))
+    return Mark("value", values or one_line(event.label))
+
+
+def _row_now(row: int, unsaved: Sequence[Difference]) -> int:
+    """The program ran the saved text."""
+    for start, stop, new_start, new_stop in reversed(unsaved):
+        if row >= start:
+            return row - stop + new_stop if row >= stop else min(row - start + new_start, new_stop)
+    return row

@@ -1,0 +1,1 @@
+"""Predicting the next edit from the last few."""
