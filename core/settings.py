@@ -77,6 +77,7 @@ class Settings(Section, frozen=True):
     max_subagents: Positive = 4
     # 0 asks the service.
     context_window: Annotated[int, Meta(ge=0)] = 0
+    max_output_tokens: Positive = 32_000
     # Dollars for one conversation; 0 is no limit.
     spending_limit: Annotated[float, Meta(ge=0)] = 0.0
     notifications: bool = True

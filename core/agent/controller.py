@@ -18,6 +18,7 @@ from workbench.core.model.reply import Block, Reply
 from workbench.core.workspace.roots import Root
 
 NOT_RUN = "This call was not run: its input was cut off or was not valid JSON. Send it again, in smaller pieces."
+MOST_NUDGES = 3
 NUDGES = {
     "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped.",
     "schema_enforcement_failed": "Your reply did not fit the required form. Try again.",
@@ -46,6 +47,7 @@ class Controller:
 
     async def run_turn(self, has_more: Callable[[], bool] = lambda: False) -> EndReason:
         """Answer what the conversation ends with. An interrupt is the task's cancellation."""
+        nudges = 0
         for _ in range(self._bench.settings.max_steps):
             await self._before_step()
             reply = await self._next_reply()
@@ -56,6 +58,8 @@ class Controller:
             if reply.stop_reason == "model_context_window_exceeded":
                 await self.compact()
             elif reply.stop_reason in NUDGES and not calls:
+                if (nudges := nudges + 1) > MOST_NUDGES:
+                    raise WorkbenchError("The model's reply keeps breaking off. Say “go on”, or ask for less.")
                 self.conversation.append(Note(NUDGES[reply.stop_reason]))
             elif not calls and reply.stop_reason != "pause_turn" and not has_more():
                 return "done"

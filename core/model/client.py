@@ -5,6 +5,7 @@ import contextlib
 import logging
 import random
 import re
+import sys
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,7 +22,6 @@ from workbench.core.model.reply import Block, Reply
 
 ATTEMPTS = 8
 FIRST_WAIT_SECONDS = 1.0
-OUTPUT_TOKENS = 32_000
 SILENCE_SECONDS = 600
 KEPT_EXCHANGES = 5
 
@@ -33,7 +33,7 @@ class Abilities:
     """What a model accepts: from the Models API where there is one, and corrected by each rejection."""
 
     window: int
-    output: int = OUTPUT_TOKENS
+    output: int = sys.maxsize
     adaptive_thinking: bool = False
     rejected: set[str] = field(default_factory=set)
 
@@ -81,7 +81,7 @@ class ModelClient:
             with contextlib.suppress(anthropic.AnthropicError, AttributeError, ValueError):
                 info = await sdk.models.retrieve(model, timeout=3)
                 found.window = info.max_input_tokens or found.window
-                found.output = min(info.max_tokens or OUTPUT_TOKENS, OUTPUT_TOKENS)
+                found.output = info.max_tokens or found.output
                 if info.capabilities:
                     found.adaptive_thinking = info.capabilities.thinking.types.adaptive.supported
             self._abilities[model] = found
@@ -146,12 +146,15 @@ class ModelClient:
         messages = request.messages
         if "cache" not in abilities.rejected and request.tools:
             system, messages = _marked(system), _with_cache_marks(messages)
-        body = {"model": model, "max_tokens": abilities.output, "system": system, "messages": messages}
+        settings = self._bench.settings
+        # A small model that rambles would otherwise fill its whole context with one reply.
+        output = min(settings.max_output_tokens, abilities.output, max(1024, (settings.context_window or abilities.window) // 4))
+        body = {"model": model, "max_tokens": output, "system": system, "messages": messages}
         if request.tools:
             body["tools"] = request.tools
         if abilities.adaptive_thinking and "thinking" not in abilities.rejected:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
-        if (effort := self._bench.settings.effort) != "default" and "effort" not in abilities.rejected:
+        if (effort := settings.effort) != "default" and "effort" not in abilities.rejected:
             body["output_config"] = {"effort": effort}
         return body
 

@@ -207,3 +207,10 @@ async def test_the_key_reaches_no_command_request_or_log(agent, model, project):
     await agent.ask("my key is sk-dummy-key-for-tests")
     assert "ANTHROPIC_API_KEY" not in results(model.requests[1])[0]
     assert "sk-dummy" not in json.dumps(model.requests) + agent.session.conversation.path.read_text()
+
+
+async def test_a_small_model_that_rambles_is_stopped(agent, model, bench):
+    bench.change_setting("context_window", 16_000, save=False)
+    model.otherwise = say("and so on", stop_reason="max_tokens")
+    assert (await agent.ask("go")).reason == "error"
+    assert [request["max_tokens"] for request in model.requests] == [4000] * 4
