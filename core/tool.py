@@ -92,6 +92,8 @@ class Call:
     bench: "Bench"
     caller: Caller
     memory: dict[type, Any] = field(default_factory=dict)
+    # The id of the call that this one runs inside, if any.
+    parent: str = ""
 
     def progress(self, *views: View) -> None:
         """Replace what the running card shows."""

@@ -61,7 +61,7 @@ class Dispatcher:
     async def _dispatch(
         self, name: str, arguments: Any, call_id: str, parent: str, fault: str, *, own: bool
     ) -> Result:
-        call = Call(call_id, self.bench, self, self.memory)
+        call = Call(call_id, self.bench, self, self.memory, parent)
         shown = arguments if own else _as_json_object(arguments)
         started = ToolStarted(call_id, name, shown, self._subject(name, arguments), parent=parent)
         self.bench.bus.publish(started)
