@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 MOST_TABS = 8
 LOOK_SECONDS = 0.3
-OFFER = "Ctrl+N switches on next-edit suggestions. They send the code near your cursor to {model}, and cost tokens."
+OFFER = "Ctrl+N switches on next-edit suggestions. They send nearby code to {model}, and cost tokens."
+
+log = logging.getLogger(__name__)
 
 
 class Editing:
@@ -66,7 +69,8 @@ class Editing:
 
     async def _load(self, named: Path, path: Path) -> OpenFile:
         name = self._bench.roots.show(path)
-        if not os.path.lexists(path) and await asyncio.to_thread(self._rescue.left_behind, path):
+        rescued = await asyncio.to_thread(self._rescue.left_behind, path)
+        if rescued and not os.path.lexists(path):
             content = textfile.decode(b"", name)
         else:
             content = await asyncio.to_thread(textfile.load, path, name, MOST_BYTES)
@@ -151,19 +155,26 @@ class Editing:
         try:
             while True:
                 await asyncio.sleep(LOOK_SECONDS)
-                for file in list(self.files.values()):
-                    file.keep_rescue_copy()
-                    await file.follow_disk()
-                self.suggesting.check_git()
-                self._values.show_new(self.pane.texts)
-                if self.current:
-                    self.current.diagnose_when_idle()
+                try:
+                    await self._look_around()
+                except Exception:
+                    log.exception("The editor could not look at its files")
         finally:
             for file in self.files.values():
                 file.keep_rescue_copy()
             self._rescue.flush()
             self._values.close()
             await self.suggesting.aclose()
+
+    async def _look_around(self) -> None:
+        for file in self.files.values():
+            file.keep_rescue_copy()
+        for file in list(self.files.values()):
+            await file.follow_disk()
+        self.suggesting.check_git()
+        self._values.show_new(self.pane.texts)
+        if self.current:
+            self.current.diagnose_when_idle()
 
     def _request(self, name: str) -> None:
         if name in ("pick_file", "toggle_suggestions"):

@@ -21,7 +21,7 @@ class FindBar(Input):
         Binding("escape", "close"),
     ]
 
-    def __init__(self, changed: Callable[[], None]) -> None:
+    def __init__(self, changed: Callable[[], object]) -> None:
         super().__init__(placeholder="Find", compact=True, select_on_focus=False)
         self.cursor_blink = False
         self.outcome = ""

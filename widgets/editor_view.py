@@ -14,7 +14,7 @@ from textual.widgets import TextArea
 from textual.widgets.text_area import DocumentNavigator
 
 from workbench.core.next_edit.text import Edit, Spot
-from workbench.widgets.editor_document import ExactDocument, Unwrapped
+from workbench.widgets.editor_document import ExactDocument, Unwrapped, cells
 from workbench.widgets.editor_rows import Mark, Preview, Row, draw_row, preview_of
 from workbench.widgets.editor_syntax import Colours, LexedSyntax, ParsedSyntax
 from workbench.widgets.palette import palette_of
@@ -62,7 +62,6 @@ class EditorView(TextArea):
 
     def text_changed(self, edit: Edit, old: list[str]) -> None:
         self.values, self.problems = _followed(self.values, edit), _followed(self.problems, edit)
-        self.problems.pop(edit.start[0], None)
         self._colours = {}
         if self.syntax:
             self.syntax.edited(edit, old)
@@ -87,11 +86,20 @@ class EditorView(TextArea):
                 force=True,
                 immediate=True,
             )
+            self._reveal_ghost()
             self.scroll_cursor_visible()
         self.refresh()
 
+    def _reveal_ghost(self) -> None:
+        first = self._preview.rows[0]
+        end = cells(first.text[: first.ghost_at]) + min(cells(first.ghost), self.size.width // 2)
+        left = end + self.gutter_width + 1 - self.size.width
+        if first.ghost and left > self.scroll_offset.x:
+            self.scroll_to(x=left, animate=False, force=True, immediate=True)
+
     def _refresh_size(self) -> None:
         width, height = self.document.get_size(self.indent_width)
+        width = max([width, *(cells(row.text + row.ghost) for row in self._preview.rows)])
         self.virtual_size = Size(width + self.gutter_width + 3, height + self._preview.extra)
         self._refresh_scrollbars()
 
@@ -147,7 +155,8 @@ class EditorView(TextArea):
         elif (bracket := self._matching_bracket_location) and bracket[0] == number:
             spans.append(Span(bracket[1], bracket[1] + 1, Style(bold=True, underline=True)))
         cursor = self.cursor_location[1] if self.has_focus and self.cursor_location[0] == number else None
-        return row._replace(spans=tuple(spans), marks=self.marks_at(number), cursor=cursor)
+        marks = () if row.ghost else self.marks_at(number)
+        return row._replace(spans=tuple(spans), marks=marks, cursor=cursor)
 
 
 def _followed(marks: dict[int, Mark], edit: Edit) -> dict[int, Mark]:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 4_000_000
 RECORDED_STEPS = 200
+DIAGNOSIS_WAIT_SECONDS = 0.1
 
 
 def _lines(text: str) -> list[str]:
@@ -61,16 +62,22 @@ class OpenFile:
 
     def show_state(self) -> None:
         root = self._app.bench.roots.root_of(self.path)
-        locked = root is None or root.read_only or (self.path.exists() and not os.access(self.path, os.W_OK))
+        locked = (
+            root is None
+            or root.read_only
+            or (os.path.exists(self.path) and not os.access(self.path, os.W_OK))
+        )
         self.text.read_only = locked and not self.text.dirty
         private = "never sent" * (self.secret and self._suggesting.enabled)
         self.text.notice = self._conflict or "read-only" * locked or private
         self.text.stir()
 
     async def _ask(self, snapshot: Snapshot) -> Edit | None:
-        if self.secret or not self.text.selection.is_empty:
+        if self.secret or not self._suggesting.enabled or not self.text.selection.is_empty:
             return None
-        edit = await self._suggesting.ask(snapshot)
+        if diagnosing := self._start_diagnosis():
+            await asyncio.wait([diagnosing], timeout=DIAGNOSIS_WAIT_SECONDS)
+        edit = await self._suggesting.ask(snapshot._replace(notes=self.text.snapshot().notes))
         self.text.stir()
         return edit
 
@@ -114,8 +121,8 @@ class OpenFile:
 
     async def save(self) -> bool:
         """False if the person chose not to."""
-        lines = list(self.text.lines)
         async with self.busy:
+            lines = list(self.text.lines)
             data = await asyncio.to_thread(self._file.rewrite, "\n".join(lines))
             there = await asyncio.to_thread(self._bytes_on_disk)
             if there not in (None, self._file.data, data):
@@ -155,6 +162,7 @@ class OpenFile:
             answer = await self._app.dialog(Decision(f"{self.name} has unsaved changes.", words, view))
             if answer == "discard":
                 self._take(self._file)
+                self._suggesting.history.forget(self.name)
                 self._stamp = "not looked at"
         if answer == "save":
             await self.save()
@@ -187,13 +195,15 @@ class OpenFile:
     def diagnose_when_idle(self) -> None:
         """Call it at intervals. It asks the server once the text has stood still for one."""
         still, self._seen_version = self._seen_version == self.text.version, self.text.version
-        if (
-            still
-            and self._diagnosed != self.text.version
-            and not (self._diagnosing and not self._diagnosing.done())
-        ):
-            self._diagnosed = self.text.version
-            self._diagnosing = self._app.attempt(self._diagnose())
+        if still:
+            self._start_diagnosis()
+
+    def _start_diagnosis(self) -> "asyncio.Task[None] | None":
+        if self._diagnosed == self.text.version or (self._diagnosing and not self._diagnosing.done()):
+            return None
+        self._diagnosed = self.text.version
+        self._diagnosing = self._app.attempt(self._diagnose())
+        return self._diagnosing
 
     def diagnose_again(self) -> None:
         self._diagnosed = None

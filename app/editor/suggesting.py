@@ -47,8 +47,6 @@ class Suggesting:
             self._definitions.forget()
 
     async def ask(self, snapshot: Snapshot) -> Edit | None:
-        if not self.enabled:
-            return None
         self.check_git()
         return await self._model.suggest(snapshot, self.history.steps)
 

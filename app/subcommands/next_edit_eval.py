@@ -19,7 +19,7 @@ from workbench.core.plaintext import one_line
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="workbench next-edit-eval",
-        description="Replay recorded edits against the next-edit model and count exact matches. Each is one request.",
+        description="Replay recorded edits against the next-edit model, one request each, and count matches.",
         epilog="To record your own, edit a file in the app and type /next-edit record FILE.",
     )
     parser.add_argument(
@@ -62,7 +62,8 @@ async def _replay(bench: Bench, cases: list[Case]) -> None:
         raise WorkbenchError("Every edit was in a secret file or in lines too long to send.")
     exact, cost = verdicts.count("exact"), None if None in costs else sum(filter(None, costs))
     print(
-        f"\n{bench.settings.next_edit.model}: {exact} of {len(seconds)} exact matches ({exact / len(seconds):.0%}), "
+        f"\n{bench.settings.next_edit.model}: "
+        f"{exact} of {len(seconds)} exact matches ({exact / len(seconds):.0%}), "
         f"{verdicts.count('other')} other suggestions, {verdicts.count('nothing')} with none. "
         f"Median {statistics.median(seconds):.2f} s, {dollars(cost)}."
     )

@@ -38,11 +38,11 @@ def _new_region(old: str, answer: str) -> str | None:
         return None
     if any(printable(character) != character for character in set(new) - set(old)):
         return None
-    if tagged:
-        kept = sum(any(_alike(line, other) for other in now) for line in was)
-        return new if kept * 3 >= len(was) else None
-    # Small models forget the tags. Then only its first and last lines show that it is whole and all code.
-    return new if was and _alike(was[0], now[0]) and _alike(was[-1], now[-1]) else None
+    if was and _alike(was[0], now[0]) and _alike(was[-1], now[-1]):
+        # Small models forget the tags, but its first and last lines show that it is whole and all code.
+        return new
+    kept = sum(any(_alike(line, other) for other in now) for line in was)
+    return new if tagged and kept * 2 >= len(was) and len(now) >= len(was) - 1 else None
 
 
 def _content(text: str) -> list[str]:
