@@ -64,9 +64,9 @@ class Compactor:
         messages = [{"role": "user", "content": [text_block(text)]}]
         request = Request(prompt_file("summarise"), messages, [], "compaction", self._parent, shown=False)
         reply = await self._model.stream(request)
-        if summary := "\n".join(block["text"] for block in reply.content() if block["type"] == "text"):
-            return summary
-        raise WorkbenchError("The model gave no summary, so the conversation was left as it is.")
+        summary = "\n".join(block["text"] for block in reply.content() if block["type"] == "text")
+        # Small models sometimes answer with nothing, and the conversation must shrink all the same.
+        return summary or f"No summary could be made. The start and the end of it:\n{_ends(history, len(history) // 4)}"
 
     def _facts(self, room: int) -> list[str]:
         """What must survive however the model summarises."""

@@ -147,3 +147,12 @@ async def test_a_summary_keeps_the_task_the_files_and_the_reminders(agent, model
     sent = json.dumps(model.requests[-1]["messages"])
     assert all(kept in sent for kept in ("original task", "We chose tabs.", "made.txt", "probe is in cart.py", "next"))
     assert "forgettable" not in sent and "forgettable" in agent.session.conversation.path.read_text()
+
+
+async def test_a_model_that_gives_no_summary_still_makes_room(agent, model):
+    model.script(say("Filler. " * 2000 + "The last word."), say(), say("Ok."))
+    await agent.ask("the task")
+    await agent.session.compact()
+    await agent.ask("next")
+    sent = json.dumps(model.requests[-1]["messages"])
+    assert "the task" in sent and "The last word." in sent and len(sent) < 5000
