@@ -40,7 +40,9 @@ async def attach_mentions(text: str, session: Session) -> tuple[dict[str, Any], 
     read, blocks = dispatcher.tools["read"], []
     for name in names[:MOST_ATTACHMENTS]:
         try:
-            result = await read.run(read.parse({"path": name}), Call("", session.bench, dispatcher, dispatcher.memory))
+            result = await read.run(
+                read.parse({"path": name}), Call("", session.bench, dispatcher, dispatcher.memory)
+            )
         except Exception as error:
             session.bench.bus.publish(Failed(f"@{name} was not attached: {explain(error)}"))
             continue

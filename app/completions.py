@@ -27,7 +27,9 @@ def completions(app: "WorkbenchApp", before_cursor: str) -> list[Completion]:
 def _files(app: "WorkbenchApp", typed: str) -> list[Completion]:
     names = app.bench.service(FileIndex).search(typed, on_more=app.prompt.offer_completions)
     return [
-        Completion(f'@"{name}" ' if " " in name else f"@{name} ", len(typed) + 1, name, eager=typed not in names)
+        Completion(
+            f'@"{name}" ' if " " in name else f"@{name} ", len(typed) + 1, name, eager=typed not in names
+        )
         for name in names
     ]
 

@@ -108,8 +108,12 @@ async def bundle(app: "WorkbenchApp") -> None:
     }
     for number, text in enumerate((await _exchanges(app))[-1:], 1):
         files[f"request-{number}.json"] = (text, "the last request: this conversation, with the code in it")
-    rows = tuple((name, f"{len(text.encode(errors='replace')):,} B", what) for name, (text, what) in files.items())
-    if not await app.confirm("Write this bundle? It stays on this machine.", TableView(("File", "Size", "Holds"), rows)):
+    rows = tuple(
+        (name, f"{len(text.encode(errors='replace')):,} B", what) for name, (text, what) in files.items()
+    )
+    if not await app.confirm(
+        "Write this bundle? It stays on this machine.", TableView(("File", "Size", "Holds"), rows)
+    ):
         return
     path = state_dir("reports") / time.strftime("workbench-%Y%m%d-%H%M%S.zip")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:

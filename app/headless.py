@@ -64,7 +64,9 @@ class Printer:
         conversation = self._session.conversation.id
         if self._format == "json":
             extra = {"conversation": conversation, "text": self._final_text}
-            self.print_json(msgspec.to_builtins(finished) | extra | ({"error": self._error} if self._error else {}))
+            self.print_json(
+                msgspec.to_builtins(finished) | extra | ({"error": self._error} if self._error else {})
+            )
         elif self._format == "text" and self._final_text:
             self._write(printable(self._final_text.rstrip()).encode() + b"\n")
         if finished.reason == "step_limit":
@@ -110,10 +112,15 @@ def run_headless(bench: Bench, conversation: Conversation | None, prompt: str, o
     if not (prompt + piped).strip():
         raise UsageError("-p needs a prompt, as its argument or on standard input.")
     start_logging()
-    return asyncio.run(_one_turn(Session(bench, load_tools_gently, conversation), prompt, piped, output_format))
+    return asyncio.run(
+        _one_turn(Session(bench, load_tools_gently, conversation), prompt, piped, output_format)
+    )
 
 
 async def _one_turn(session: Session, prompt: str, piped: str, output_format: str) -> int:
+    from workbench.core.probes.frames import SERVER
+    from workbench.core.probes.relay import Relay
+    from workbench.tools.bridge.placed import Placed
     from workbench.tools.mcp.servers import McpServers
 
     bench, printer = session.bench, Printer(output_format, session)
@@ -130,6 +137,8 @@ async def _one_turn(session: Session, prompt: str, piped: str, output_format: st
         for problem in add_configured_roots(bench):
             bench.bus.publish(events.Notice(problem))
         session.attach()
+        bench.service(Placed).recall()
+        await bench.service(Relay).start(SERVER)
         dispatcher = await session.dispatcher()
         gc.freeze()
         gc.enable()

@@ -37,7 +37,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--model", metavar="ID", help="the model to use")
     add_bench_flags(parser)
     earlier = parser.add_mutually_exclusive_group().add_argument
-    earlier("-c", "--continue", dest="latest", action="store_true", help="resume this folder's last conversation")
+    earlier(
+        "-c", "--continue", dest="latest", action="store_true", help="resume this folder's last conversation"
+    )
     earlier("--resume", metavar="ID", help="resume a conversation")
     add("--max-steps", type=int, metavar="N", help="pause after this many steps (default: 40)")
     add("--theme", metavar="NAME", help="dark, light, high-contrast or one of your own")
@@ -53,7 +55,9 @@ def _earlier_conversation(flags: argparse.Namespace, bench: "Bench") -> "Convers
 
     wanted = flags.resume
     if flags.latest:
-        wanted = next((saved.id for saved in saved_conversations() if str(bench.roots.cwd) in saved.folders), None)
+        wanted = next(
+            (saved.id for saved in saved_conversations() if str(bench.roots.cwd) in saved.folders), None
+        )
         if wanted is None:
             raise UsageError(f"There is no conversation to continue in {bench.roots.cwd}.")
     return Conversation.resume(wanted, bench.bus)
@@ -81,7 +85,7 @@ def main(argv: list[str]) -> int:
     code = run_app(app)
     if app.session.conversation.prompts():
         print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")
-    leave(code)
+    return leave(code)
 
 
 def require_terminal() -> None:

@@ -6,6 +6,7 @@ from textual.containers import Vertical
 from textual.widget import Widget
 
 SIDE_BY_SIDE_COLUMNS = 100
+ROOMY_ROWS = 45
 STEP_PERCENT = 5
 
 
@@ -39,6 +40,7 @@ class PaneLayout(Widget):
         self._chosen: dict[Widget, bool] = {}
         self._side_width, self._probes_height, self._editor_height = 42.0, 42.0, 62.0
         self._dragging = ""
+        self._cramped = False
         self._place()
 
     def compose(self) -> ComposeResult:
@@ -48,13 +50,21 @@ class PaneLayout(Widget):
     def is_shown(self, pane: Widget) -> bool:
         if self.maximised:
             return pane is self.maximised
+        if self._cramped and pane is not self.conversation and not pane.has_focus_within:
+            return False
         return self._chosen.get(pane, not self._narrow or pane not in (self.probes, self.terminal))
 
     def set_shown(self, pane: Widget, shown: bool) -> None:
         if not (shown and pane is self.maximised):
             self.maximised = None
+        self._cramped &= pane is self.conversation
         if shown != self.is_shown(pane):
             self._chosen[pane] = shown
+        self._place()
+
+    def make_room(self, needed: bool) -> None:
+        """In a small window, panes that are not in use step aside while a request waits."""
+        self._cramped = needed and self._narrow and self.size.height < ROOMY_ROWS
         self._place()
 
     def maximise(self, pane: Widget | None) -> None:
@@ -93,7 +103,9 @@ class PaneLayout(Widget):
         self._side.styles.width = "100%" if self._narrow or self.maximised else f"{self._side_width}%"
         stacked = self._narrow and not self.maximised
         self._side.styles.height = ("45%" if beside == 1 else "62%") if stacked else "100%"
-        self.probes.styles.height = f"{self._probes_height / (100 - self._probes_height)}fr" if beside > 1 else "1fr"
+        self.probes.styles.height = (
+            f"{self._probes_height / (100 - self._probes_height)}fr" if beside > 1 else "1fr"
+        )
         if self.editor:
             self.editor.styles.height = "1fr" if self.maximised else f"{self._editor_height}%"
 

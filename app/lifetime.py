@@ -18,7 +18,8 @@ SWITCH_SECONDS = 0.0005
 
 
 def run_app(app: WorkbenchApp) -> int:
-    # A key should not wait for Textual's next frame, nor for a thread that is importing. Busy panes pace themselves.
+    # A key should not wait for Textual's next frame, nor for a thread that is importing.
+    # Busy panes pace themselves.
     textual.screen.UPDATE_PERIOD = FRAME_SECONDS  # type: ignore[misc]
     sys.setswitchinterval(SWITCH_SECONDS)
     loop = asyncio.new_event_loop()

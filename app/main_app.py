@@ -80,7 +80,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
         self.feed = ChatFeed(self.chat, self.bench)
         Activity(self.prompt, self.bench.bus)
-        self.panes = PaneLayout([self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width)
+        self.panes = PaneLayout(
+            [self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width
+        )
         yield self.panes
         yield StatusLine(self.bench)
         yield self._too_small
@@ -129,7 +131,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         return errand
 
     def report(self, error: Exception) -> None:
-        self.say(explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error), "error")
+        self.say(
+            explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error), "error"
+        )
 
     def say(self, text: str, level: str = "info") -> None:
         self.feed.add(NoticeBlock(text, level))

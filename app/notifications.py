@@ -1,4 +1,4 @@
-"""Calling the person back through their terminal. The words are fixed: no outside text enters an escape sequence."""
+"""Calling the person back through their terminal. Only fixed words enter these escape sequences."""
 
 import os
 import time

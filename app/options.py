@@ -17,7 +17,13 @@ def add_bench_flags(parser: argparse.ArgumentParser) -> None:
     add("--approval", choices=APPROVAL_MODES, help="what may run without asking")
     add("--allow", action="append", metavar="'COMMAND PREFIX'", help="a command that never needs asking")
     add("--add-dir", action="append", default=[], metavar="DIR", help="another root")
-    add("--read-only-dir", action="append", default=[], metavar="DIR", help="a root that no file tool writes to")
+    add(
+        "--read-only-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a root that no file tool writes to",
+    )
     add("--trust", action="store_true", help="honour the project's own settings and programs")
 
 
@@ -43,7 +49,10 @@ def build_bench(flags: argparse.Namespace) -> Bench:
 def add_configured_roots(bench: Bench) -> list[str]:
     """Add the roots that the settings name. Returns a sentence for each that could not be added."""
     workspace, problems = bench.settings.workspace, []
-    for folders, read_only in ((workspace.additional_directories, False), (workspace.read_only_directories, True)):
+    for folders, read_only in (
+        (workspace.additional_directories, False),
+        (workspace.read_only_directories, True),
+    ):
         for folder in folders:
             try:
                 if read_only or bench.roots.resolve(folder) not in bench.roots.paths:

@@ -77,7 +77,9 @@ class Prompting:
         commands = self.commands()
         if name not in commands:
             near = difflib.get_close_matches(name, commands, 1)
-            raise WorkbenchError(f"There is no /{name}. " + (f"Did you mean /{near[0]}?" if near else "See /help."))
+            raise WorkbenchError(
+                f"There is no /{name}. " + (f"Did you mean /{near[0]}?" if near else "See /help.")
+            )
         return commands[name]
 
     async def ask(self, text: str) -> None:
@@ -105,7 +107,9 @@ class Prompting:
             raise WorkbenchError("Put a command after the !, as in `!git status`.")
         app, panes = self._app, self._app.bench.panes
         async with self._in_order:
-            free = [pane for pane in panes.all.values() if pane.owner == "user" and pane.alive and pane.runs.free]
+            free = [
+                pane for pane in panes.all.values() if pane.owner == "user" and pane.alive and pane.runs.free
+            ]
             shell = free[-1] if free else await panes.open_shell()
             for _ in range(SHELL_START_SECONDS * 20):
                 if shell.runs.at_prompt or not shell.alive:

@@ -39,13 +39,15 @@ class Requests:
             await app.panes.conversation.mount(request, after=app.chat)
             if not app.panes.is_shown(app.panes.conversation):
                 app.notify("The agent is waiting for your answer.")
+            app.panes.make_room(True)
             await self._offer(request)
+            app.panes.make_room(False)
             if request.has_focus_within:
                 app.panes.screen.set_focus(app.prompt)
             await request.remove()
 
     async def _offer(self, request: "Request") -> None:
-        """Until it is answered. It takes the focus once, and only from an empty prompt that nobody is typing in."""
+        """Until it is answered. It takes the focus once, and only from an empty, idle prompt."""
         prompt, took_focus = self._app.prompt, False
         while request.asked.id in self._waiting:
             if not took_focus and self._app.focused is prompt and prompt.idle:

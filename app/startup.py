@@ -55,7 +55,10 @@ def _follow_bus(app: "WorkbenchApp") -> None:
     Requests(app)
     Notifications(app)
     bus.subscribe(events.ConversationReplaced, lambda _: app.feed.restore(app.session.conversation.entries))
-    bus.subscribe(events.PromptReturned, lambda back: app.prompt.set_text(f"{back.text}\n{app.prompt.full_text}".strip()))
+    bus.subscribe(
+        events.PromptReturned,
+        lambda back: app.prompt.set_text(f"{back.text}\n{app.prompt.full_text}".strip()),
+    )
     bus.subscribe(events.DebuggerChanged, lambda change: app.debugging.changed(change))
     bus.subscribe(events.SettingChanged, lambda _: _apply_settings(app))
     bus.subscribe(events.RootsChanged, lambda _: _name_chat(app))
@@ -68,7 +71,9 @@ def _name_chat(app: "WorkbenchApp") -> None:
     from workbench.core.plaintext import one_line
 
     others = len(app.bench.roots.all) - 1
-    app.chat.border_title = Content(one_line(app.bench.roots.cwd.name or "/", 60) + f" +{others}" * bool(others))
+    app.chat.border_title = Content(
+        one_line(app.bench.roots.cwd.name or "/", 60) + f" +{others}" * bool(others)
+    )
 
 
 def _apply_settings(app: "WorkbenchApp") -> None:
@@ -87,7 +92,7 @@ async def _start_services(app: "WorkbenchApp") -> None:
     from workbench.core.agent.investigator import Investigator
 
     Investigator(app.session)
-    app.attempt(_start_relay(app))
+    app.attempt(_start_bridge(app))
     app.attempt(_start_project_programs(app))
     for module in NEEDED_SOON:
         await asyncio.to_thread(import_module, module)
@@ -99,9 +104,11 @@ async def _start_services(app: "WorkbenchApp") -> None:
     await app.bench.service(FileIndex).refresh()
 
 
-async def _start_relay(app: "WorkbenchApp") -> None:
+async def _start_bridge(app: "WorkbenchApp") -> None:
     from workbench.core.probes.relay import Relay
+    from workbench.tools.bridge.placed import Placed
 
+    app.bench.service(Placed).recall()
     await app.bench.service(Relay).start()
 
 

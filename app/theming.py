@@ -63,6 +63,8 @@ def apply_theme(app: App[Any], name: str, project: Path) -> None:
         "scrollbar": found.border,
         "scrollbar-background": found.background,
         "input-selection-background": highlight,
+        "input-cursor-background": found.foreground,
+        "input-cursor-foreground": found.background,
         "input-cursor-text-style": "reverse" if app.no_color else "none",
         "block-cursor-background": highlight,
         "block-cursor-foreground": found.foreground,

@@ -1,4 +1,4 @@
-"""The whole app on a real PTY under load: a 100 MB log beside tmux, probes beside a bare loop, and typing meanwhile."""
+"""The app on a real PTY: a 100 MB log beside tmux, probes beside a bare loop, and typing meanwhile."""
 
 import shutil
 import subprocess
@@ -13,7 +13,7 @@ from tests.support.window import Window
 ROUNDS = 3
 F3 = "\x1bOR"
 PROBE = '@BLYCK@ {"label":"after-add","vals":{"qty":%d,"total":23.49},"level":"debug","loc":"cart.js:42"}\n'
-REPLY = "Some **words** about `code`, which go on for a line or two.\n\n```python\nprint(1 + 2)\n```\n\n- a point\n\n"
+REPLY = "Some **words** about `code`, for a line or two.\n\n```python\nprint(1 + 2)\n```\n\n- a point\n\n"
 
 
 def write_logs(project: Path) -> None:
@@ -64,7 +64,11 @@ def typing(project: Path, model: StrictModel) -> None:
             window.send("go\r")
             window.sees("a point")
             times["reply"].append(p95(key_times(window)) * 1000)
-    for name, load in (("plain.log", "a log flood"), ("probes.log", "a probe flood"), ("reply", "a streaming reply")):
+    for name, load in (
+        ("plain.log", "a log flood"),
+        ("probes.log", "a probe flood"),
+        ("reply", "a streaming reply"),
+    ):
         report(f"Key to screen during {load}, 95th percentile", "ms", loaded=times[name], idle=times["idle"])
 
 

@@ -69,7 +69,12 @@ def configure(url: str) -> None:
     (vibe := Path.home() / ".vibe").mkdir()
     (vibe / "config.toml").write_text(VIBE_CONFIG.replace("URL", url))
     provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}}
-    config = {"provider": provider, "model": "anthropic/claude-sonnet-4-5", "autoupdate": False, "share": "disabled"}
+    config = {
+        "provider": provider,
+        "model": "anthropic/claude-sonnet-4-5",
+        "autoupdate": False,
+        "share": "disabled",
+    }
     os.environ.update(ANTHROPIC_BASE_URL=url, OPENCODE_CONFIG_CONTENT=json.dumps(config))
     for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
         os.environ[f"OPENCODE_DISABLE_{feature}"] = "1"
@@ -86,6 +91,10 @@ def screens(project: Path, model: Model) -> None:
     for number in range(ROUNDS + 1):
         for name, (command, ready) in programs.items():
             with Window(command, project) as window:
+                if name == "mistral_vibe":
+                    # It shows a splash long before its prompt.
+                    painted = window.until(lambda: window.text.strip(), 90)
+                    first["mistral_vibe's_splash"] += [(painted - window.started) * 1000] * bool(number)
                 first[name] += [(window.sees(ready, timeout=90) - window.started) * 1000] * bool(number)
                 if number not in (1, 2, 3):
                     continue
@@ -96,7 +105,9 @@ def screens(project: Path, model: Model) -> None:
                     window.send("\r")
                     window.sees("All done.", timeout=90)
                     settle(window)
-                    memory[name].append(sum(each.memory_info().rss for each in family(window.process)) / 2**20)
+                    memory[name].append(
+                        sum(each.memory_info().rss for each in family(window.process)) / 2**20
+                    )
                 if name in ("workbench", "bare_Textual"):
                     before = processor_seconds(window.process)
                     window.pause(IDLE_SECONDS)
@@ -116,7 +127,14 @@ def headless(project: Path, model: Model) -> None:
         for name, command in programs.items():
             model.times, start = [], time.perf_counter()
             environment = os.environ | {"PWD": str(project)}
-            subprocess.run(command, cwd=project, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+            subprocess.run(
+                command,
+                cwd=project,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+            )
             assert len(model.times) == STEPS + 1, f"{name} made {len(model.times)} requests"
             launch[name].append((model.times[0] - start) * 1000)
             step[name].append(median(later - earlier for earlier, later in pairwise(model.times)) * 1000)

@@ -29,7 +29,7 @@ BARE = [sys.executable, "-c", BARE_APP]
 
 @contextlib.contextmanager
 def private_home() -> Iterator[tuple[Path, StrictModel]]:
-    """An empty project and a scripted model. Nothing that runs inside sees the user's key, settings or state."""
+    """An empty project and a scripted model. Nothing inside sees the user's key, settings or state."""
     before = dict(os.environ)
     model = StrictModel()
     model.otherwise = say("All done.")
@@ -38,9 +38,14 @@ def private_home() -> Iterator[tuple[Path, StrictModel]]:
         (home / ".bashrc").write_text("PS1='$ '\n")
         (home / "project").mkdir()
         for variable in before:
-            if variable.startswith(("ANTHROPIC_", "XDG_", "MISTRAL_")) or variable == "PYTHONDONTWRITEBYTECODE":
+            if (
+                variable.startswith(("ANTHROPIC_", "XDG_", "MISTRAL_"))
+                or variable == "PYTHONDONTWRITEBYTECODE"
+            ):
                 del os.environ[variable]
-        os.environ.update(HOME=str(home), SHELL="bash", ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy")
+        os.environ.update(
+            HOME=str(home), SHELL="bash", ANTHROPIC_BASE_URL=model.url, ANTHROPIC_API_KEY="dummy"
+        )
         try:
             yield home / "project", model
         finally:
@@ -97,9 +102,11 @@ def p95(times: Sequence[float]) -> float:
 
 def report(measure: str, unit: str, **samples: Sequence[float]) -> None:
     """Medians. Each after the first comes with the ratio of the first to it."""
-    medians = {name.replace("_", " "): statistics.median(values) for name, values in samples.items() if values}
+    medians = {
+        name.replace("_", " "): statistics.median(values) for name, values in samples.items() if values
+    }
     ours = next(iter(medians.values()))
     print(measure)
     for number, (name, value) in enumerate(medians.items()):
         ratio = f"   ratio {ours / value:.2f}" if number and value else ""
-        print(f"  {name:<22}{value:>10,.2f} {unit}{ratio}", flush=True)
+        print(f"  {name:<24}{value:>10,.2f} {unit}{ratio}", flush=True)

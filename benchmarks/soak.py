@@ -1,7 +1,7 @@
 """A seeded soak of the whole app on a real PTY: `python -m benchmarks.soak [TURNS] [SEED]`.
 
-Turns mix tools with service faults, interrupts, resizes and floods. It exits 1 on an invalid request, a logged
-crash or a lost write, or if memory, open files or children keep growing.
+Turns mix tools with service faults, interrupts, resizes and floods. It exits 1 on an invalid request, a
+logged crash or a lost write, or if memory, open files or children keep growing.
 """
 
 import random
@@ -59,7 +59,9 @@ def play_turn(turn: int, window: Window, model: StrictModel, chance: random.Rand
     steps = []
     for _ in range(chance.randrange(3)):
         steps += [fault(chance)] * (chance.random() < 0.06)
-        steps.append(say(think("Hm."), "A **step**.", *(call_for(turn, chance) for _ in range(chance.randint(1, 3)))))
+        steps.append(
+            say(think("Hm."), "A **step**.", *(call_for(turn, chance) for _ in range(chance.randint(1, 3))))
+        )
     interrupted = chance.random() < 0.08
     if interrupted:
         hold = say(f"Holding {turn}. " * 9, break_after=3, resume=threading.Event())
@@ -82,7 +84,9 @@ def play_turn(turn: int, window: Window, model: StrictModel, chance: random.Rand
 def lost_writes(project: Path) -> tuple[int, int]:
     (log,) = state_dir("conversations").iterdir()
     calls = [entry for entry in parse(log.read_bytes(), log.name)[0] if isinstance(entry, Outcome)]
-    writes = [call.started.input for call in calls if call.started.name == "write" and not call.finished.is_error]
+    writes = [
+        call.started.input for call in calls if call.started.name == "write" and not call.finished.is_error
+    ]
     files = [(project / write["path"], write["content"]) for write in writes]
     return sum(not path.exists() or path.read_text() != content for path, content in files), len(writes)
 
@@ -101,7 +105,9 @@ def main(turns: int = 1000, seed: int = 1) -> int:
                 if turn % (turns // 5) == 0:
                     window.pause(1)
                     app = window.process
-                    samples.append((app.memory_info().rss / 2**20, app.num_fds(), len(app.children(recursive=True))))
+                    samples.append(
+                        (app.memory_info().rss / 2**20, app.num_fds(), len(app.children(recursive=True)))
+                    )
                     print("{:>4} {:>5.0f} {:>11} {:>9}".format(turn, *samples[-1]), flush=True)
             window.send("\x11")
             code = window.exit_code()

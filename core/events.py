@@ -155,7 +155,7 @@ class ConversationReplaced(Event, frozen=True, tag="conversation_replaced"):
 
 
 class ProbeCaptured(Event, frozen=True, tag="probe"):
-    """Sent for `error` and `assert` events only. For the rest, watch the buffer: a flood would drown the bus."""
+    """Sent for `error` and `assert` events only. For the rest, which can flood, watch the buffer."""
 
     event: ProbeEvent
 

@@ -1,4 +1,4 @@
-"""Settings: their shape, and reading and saving them. Flags beat the project's file, which beats the user's."""
+"""Settings, and reading and saving them. Flags beat the project's file, which beats the user's."""
 
 import tomllib
 from pathlib import Path

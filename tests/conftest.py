@@ -51,7 +51,7 @@ def tool(bench):
 
 @pytest.fixture
 def model(monkeypatch, private_environment):
-    """The scripted service, which the SDK finds through its usual variables. An invalid request fails the test."""
+    """The scripted service, which the SDK finds as usual. An invalid request fails the test."""
     model = StrictModel()
     monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-dummy-key-for-tests")

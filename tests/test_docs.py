@@ -28,7 +28,9 @@ def rows(name):
 def test_every_command_and_flag_is_listed_and_no_other():
     listed = " ".join(row[0] for row in rows("commands"))
     assert set(re.findall(r"`workbench ([a-z-]{3,})", listed)) == set(SUBCOMMANDS)
-    assert set(re.findall(r"`(--[a-z-]+)`", listed)) == set(re.findall(r"--[a-z-]+", build_parser().format_help()))
+    assert set(re.findall(r"`(--[a-z-]+)`", listed)) == set(
+        re.findall(r"--[a-z-]+", build_parser().format_help())
+    )
     assert set(re.findall(r"`/([a-z-]+)", listed)) == set(built_in())
 
 
@@ -42,7 +44,11 @@ def test_every_setting_is_listed_with_its_default():
     for name, value in msgspec.to_builtins(Settings()).items():
         inner = value if isinstance(value, dict) and value else {"": value}
         defaults |= {f"{name}.{key}".rstrip("."): json.dumps(each) for key, each in inner.items()}
-    listed = {row[0].strip("`"): row[1].strip("`").replace("unset", "null") for row in rows("settings") if row[0][0] == "`"}
+    listed = {
+        row[0].strip("`"): row[1].strip("`").replace("unset", "null")
+        for row in rows("settings")
+        if row[0][0] == "`"
+    }
     assert listed == defaults
 
 

@@ -21,21 +21,29 @@ def imports_of(path):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_go_one_way(layer):
-    imported = {tuple(name.split(".")[:2]) for path in (REPOSITORY / layer).rglob("*.py") for name in imports_of(path)}
+    imported = {
+        tuple(name.split(".")[:2]) for path in (REPOSITORY / layer).rglob("*.py") for name in imports_of(path)
+    }
     assert {name[1] for name in imported if name[0] == "workbench"} == MAY_IMPORT[layer]
     assert any(name[0] == "textual" for name in imported) == (layer == "widgets")
 
 
 def test_nothing_heavy_loads_before_the_first_frame():
     code = "import sys, workbench.app.launch, workbench.app.lifetime; print(*sys.modules)"
-    loaded = set(subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split())
+    loaded = set(
+        subprocess.run(
+            [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
     assert "textual" in loaded
     assert not loaded & {"anthropic", "pydantic", "pyghostty", "pexpect", "mcp", "pygls", "psutil", "PIL"}
 
 
 def test_built_from_git_it_is_one_package_that_holds_every_file(tmp_path):
     git = need("git")
-    listed = subprocess.run([git, "ls-files", "-z"], cwd=REPOSITORY, capture_output=True, text=True, check=True)
+    listed = subprocess.run(
+        [git, "ls-files", "-z"], cwd=REPOSITORY, capture_output=True, text=True, check=True
+    )
     names = [name for name in listed.stdout.split("\0") if (REPOSITORY / name).is_file()]
     for name in names:
         (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)

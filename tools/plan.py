@@ -19,9 +19,13 @@ async def plan(arguments: PlanArguments, call: Call) -> Result:
     views = (MarkdownView(arguments.plan),)
     answer = await call.bench.questions.ask("Carry out this plan?", CHOICES, views, reason_for="n")
     if answer is None:
-        return Result("Nobody is there to accept it. Give the plan as your final answer.", "not answered", views)
+        return Result(
+            "Nobody is there to accept it. Give the plan as your final answer.", "not answered", views
+        )
     if answer.key not in MODES:
-        return Result(f"The user did not accept the plan. {answer.text}".strip(), "declined", views, failed=True)
+        return Result(
+            f"The user did not accept the plan. {answer.text}".strip(), "declined", views, failed=True
+        )
     call.bench.change_setting("approval", MODES[answer.key], save=False)
     return Result("The user accepted the plan. Carry it out.", "accepted", views)
 

@@ -49,7 +49,9 @@ async def run(arguments: RunArguments, call: Call) -> Result:
         raise
     if outcome == "timeout" and not arguments.background:
         await pane.stop()
-        result = await report(pane, f"timed out after {arguments.timeout_s:g} s: it and its children were ended")
+        result = await report(
+            pane, f"timed out after {arguments.timeout_s:g} s: it and its children were ended"
+        )
         return dataclasses.replace(result, is_error=True)
     return await report(pane, WAITING if outcome == "input" else "")
 
@@ -57,8 +59,8 @@ async def run(arguments: RunArguments, call: Call) -> Result:
 TOOLS = (
     Tool(
         "run",
-        "Run a bash command in a terminal pane that the user sees. Returns its output, exit code and how many "
-        "probe events it printed. Each call is a fresh shell. Returns early if it waits for input.",
+        "Run a bash command in a terminal pane that the user sees. Returns its output, exit code and how "
+        "many probe events it printed. Each call is a fresh shell. Returns early if it waits for input.",
         RunArguments,
         run,
         access,

@@ -61,7 +61,9 @@ async def task(arguments: TaskArguments, call: Call) -> Result:
     assert isinstance(outer, Dispatcher)
     if not arguments.prompt.strip():
         raise WorkbenchError("The prompt is empty. A subagent sees nothing but its prompt.")
-    allowed = {"explore": EXPLORING, "debug": DEBUGGING}.get(arguments.kind, set(outer.tools) - MAIN_AGENT_ONLY)
+    allowed = {"explore": EXPLORING, "debug": DEBUGGING}.get(
+        arguments.kind, set(outer.tools) - MAIN_AGENT_ONLY
+    )
     tools = {name: tool for name, tool in outer.tools.items() if name in allowed}
     dispatcher = Dispatcher(bench, tools, outer.approvals, read_only=arguments.kind == "explore")
 
@@ -72,7 +74,9 @@ async def task(arguments: TaskArguments, call: Call) -> Result:
         conversation = Conversation.new(bench.roots.cwd, bench.bus, "subagents")
         try:
             conversation.append(Prompt(1, arguments.prompt))
-            controller = Controller(conversation, dispatcher, before_step, role=arguments.kind, parent=call.id)
+            controller = Controller(
+                conversation, dispatcher, before_step, role=arguments.kind, parent=call.id
+            )
             reason = await controller.run_turn()
         except WorkbenchError as error:
             raise WorkbenchError(f"{error} Its work so far is in history://{conversation.id}.") from None
@@ -92,9 +96,9 @@ async def preview(arguments: TaskArguments, call: Call) -> Sequence[View]:
 TOOLS = (
     Tool(
         "task",
-        "Hand a job to a subagent, which sees only your prompt and returns a report. Several in one reply run "
-        "side by side. explore only reads; debug answers one question about run-time behaviour, with evidence; "
-        "general can also change things.",
+        "Hand a job to a subagent, which sees only your prompt and returns a report. Several in one reply "
+        "run side by side. explore only reads; debug answers one question about run-time behaviour, with "
+        "evidence; general can also change things.",
         TaskArguments,
         task,
         lambda arguments, bench: READ if arguments.kind == "explore" else EXEC,

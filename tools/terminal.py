@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 class TerminalArguments(Arguments):
     action: Literal["list", "read", "send", "wait", "stop"]
     pane: str | None = Field(None, description="Default: your latest.")
-    text: str | None = Field(None, description="send: typed as is; end with \\n for Enter, \\u0003 is Ctrl+C.")
+    text: str | None = Field(
+        None, description="send: typed as is; end with \\n for Enter, \\u0003 is Ctrl+C."
+    )
     pattern: str | None = Field(None, description="wait: a regex to wait for; default: the exit.")
     timeout_s: float = Field(30, gt=0, le=86_400)
 
@@ -52,7 +54,9 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     try:
         regex = SchemaValidator(core_schema.str_schema(pattern=f"(?m){pattern}"))
     except SchemaError as error:
-        raise WorkbenchError(f"The pattern is no valid regex ({str(error).splitlines()[-1].strip()}).") from None
+        raise WorkbenchError(
+            f"The pattern is no valid regex ({str(error).splitlines()[-1].strip()})."
+        ) from None
     return lambda text: pattern in text or regex.isinstance_python(text)
 
 
@@ -60,7 +64,9 @@ def _list(bench: Bench) -> Result:
     rows = tuple(
         (
             pane.id,
-            "running" if pane.exit_code is None else f"exit {pane.exit_code}" + ", children running" * pane.alive,
+            "running"
+            if pane.exit_code is None
+            else f"exit {pane.exit_code}" + ", children running" * pane.alive,
             "(the user's own shell)" if pane.owner == "user" else one_line(pane.command),
         )
         for pane in bench.panes.all.values()

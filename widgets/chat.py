@@ -86,7 +86,9 @@ class Chat(Widget, can_focus=True):
             self._rows = list(islice(self._walk(None, -1), height))[::-1]
         del self._rows[height:]
         thumb = self._thumb_row(height)
-        painted = [(line.strip, (self._marked(place), y == thumb)) for y, (place, line) in enumerate(self._rows)]
+        painted = [
+            (line.strip, (self._marked(place), y == thumb)) for y, (place, line) in enumerate(self._rows)
+        ]
         for y in range(max(len(painted), len(self._painted))):
             old, new = self._painted[y : y + 1], painted[y : y + 1]
             if not (old and new and old[0][0] is new[0][0] and old[0][1] == new[0][1]):

@@ -67,7 +67,9 @@ class QueuedBlock(Block):
         self.waiting = waiting
 
     def draw(self, width: int, palette: Palette) -> list[Line]:
-        return [row((f"› queued · {one_line(text, max(8, width - 11))}", palette.muted)) for text in self.waiting]
+        return [
+            row((f"› queued · {one_line(text, max(8, width - 11))}", palette.muted)) for text in self.waiting
+        ]
 
 
 class ReplyBlock(Block):
@@ -124,5 +126,7 @@ class WelcomeBlock(Block):
         pitch = "Describe a bug or a change. Each step that the agent takes appears here as a card."
         lines = [row(("Workbench", palette.accent + palette.bold)), *wrap_plain(pitch, width, palette), BLANK]
         for key, meaning in self.TIPS:
-            lines += indent(wrap_plain(meaning, width - 4, palette, palette.muted), f"{key}  ", style=palette.accent)
+            lines += indent(
+                wrap_plain(meaning, width - 4, palette, palette.muted), f"{key}  ", style=palette.accent
+            )
         return lines

@@ -77,7 +77,9 @@ class ChatFeed:
                     self._chat.blocks.pop()
                 self._chat.blocks += [QueuedBlock(waiting)] * bool(waiting)
             case events.Notice(message) | events.Failed(message):
-                self.add(NoticeBlock(message, "error" if type(event) is events.Failed else "info"), event.parent)
+                self.add(
+                    NoticeBlock(message, "error" if type(event) is events.Failed else "info"), event.parent
+                )
             case events.TurnFinished(reason):
                 self._end_turn(reason)
             case _:
@@ -113,7 +115,9 @@ class ChatFeed:
         for card in self._running.values():
             card.changed()
         self._chat.redraw_soon()
-        self._ticking = asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick) if self._running else None
+        self._ticking = (
+            asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick) if self._running else None
+        )
 
     def _screen_of(self, pane_id: str) -> str:
         pane = self._bench.panes.all.get(pane_id)

@@ -26,7 +26,9 @@ def highlighted(lines: list[str], language: str, path: str) -> Iterator[Text]:
 
 
 def wrap_code(text: Text, width: int, palette: Palette) -> Iterable[Line]:
-    return wrap(text, width, palette) if len(text) <= LONGEST_WRAP else plain_lines(text.plain, width, palette)
+    return (
+        wrap(text, width, palette) if len(text) <= LONGEST_WRAP else plain_lines(text.plain, width, palette)
+    )
 
 
 def code_lines(view: CodeView, width: int, palette: Palette) -> Iterator[Line]:

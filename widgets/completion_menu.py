@@ -67,7 +67,8 @@ class CompletionMenu(Widget):
         label = one_line(option.label, 1000)
         if len(label) > width - 2:
             label = "…" + label[-(width - 3) :]
-        gap = min(max(cell_len(other.label) for other in self.options), width // 2) + 2 - cell_len(label)
+        in_sight = self.options[self._first : self._first + ROWS]
+        gap = min(max(cell_len(other.label) for other in in_sight), width // 2) + 2 - cell_len(label)
         style = base + palette.highlight if number == self.index else base
         strip = row((f" {label}{' ' * max(gap, 1)}", None), (one_line(option.detail), palette.muted)).strip
         return strip.apply_style(style).adjust_cell_length(width, style)

@@ -49,7 +49,9 @@ def indent(lines: Iterable[Line], first: str, rest: str = "", style: Style | Non
 
 
 def shade(lines: Iterable[Line], width: int, style: Style) -> list[Line]:
-    return [Line(line.strip.adjust_cell_length(width, Style()).apply_style(style), line.target) for line in lines]
+    return [
+        Line(line.strip.adjust_cell_length(width, Style()).apply_style(style), line.target) for line in lines
+    ]
 
 
 def overlay(strip: Strip, start: int, end: int, style: Style) -> Strip:

@@ -88,7 +88,9 @@ def pieces(text: str) -> Iterator[Piece]:
 
 def _draw(piece: Piece, width: int, palette: Palette) -> list[Line]:
     if piece.language is not None:
-        rows = [row for text in highlight(piece.text, piece.language) for row in wrap(text, width - 2, palette)]
+        rows = [
+            row for text in highlight(piece.text, piece.language) for row in wrap(text, width - 2, palette)
+        ]
         return shade(indent(rows, " "), width, palette.raised)
     if len(piece.text) > LONGEST_PROSE:
         return wrap_plain(piece.text, width, palette)

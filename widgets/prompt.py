@@ -70,7 +70,7 @@ class Prompt(TextArea):
         self.offer_completions()
 
     def _shown(self, text: str) -> str:
-        """Long text is folded into a token, and so is text with control characters, which stay as they are."""
+        """Long text is folded into a token, and so is text with control characters, which are kept."""
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         lines = text.rstrip("\n").count("\n") + 1
         if lines <= FOLDED_LINES and len(text) <= FOLDED_CHARACTERS and printable(text) == text:
@@ -97,7 +97,9 @@ class Prompt(TextArea):
     def accept_completion(self) -> None:
         if chosen := self.menu.current:
             line, column = self.cursor_location
-            self.move_cursor(self.replace(chosen.text, (line, column - chosen.typed), (line, column)).end_location)
+            self.move_cursor(
+                self.replace(chosen.text, (line, column - chosen.typed), (line, column)).end_location
+            )
             self.offer_completions()
 
     async def press_at_once(self, key: events.Key) -> bool:

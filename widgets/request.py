@@ -54,10 +54,14 @@ class Request(Widget, can_focus=True):
             yield scroll
         options = [(choice.key, one_line(choice.label, 300)) for choice in self.asked.choices]
         if self._own_words:
-            options.append((self._own_words, "something else" if self._own_words == "o" else "no, and say why"))
+            options.append(
+                (self._own_words, "something else" if self._own_words == "o" else "no, and say why")
+            )
         between = "\n" if options[0][0] == "1" or sum(len(label) for _, label in options) > 70 else "   "
         parts = (
-            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(Style.from_meta({"choice": key}))
+            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(
+                Style.from_meta({"choice": key})
+            )
             for key, label in options
         )
         yield Static(Content(between).join(parts), classes="choices")

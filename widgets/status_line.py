@@ -16,7 +16,9 @@ MODES = {"plan": "plan: read only", "ask": "ask", "edits": "edits allowed", "all
 
 
 def brief(tokens: int) -> str:
-    return f"{tokens / 1e6:.1f}M" if tokens >= 1e6 else f"{tokens / 1e3:.1f}k" if tokens >= 1e3 else str(tokens)
+    return (
+        f"{tokens / 1e6:.1f}M" if tokens >= 1e6 else f"{tokens / 1e3:.1f}k" if tokens >= 1e3 else str(tokens)
+    )
 
 
 class StatusLine(Widget):
@@ -48,7 +50,11 @@ class StatusLine(Widget):
         watching = settings.probes.auto_investigate
         parts = [
             (4, one_line(settings.model + effort, 40), muted),
-            (8, MODES[settings.approval], {"ask": muted, "all": palette.warning}.get(settings.approval, palette.accent)),
+            (
+                8,
+                MODES[settings.approval],
+                {"ask": muted, "all": palette.warning}.get(settings.approval, palette.accent),
+            ),
             (5, f"{full:.0%} context", palette.warning if full >= 0.7 else muted),
         ]
         if used.prompt_tokens:
@@ -56,7 +62,9 @@ class StatusLine(Widget):
             parts.append((1, f"{used.cache_read_input_tokens / used.prompt_tokens:.0%} cached", muted))
         parts.append((6, dollars(spent.cost_usd), muted))
         parts += [(9, one_line(text, 40), palette.warning) for text in self._badges.values() if text]
-        parts.append((7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted))
+        parts.append(
+            (7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted)
+        )
         return [*parts, (0, "F1 help", muted)]
 
     def render_line(self, y: int) -> Strip:

@@ -32,7 +32,13 @@ WHEEL_LINES = 3
 
 
 def _colour(colour: Colour) -> Color | None:
-    return None if colour is None else Color.from_ansi(colour) if isinstance(colour, int) else Color.from_rgb(*colour)
+    return (
+        None
+        if colour is None
+        else Color.from_ansi(colour)
+        if isinstance(colour, int)
+        else Color.from_rgb(*colour)
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -269,6 +275,8 @@ class TerminalPane(Widget, can_focus=True):
         if self.pane is None or self._report(event, "press", 64 if direction < 0 else 65):
             return
         if self.pane.runs.full_screen:
-            self.pane.write(encode_key("up" if direction < 0 else "down", None, self.pane.emulator) * WHEEL_LINES)
+            self.pane.write(
+                encode_key("up" if direction < 0 else "down", None, self.pane.emulator) * WHEEL_LINES
+            )
         else:
             self.scroll_lines(direction * WHEEL_LINES)

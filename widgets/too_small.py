@@ -7,10 +7,14 @@ SMALLEST = Size(36, 9)
 
 
 class TooSmall(Static):
-    DEFAULT_CSS = "TooSmall { display: none; dock: top; layer: cover; height: 100%; background: $background; }"
+    DEFAULT_CSS = (
+        "TooSmall { display: none; dock: top; layer: cover; height: 100%; background: $background; }"
+    )
 
     def __init__(self) -> None:
-        super().__init__(f"Too small. Workbench needs {SMALLEST.width}×{SMALLEST.height}, and is still running.")
+        super().__init__(
+            f"Too small. Workbench needs {SMALLEST.width}×{SMALLEST.height}, and is still running."
+        )
 
     def fit(self, window: Size) -> None:
         self.display = window.width < SMALLEST.width or window.height < SMALLEST.height

@@ -93,11 +93,21 @@ class ToolCard(Block):
     def _body(self, width: int, palette: Palette) -> list[Line]:
         done = self.finished
         if self.opened:
-            whole = wrap_plain(self.subject, width, palette, palette.muted) if len(self.subject) > width // 2 else []
+            whole = (
+                wrap_plain(self.subject, width, palette, palette.muted)
+                if len(self.subject) > width // 2
+                else []
+            )
             nested = [line for block in self.inner for line in block.lines(width, palette)]
-            return [*whole, *nested, *self._first(_drawn(self._current_views(), width, palette), OPEN_LINES, palette)]
+            return [
+                *whole,
+                *nested,
+                *self._first(_drawn(self._current_views(), width, palette), OPEN_LINES, palette),
+            ]
         if done is None:
-            live = [line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]]
+            live = [
+                line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]
+            ]
             live = [*islice(_drawn(self._current_views(LIVE_LINES), width - 2, palette), OPEN_LINES), *live]
             return indent(live[-LIVE_LINES:], "│ ", "│ ", palette.faint)
         if self.opened is not None:
@@ -150,4 +160,6 @@ class AnswerCard(ToolCard):
         self.opened, self.finished, self.views = True, ToolFinished("", "", False), views
 
     def _headline(self, width: int, palette: Palette) -> Line:
-        return row(("▾ " if self.opened else "▸ ", palette.accent), (one_line(self.name), palette.bold), target=self)
+        return row(
+            ("▾ " if self.opened else "▸ ", palette.accent), (one_line(self.name), palette.bold), target=self
+        )

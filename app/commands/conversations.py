@@ -39,11 +39,19 @@ async def resume(app: WorkbenchApp, wanted: str) -> None:
     session, here = app.session, str(app.bench.roots.cwd)
     session.require_idle()
     if not wanted:
-        saved = [each for each in await asyncio.to_thread(saved_conversations) if each.id != session.conversation.id]
+        saved = [
+            each
+            for each in await asyncio.to_thread(saved_conversations)
+            if each.id != session.conversation.id
+        ]
         if not saved:
             raise WorkbenchError("There is no other conversation yet.")
         options = [
-            Option(each.id, each.title, f"{_age(each.modified)} · {Path(''.join(each.folders[-1:])).name} · {each.id}")
+            Option(
+                each.id,
+                each.title,
+                f"{_age(each.modified)} · {Path(''.join(each.folders[-1:])).name} · {each.id}",
+            )
             for each in sorted(saved, key=lambda each: here not in each.folders)
         ]
         wanted = await app.choose("Resume a conversation", options) or ""
@@ -75,9 +83,10 @@ async def cost(app: WorkbenchApp, argument: str) -> None:
     limit = app.bench.settings.spending_limit
     facts = (
         f"Context: {now.context_tokens:,} of {now.context_limit:,} tokens "
-        f"({now.context_tokens / now.context_limit:.0%}). Spending limit: {dollars(limit) if limit else 'none'}."
+        f"({now.context_tokens / now.context_limit:.0%}). "
+        f"Spending limit: {dollars(limit) if limit else 'none'}."
     )
-    app.show("Cost", TableView(("", "Requests", "Tokens in", "Cached", "Tokens out", "Cost"), rows), TextView(facts))
+    app.show("Cost", TableView(("", "Requests", "In", "Cached", "Out", "Cost"), rows), TextView(facts))
 
 
 async def export(app: WorkbenchApp, name: str) -> None:

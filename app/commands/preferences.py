@@ -40,14 +40,19 @@ async def model(app: WorkbenchApp, argument: str) -> None:
     now = app.bench.settings
     words = argument.split()
     if not words:
-        prices = {name: f"${each.input:g} in, ${each.output:g} out per million" for name, each in listings().items()}
+        prices = {
+            name: f"${each.input:g} in, ${each.output:g} out per million" for name, each in listings().items()
+        }
         options = [Option(name, name, price) for name, price in ({now.model: ""} | prices).items()]
         name = await app.choose("Model", [*options, Option(OTHER, "Another…")], current=now.model)
         if name == OTHER:
             name = await app.ask_text("The model's id", now.model)
         if not name:
             return
-        words = [name, await app.choose("Effort", [Option(e, e) for e in EFFORTS], current=now.effort) or now.effort]
+        words = [
+            name,
+            await app.choose("Effort", [Option(e, e) for e in EFFORTS], current=now.effort) or now.effort,
+        ]
     if words[-1] in EFFORTS:
         app.bench.change_setting("effort", words.pop())
     elif len(words) > 1:
@@ -91,7 +96,13 @@ def _flatten(section: Struct, prefix: str = "") -> Iterator[tuple[str, Any, Any]
 
 
 def _shown(value: Any) -> str:
-    return value if isinstance(value, str) else "false" if value is None else json.dumps(value, ensure_ascii=False)
+    return (
+        value
+        if isinstance(value, str)
+        else "false"
+        if value is None
+        else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def _parsed(text: str, present: Any) -> Any:
@@ -128,7 +139,9 @@ async def change_settings(app: WorkbenchApp, argument: str) -> None:
     if not key:
         return
     if key not in known:
-        raise WorkbenchError(f"There is no setting `{key}` here. Tables are edited in {settings.user_file()}.")
+        raise WorkbenchError(
+            f"There is no setting `{key}` here. Tables are edited in {settings.user_file()}."
+        )
     if key == "theme":
         await theme(app, "".join(given))
     elif (text := given[0] if given else await _ask_value(app, key, *known[key])) is not None:
@@ -138,9 +151,15 @@ async def change_settings(app: WorkbenchApp, argument: str) -> None:
 
 
 COMMANDS = (
-    Command("model", "Choose the model and its effort", model, "[ID] [EFFORT]", _among(lambda app: listings())),
-    Command("approval", "Choose what may run without asking", approval, "[MODE]", _among(lambda app: APPROVALS)),
-    Command("theme", "Choose the colours", theme, "[NAME]", _among(lambda app: theme_files(app.bench.roots.cwd))),
+    Command(
+        "model", "Choose the model and its effort", model, "[ID] [EFFORT]", _among(lambda app: listings())
+    ),
+    Command(
+        "approval", "Choose what may run without asking", approval, "[MODE]", _among(lambda app: APPROVALS)
+    ),
+    Command(
+        "theme", "Choose the colours", theme, "[NAME]", _among(lambda app: theme_files(app.bench.roots.cwd))
+    ),
     Command(
         "settings",
         "See and change the settings",

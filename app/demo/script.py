@@ -1,4 +1,4 @@
-"""The model's part in the demo. The words and calls are fixed; the figures come from the tools' real results."""
+"""The model's part in the demo. Words and calls are fixed; figures come from the tools' real results."""
 
 import json
 import re

@@ -49,6 +49,7 @@ def say(*parts: str | Json, **options: Any) -> Scripted:
 
 
 def _block_events(index: int, block: Json, piece_length: int) -> Iterator[Json]:
+    start: Json
     if block["type"] == "tool_use":
         whole = block["input"] if isinstance(block["input"], str) else json.dumps(block["input"])
         start, delta, key = block | {"input": {}}, "input_json_delta", "partial_json"
@@ -56,7 +57,9 @@ def _block_events(index: int, block: Json, piece_length: int) -> Iterator[Json]:
         key = block["type"]
         whole, start, delta = block[key], {"type": key, key: ""}, f"{key}_delta"
     yield {"type": "content_block_start", "index": index, "content_block": start}
-    deltas = [{"type": delta, key: whole[at : at + piece_length]} for at in range(0, len(whole), piece_length)]
+    deltas = [
+        {"type": delta, key: whole[at : at + piece_length]} for at in range(0, len(whole), piece_length)
+    ]
     if "signature" in block:
         deltas.append({"type": "signature_delta", "signature": block["signature"]})
     yield from ({"type": "content_block_delta", "index": index, "delta": piece} for piece in deltas)

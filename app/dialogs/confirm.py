@@ -32,7 +32,9 @@ class Confirm(Dialog[bool]):
         if self._view:
             yield ViewScroll([self._view])
         choices = (
-            Content.assemble((f"[{word[0]}]", "bold $primary"), f" {word}").stylize(f"@click=screen.close({answer})")
+            Content.assemble((f"[{word[0]}]", "bold $primary"), f" {word}").stylize(
+                f"@click=screen.close({answer})"
+            )
             for word, answer in (("yes", True), ("no", False))
         )
         yield Static(Content("   ").join(choices), classes="choices")

@@ -20,7 +20,7 @@ class Picker(Dialog[str]):
     DEFAULT_CSS = """
     Picker {
         align: center top;
-        padding-top: 2;
+        & > Vertical { margin-top: 2; }
         & OptionList {
             max-height: 65vh;
             background: transparent;
@@ -71,7 +71,9 @@ class Picker(Dialog[str]):
         )
         values = [option.value for option in self._shown]
         if values:
-            self._list.highlighted = values.index(self._current) if self._current in values and not words else 0
+            self._list.highlighted = (
+                values.index(self._current) if self._current in values and not words else 0
+            )
         else:
             self._list.add_option(Content("Nothing matches.").stylize("$text-muted"))
 

@@ -26,7 +26,9 @@ def main(argv: list[str]) -> int:
     require_terminal()
     with tempfile.TemporaryDirectory(prefix="workbench-demo-", ignore_cleanup_errors=True) as folder:
         shop = Path(folder, "shop")
-        shutil.copytree(str(files("workbench.examples") / "shop"), shop, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            str(files("workbench.examples") / "shop"), shop, ignore=shutil.ignore_patterns("__pycache__")
+        )
         for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
             del os.environ[name]
         os.environ["ANTHROPIC_BASE_URL"] = ScriptedServer(DemoModel(SECONDS_PER_PIECE)).url
@@ -34,8 +36,12 @@ def main(argv: list[str]) -> int:
         # The demo leaves no conversation behind, and no proxy may come between it and its own server.
         os.environ |= {"XDG_STATE_HOME": str(Path(folder, "state")), "no_proxy": "127.0.0.1"}
         overrides = {"model": MODEL, "approval": "all", "prices": {MODEL: {"input": 0, "output": 0}}}
-        bench = Bench(shop, overrides | (settings.nested("theme", flags.theme) if flags.theme else {}), trust=True)
+        bench = Bench(
+            shop, overrides | (settings.nested("theme", flags.theme) if flags.theme else {}), trust=True
+        )
         app = WorkbenchApp(bench, opening=OPENING)
-        app.call_later(app.say, "Demo: the model's part is scripted. Every tool really runs, on a temporary copy.")
+        app.call_later(
+            app.say, "Demo: the model's part is scripted. Every tool really runs, on a temporary copy."
+        )
         code = run_app(app)
     leave(code)

@@ -7,6 +7,7 @@ from workbench.core.agent.allowlist import is_allowed, suggest_prefixes
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Choice
+from workbench.core.plaintext import one_line
 from workbench.core.settings import Approval
 from workbench.core.tool import Access, Tier
 from workbench.core.views import View
@@ -76,7 +77,9 @@ class Approvals:
         if not self.automatic and (prefixes or not access.command):
             covers = ", ".join(prefixes) or f"{tool} {access.scope}".strip()
             choices.insert(1, Choice("a", f"always: {covers}"))
-        answer = await self._bench.questions.ask(f"Allow {tool} {subject}?", choices, views, reason_for="n")
+        # A long command is shown whole below the title, and need not stand there twice.
+        title = f"Allow {tool} {one_line(subject, 50) if views and access.command else subject}".rstrip()
+        answer = await self._bench.questions.ask(f"{title}?", choices, views, reason_for="n")
         if answer is None or answer.key not in ("y", "a"):
             reason = f" They said: {answer.text}" if answer and answer.text else ""
             raise Refused(f"The user refused this call.{reason}")

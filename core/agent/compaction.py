@@ -66,7 +66,10 @@ class Compactor:
         reply = await self._model.stream(request)
         summary = "\n".join(block["text"] for block in reply.content() if block["type"] == "text")
         # Small models sometimes answer with nothing, and the conversation must shrink all the same.
-        return summary or f"No summary could be made. The start and the end of it:\n{_ends(history, len(history) // 4)}"
+        return (
+            summary
+            or f"No summary could be made. The start and the end of it:\n{_ends(history, len(history) // 4)}"
+        )
 
     def _facts(self, room: int) -> list[str]:
         """What must survive however the model summarises."""

@@ -17,7 +17,9 @@ from workbench.core.model.faults import PromptTooLong, ThinkingRejected
 from workbench.core.model.reply import Block, Reply
 from workbench.core.workspace.roots import Root
 
-NOT_RUN = "This call was not run: its input was cut off or was not valid JSON. Send it again, in smaller pieces."
+NOT_RUN = (
+    "This call was not run: its input was cut off or was not valid JSON. Send it again, in smaller pieces."
+)
 MOST_NUDGES = 3
 NUDGES = {
     "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped.",
@@ -59,7 +61,9 @@ class Controller:
                 await self.compact()
             elif reply.stop_reason in NUDGES and not calls:
                 if (nudges := nudges + 1) > MOST_NUDGES:
-                    raise WorkbenchError("The model's reply keeps breaking off. Say “go on”, or ask for less.")
+                    raise WorkbenchError(
+                        "The model's reply keeps breaking off. Say “go on”, or ask for less."
+                    )
                 self.conversation.append(Note(NUDGES[reply.stop_reason]))
             elif not calls and reply.stop_reason != "pause_turn" and not has_more():
                 return "done"

@@ -85,7 +85,9 @@ class Dispatcher:
 
     def _report(self, started: ToolStarted, result: Result, seconds: float, *, own: bool) -> Result:
         # Tools bound their own results; this is the net under them.
-        text = clip(redact(encodable(result.text)), 2 * RESULT_LIMIT) if result.text.strip() else "(no output)"
+        text = (
+            clip(redact(encodable(result.text)), 2 * RESULT_LIMIT) if result.text.strip() else "(no output)"
+        )
         finished = ToolFinished(
             started.id,
             text,

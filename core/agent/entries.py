@@ -45,7 +45,7 @@ class Said(_Entry, frozen=True):
 
 
 class Outcome(_Entry, frozen=True):
-    """A finished call. One whose `started.parent` is set belongs to a cell or a subagent, for its card only."""
+    """A finished call. With `started.parent`, it is a cell's or a subagent's, kept for its card only."""
 
     started: ToolStarted
     finished: ToolFinished
@@ -83,5 +83,15 @@ class Rewound(_Entry, frozen=True):
 
 
 Entry = (
-    Header | Prompt | Note | Said | Outcome | Charge | RootsSet | Trimmed | ThinkingDropped | Summary | Rewound
+    Header
+    | Prompt
+    | Note
+    | Said
+    | Outcome
+    | Charge
+    | RootsSet
+    | Trimmed
+    | ThinkingDropped
+    | Summary
+    | Rewound
 )

@@ -54,7 +54,9 @@ class Investigator:
             return "auto-investigate is off (F8)"
         if self._session.busy or (self._starting and not self._starting.done()):
             return "the agent is busy"
-        if (last := self._last_seen.get((event.label, event.loc))) is not None and now - last < SAME_EVENT_SECONDS:
+        if (
+            last := self._last_seen.get((event.label, event.loc))
+        ) is not None and now - last < SAME_EVENT_SECONDS:
             return f"the same one was investigated {now - last:.0f} s ago"
         if len(self._recent) == MOST_IN_A_WINDOW and now - self._recent[0] < WINDOW_SECONDS:
             return f"already {MOST_IN_A_WINDOW} in {WINDOW_SECONDS} s"
@@ -67,7 +69,9 @@ class Investigator:
             return
         # The label and loc are the program's own text, so they stand only inside the quoted data.
         blocks = (text_block(prompt_file("investigate")), evidence)
-        self._session.submit(Submission(f"Investigate probe event {event.seq} ({event.level}).", blocks, True))
+        self._session.submit(
+            Submission(f"Investigate probe event {event.seq} ({event.level}).", blocks, True)
+        )
 
 
 async def quoted_evidence(bench: Bench, event: ProbeEvent) -> dict[str, Any]:

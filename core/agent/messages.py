@@ -1,4 +1,4 @@
-"""What the model is sent, derived from the log. It is valid whatever the log lost: each call has its result."""
+"""What the model is sent, derived from the log. Whatever the log lost, each call has its result."""
 
 import re
 from collections.abc import Sequence

@@ -48,7 +48,9 @@ class Submission:
 
 
 class Session:
-    def __init__(self, bench: Bench, load_tools: ToolLoader, conversation: Conversation | None = None) -> None:
+    def __init__(
+        self, bench: Bench, load_tools: ToolLoader, conversation: Conversation | None = None
+    ) -> None:
         self.bench, self._load_tools = bench, load_tools
         self.conversation = conversation or Conversation.new(bench.roots.cwd, bench.bus)
         self._loading: asyncio.Task[Dispatcher] | None = None
@@ -108,7 +110,9 @@ class Session:
         if roots and tuple(roots.values()) != bench.roots.all:
             bench.roots.replace(tuple(roots.values()))
         if damaged := self.conversation.damaged_lines:
-            bench.bus.publish(Notice(f"Skipped {count(damaged, 'damaged line')} in {self.conversation.path}."))
+            bench.bus.publish(
+                Notice(f"Skipped {count(damaged, 'damaged line')} in {self.conversation.path}.")
+            )
         self._save_roots()
 
     def _save_roots(self) -> None:
@@ -190,7 +194,9 @@ class Session:
         # A note, since a change to the system prompt would empty the service's cache.
         notes = (Note("Plan mode is off."), Note(prompt_file("plan")))
         entries = since_summary(self.conversation.entries)
-        told = next((entry for entry in reversed(entries) if type(entry) is Note and entry in notes), notes[0])
+        told = next(
+            (entry for entry in reversed(entries) if type(entry) is Note and entry in notes), notes[0]
+        )
         if told != (due := notes[self.bench.settings.approval == "plan"]):
             self.conversation.append(due)
 
@@ -225,7 +231,9 @@ class Session:
         from workbench.core.model.prices import listed_window
 
         settings, conversation = self.bench.settings, self.conversation
-        tokens = context_tokens(conversation.entries, self._controller.fixed_tokens if self._controller else 0)
+        tokens = context_tokens(
+            conversation.entries, self._controller.fixed_tokens if self._controller else 0
+        )
         window = settings.context_window or self._window or listed_window(settings.model)
         return UsageChanged(conversation.usage, conversation.cost, tokens, window)
 

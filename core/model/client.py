@@ -132,7 +132,11 @@ class ModelClient:
             abilities.output, before = int(cap[1]), abilities.output
             return abilities.output < before
         for feature, sign in (("effort", "effort|output_config"), ("thinking", "adaptive|thinking\\.")):
-            if re.search(sign, complaint) and feature not in abilities.rejected and "messages." not in complaint:
+            if (
+                re.search(sign, complaint)
+                and feature not in abilities.rejected
+                and "messages." not in complaint
+            ):
                 abilities.rejected.add(feature)
                 self._bench.bus.publish(Notice(f"This model takes no {feature} setting; going on without."))
                 return True
@@ -148,7 +152,11 @@ class ModelClient:
             system, messages = _marked(system), _with_cache_marks(messages)
         settings = self._bench.settings
         # A small model that rambles would otherwise fill its whole context with one reply.
-        output = min(settings.max_output_tokens, abilities.output, max(1024, (settings.context_window or abilities.window) // 4))
+        output = min(
+            settings.max_output_tokens,
+            abilities.output,
+            max(1024, (settings.context_window or abilities.window) // 4),
+        )
         body = {"model": model, "max_tokens": output, "system": system, "messages": messages}
         if request.tools:
             body["tools"] = request.tools

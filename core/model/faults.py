@@ -10,7 +10,9 @@ from workbench.core.plaintext import one_line
 
 LONGEST_WAIT_SECONDS = 60
 
-_TOO_LONG = re.compile(r"prompt is too long|exceeds? (?:the )?(?:available )?context|context (?:length|window)", re.I)
+_TOO_LONG = re.compile(
+    r"prompt is too long|exceeds? (?:the )?(?:available )?context|context (?:length|window)", re.I
+)
 _TRANSIENT = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
 
 
@@ -71,7 +73,11 @@ def retry_after(error: Exception) -> float | None:
 
 def as_plain_error(error: Exception, model: str) -> Exception:
     if not isinstance(error, anthropic.APIStatusError):
-        return WorkbenchError(one_line(str(error), 400)) if isinstance(error, anthropic.AnthropicError) else error
+        return (
+            WorkbenchError(one_line(str(error), 400))
+            if isinstance(error, anthropic.AnthropicError)
+            else error
+        )
     message = _details(error)[1]
     if error.status_code == 401:
         return WorkbenchError("The API key was rejected: check ANTHROPIC_API_KEY.")

@@ -25,7 +25,9 @@ class Listing(msgspec.Struct, frozen=True):
 
 @cache
 def listings() -> dict[str, Listing]:
-    return msgspec.convert(tomllib.loads(Path(__file__).with_name("models.toml").read_text()), dict[str, Listing])
+    return msgspec.convert(
+        tomllib.loads(Path(__file__).with_name("models.toml").read_text()), dict[str, Listing]
+    )
 
 
 def _listing(model: str) -> Listing | None:

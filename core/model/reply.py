@@ -65,7 +65,9 @@ class Reply:
                 self._usage[name] = tokens
 
     def _begin(self, index: int, source: Any) -> Event | None:
-        block = {"type": source.type} | {name: getattr(source, name, "") or "" for name in _FIELDS[source.type]}
+        block = {"type": source.type} | {
+            name: getattr(source, name, "") or "" for name in _FIELDS[source.type]
+        }
         if source.type == "tool_use":
             taken = {other.get("id") for other in self._blocks.values()}
             if not block["id"] or block["id"] in taken:

@@ -24,7 +24,9 @@ class Backlog:
         self._lines += lines
         self._bytes += len(data)
         # The first chunk stays, since it may finish a sequence that came before it.
-        while len(self._chunks) > 2 and self._lines - self._chunks[0][1] - self._chunks[1][1] > self._lines_kept:
+        while (
+            len(self._chunks) > 2 and self._lines - self._chunks[0][1] - self._chunks[1][1] > self._lines_kept
+        ):
             dropped, lines = self._chunks[1]
             del self._chunks[1]
             self._lines -= lines

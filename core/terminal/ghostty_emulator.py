@@ -135,7 +135,9 @@ class GhosttyEmulator:
         lib.ghostty_render_state_row_get(row, lib.GHOSTTY_RENDER_STATE_ROW_DATA_CELLS, self._row_cells)
         runs = []
         x = 0
-        for style, group in groupby(map(_cells.__getitem__, ffi.unpack(packed.ptr, packed.len)), itemgetter(1)):
+        for style, group in groupby(
+            map(_cells.__getitem__, ffi.unpack(packed.ptr, packed.len)), itemgetter(1)
+        ):
             parts = list(map(itemgetter(0), group))
             if _CLUSTER in parts:
                 parts = [self._cluster(x + i) if part == _CLUSTER else part for i, part in enumerate(parts)]

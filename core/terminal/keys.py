@@ -48,7 +48,7 @@ def wants_mouse(emulator: Emulator) -> bool:
 
 
 def encode_mouse(action: str, button: int, x: int, y: int, emulator: Emulator) -> bytes:
-    """`action` is press, release or move. Buttons are xterm's: 0 to 2, 3 for none, 64 and 65 for the wheel."""
+    """`action` is press, release or move. Buttons are 0 to 2, 3 for none, 64 and 65 for the wheel."""
     if action == "move":
         if not (emulator.mode(_ALL_MOTION) or (button != 3 and emulator.mode(_DRAGS))):
             return b""

@@ -44,7 +44,9 @@ class Panes:
 
     def get(self, pane_id: str) -> Pane:
         if pane_id not in self.all:
-            raise WorkbenchError(f"There is no pane {pane_id!r}. The panes are: {', '.join(self.all) or 'none'}.")
+            raise WorkbenchError(
+                f"There is no pane {pane_id!r}. The panes are: {', '.join(self.all) or 'none'}."
+            )
         return self.all[pane_id]
 
     async def open_shell(self) -> Pane:
@@ -77,7 +79,12 @@ class Panes:
         if not self.all:
             await asyncio.to_thread(emulator_class)
         env = {name: value for name, value in env.items() if name not in _OUTER_TERMINAL}
-        env |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "workbench", "PWD": str(cwd)}
+        env |= {
+            "TERM": "xterm-256color",
+            "COLORTERM": "truecolor",
+            "TERM_PROGRAM": "workbench",
+            "PWD": str(cwd),
+        }
         columns, rows = self.size
         size = (columns, rows) if owner == "user" else (max(columns, AGENT_COLUMNS), rows)
         pane_id = f"{'shell' if owner == 'user' else 'agent'}-{next(self._numbers)}"

@@ -42,12 +42,15 @@ class Pty:
 
         try:
             # Left to fail in the forked child, such an error would have it run on as a copy of us.
-            if any(b"\0" in os.fsencode(text) for text in (*argv, *env, *env.values())) or "=" in "".join(env):
+            if any(b"\0" in os.fsencode(text) for text in (*argv, *env, *env.values())) or "=" in "".join(
+                env
+            ):
                 raise ValueError("a command cannot hold a NUL character")
             with warnings.catch_warnings():
                 # Python warns of fork beside threads; this child does nothing but exec.
                 warnings.simplefilter("ignore", DeprecationWarning)
-                self._child: Any = pexpect.spawn(
+                spawn: Any = pexpect.spawn
+                self._child = spawn(
                     argv[0],
                     list(argv[1:]),
                     cwd=str(cwd),
@@ -60,7 +63,8 @@ class Pty:
         assert self._child.pid is not None
         self.pid: int = self._child.pid
         self.fd: int = self._child.child_fd
-        self._child.ptyproc.delayafterclose = 0
+        self._process = self._child.ptyproc
+        self._process.delayafterclose = 0
         self._on_output, self._on_exit = on_output, on_exit
         self._loop = asyncio.get_running_loop()
         self._unsent = bytearray()
@@ -117,8 +121,8 @@ class Pty:
 
     def _await_exit(self) -> None:
         with contextlib.suppress(Exception):
-            self._child.ptyproc.wait()
-        process = self._child.ptyproc
+            self._process.wait()
+        process = self._process
         code = 128 + process.signalstatus if process.signalstatus else process.exitstatus or 0
         with contextlib.suppress(RuntimeError):
             self._loop.call_soon_threadsafe(self._exited, code)
@@ -155,5 +159,5 @@ class Pty:
             self._loop.remove_reader(self.fd)
             self._loop.remove_writer(self.fd)
             # Only the file is closed: pexpect's own close would race the thread that reaps the child.
-            self._child.ptyproc.fileobj.close()
-            self._child.ptyproc.closed = self._child.closed = True
+            self._process.fileobj.close()
+            self._process.closed = self._child.closed = True

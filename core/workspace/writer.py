@@ -48,11 +48,17 @@ class Writer:
         return diff_view(changes, self._roots.show)
 
     async def apply(
-        self, changes: Sequence[Change], by_user: bool = False, *, checkpoint: bool = True
+        self,
+        changes: Sequence[Change],
+        by_user: bool = False,
+        *,
+        checkpoint: bool = True,
+        observed: bool = True,
     ) -> Written:
         """Make all the changes or none. `by_user` is a person's own save: no guards and no checkpoint.
 
         An undo goes without `checkpoint`, and so without observers, whose notes no model would read.
+        Probes are not `observed` either: they are temporary, and not worth a language server's wait.
         """
         changes = [replace(change, path=self._roots.resolve(change.path)) for change in changes]
         if len({change.path for change in changes}) < len(changes):
@@ -68,7 +74,7 @@ class Writer:
                 for change in changes:
                     guard(change.path)
             await self._uninterrupted(changes, checkpoint and not by_user)
-        return Written(diff, summarise(diff), await self._observe(changes) if checkpoint else "")
+        return Written(diff, summarise(diff), await self._observe(changes) if checkpoint and observed else "")
 
     async def _uninterrupted(self, changes: list[Change], checkpoint: bool) -> None:
         work = asyncio.get_running_loop().run_in_executor(None, self._commit, changes, checkpoint)

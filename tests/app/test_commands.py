@@ -108,7 +108,9 @@ async def test_the_bundle_lists_its_files_first_and_holds_no_key(screen, model, 
     assert b"Your key is" in held and b"sk-dummy-key" not in held and b"sk-other" not in held
 
 
-@pytest.mark.parametrize(("topic", "words"), [("system", "emulator"), ("logs", "Recent log"), ("profile", "tottime")])
+@pytest.mark.parametrize(
+    ("topic", "words"), [("system", "emulator"), ("logs", "Recent log"), ("profile", "tottime")]
+)
 async def test_debug_topics(screen, topic, words):
     async with screen(size=(200, 60)) as app:
         await app.send(f"/debug {topic}")

@@ -16,7 +16,11 @@ def last_prompt(model):
 async def test_a_turn_shows_markdown_cards_and_folded_thinking(screen, model, project):
     (project / "a.py").write_text("limit = 1\n")
     model.script(
-        say(think("first thought\nlast thought"), use("read", path="a.py"), use("run", command="echo $((6*7))")),
+        say(
+            think("first thought\nlast thought"),
+            use("read", path="a.py"),
+            use("run", command="echo $((6*7))"),
+        ),
         say(use("replace", path="a.py", old="1", new="2")),
         say("It is **done**."),
     )

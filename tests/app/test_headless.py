@@ -11,7 +11,9 @@ from tests.support.programs import WORKBENCH
 @pytest.fixture
 def workbench(project, model):
     def run(*arguments, stdin=""):
-        return subprocess.run([WORKBENCH, *arguments], cwd=project, input=stdin, capture_output=True, text=True)
+        return subprocess.run(
+            [WORKBENCH, *arguments], cwd=project, input=stdin, capture_output=True, text=True
+        )
 
     return run
 
@@ -25,14 +27,18 @@ def test_text_is_the_last_reply_and_piped_input_joins_the_prompt(workbench, mode
 
 
 def test_stream_json_and_then_json_on_the_same_conversation(workbench, model):
-    model.script(say("Go.", use("run", command="""echo '@BLYCK@ {"label":"x"}'""")), say("Done."), say("Again."))
+    model.script(
+        say("Go.", use("run", command="""echo '@BLYCK@ {"label":"x"}'""")), say("Done."), say("Again.")
+    )
     done = workbench("-p", "go", "--allow", "echo", "--output-format", "stream-json")
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     seen = {line["type"]: line for line in lines}
     assert (lines[0]["type"], lines[-1]["type"]) == ("turn_started", "turn_finished")
     assert seen["tool_started"]["name"] == "run" and seen["tool_started"]["id"] == seen["tool_finished"]["id"]
     assert seen["tool_finished"]["is_error"] is False and "exit code 0" in seen["tool_finished"]["output"]
-    assert {"label": "x", "seq": 1, "source": "terminal", "level": "debug"}.items() <= seen["probe"]["event"].items()
+    assert {"label": "x", "seq": 1, "source": "terminal", "level": "debug"}.items() <= seen["probe"][
+        "event"
+    ].items()
     conversation = seen["turn_started"]["conversation"]
     last = json.loads(workbench("-p", "more", "--resume", conversation, "--output-format", "json").stdout)
     assert (last["reason"], last["text"], last["conversation"]) == ("done", "Again.", conversation)

@@ -44,7 +44,9 @@ async def test_keys_in_the_terminal_are_the_programs(screen):
     async with screen() as app:
         await app.press("f3", *"stty raw -echo; echo ON$?; dd bs=1 count=11 2>&- | od -An -tx1", "enter")
         await app.sees("ON0")
-        await app.press("ctrl+c", "ctrl+d", "ctrl+p", "escape", "tab", "shift+tab", "ctrl+right_square_bracket", "f2")
+        await app.press(
+            "ctrl+c", "ctrl+d", "ctrl+p", "escape", "tab", "shift+tab", "ctrl+right_square_bracket", "f2"
+        )
         await app.sees("03 04 10 1b 09 1b 5b 5a 1b 4f 51", "@BLYCK@ live")
 
 

@@ -19,7 +19,9 @@ def window(project, model):
 
 
 def running(processes):
-    return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
+    return [
+        process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    ]
 
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):

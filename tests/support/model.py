@@ -55,7 +55,9 @@ def fault_in(request):
     if count_marks(request) > 4:
         return "A maximum of 4 blocks with cache control may be provided"
     names = [tool["name"] for tool in request.get("tools", ())]
-    if len(set(names)) != len(names) or not all(re.fullmatch(r"[A-Za-z0-9_-]{1,128}", name) for name in names):
+    if len(set(names)) != len(names) or not all(
+        re.fullmatch(r"[A-Za-z0-9_-]{1,128}", name) for name in names
+    ):
         return "tool names must be unique and well formed"
     if any(tool["input_schema"].get("type") != "object" for tool in request.get("tools", ())):
         return "input_schema.type must be object"

@@ -14,7 +14,9 @@ class Window:
     def __init__(self, argv, cwd, size=(120, 40), env=None):
         self.terminal = emulator_class()(*size, self.send)
         self.output = bytearray()
-        env = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"} | (env or {})
+        env = (
+            os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"} | (env or {})
+        )
         env = {name: value for name, value in env.items() if name not in ("TMUX", "COLUMNS", "LINES")}
         self.started = time.perf_counter()
         self.child = pexpect.spawn(argv[0], list(argv[1:]), cwd=str(cwd), env=env, dimensions=size[::-1])

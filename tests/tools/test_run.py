@@ -14,9 +14,12 @@ def gone(pid):
 async def test_gives_clean_text_the_exit_code_and_the_probe_count(tool):
     result = await tool(
         "run",
-        command=r"""test -t 1 && printf '\033[31mred\033[0m\n10%%\r100%%\n@BLYCK@ {"label":"a"}\nend'; exit 3""",
+        command="test -t 1 && "
+        r"""printf '\033[31mred\033[0m\n10%%\r100%%\n@BLYCK@ {"label":"a"}\nend'; exit 3""",
     )
-    assert result.text.startswith('red\n100%\n@BLYCK@ {"label":"a"}\nend\n[exit code 3; pane agent-1; 1 new probe')
+    assert result.text.startswith(
+        'red\n100%\n@BLYCK@ {"label":"a"}\nend\n[exit code 3; pane agent-1; 1 new probe'
+    )
 
 
 async def test_a_long_line_is_not_wrapped_and_long_output_keeps_its_ends(tool):
@@ -28,13 +31,17 @@ async def test_a_long_line_is_not_wrapped_and_long_output_keeps_its_ends(tool):
 
 async def test_pagers_are_off(tool):
     need("git")
-    commit = "git -c user.name=a -c user.email=a@b commit -q --allow-empty -m \"$(seq 300)\""
+    commit = 'git -c user.name=a -c user.email=a@b commit -q --allow-empty -m "$(seq 300)"'
     assert "exit code 0" in (await tool("run", command=f"git init -q && {commit} && git log")).text
 
 
 @pytest.mark.parametrize(
     "command",
-    ["read -p 'Name? ' n; echo hi $n", f"{sys.executable} -c 'print(\"hi\", input())'", "head -1 | sed 's/^/hi /'"],
+    [
+        "read -p 'Name? ' n; echo hi $n",
+        f"{sys.executable} -c 'print(\"hi\", input())'",
+        "head -1 | sed 's/^/hi /'",
+    ],
 )
 async def test_a_command_that_waits_for_input_returns_and_can_be_answered(tool, command):
     assert "waiting for input" in (await tool("run", command=command)).text
@@ -48,7 +55,8 @@ async def test_a_silent_command_is_waited_for(tool):
 @pytest.mark.parametrize("child", ["sleep 60", "while :; do echo more; sleep 0.01; done"])
 async def test_children_left_behind_stay_until_the_pane_is_stopped(tool, project, child):
     assert "left running" in (await tool("run", command=f"{child} & echo $! > pid")).text
-    assert not gone(pid := int((project / "pid").read_text()))
+    pid = int((project / "pid").read_text())
+    assert not gone(pid)
     await tool("terminal", action="stop")
     await until(lambda: gone(pid))
 
@@ -61,7 +69,9 @@ async def test_a_timeout_ends_even_children_that_resist(tool, project):
 
 
 async def test_a_background_server_can_be_waited_on_and_stopped(tool):
-    await tool("run", command=f"sleep 0.7; {sys.executable} -u -m http.server 0 -b 127.0.0.1", background=True)
+    await tool(
+        "run", command=f"sleep 0.7; {sys.executable} -u -m http.server 0 -b 127.0.0.1", background=True
+    )
     waited = await tool("terminal", action="wait", pattern=r"port \d+")
     assert re.search(r"port \d+", waited.text) and "matched" in waited.text
     assert "running" in (await tool("terminal", action="list")).text

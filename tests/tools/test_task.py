@@ -14,15 +14,25 @@ async def test_an_explorer_only_reads_and_its_report_and_history_can_be_read(age
     (project / "a.txt").write_text("alpha\n")
     model.script(
         say(use("task", prompt="look around")),
-        say(use("read", path="a.txt"), use("write", path="b", content=""), use("lsp", action="rename", apply=True)),
+        say(
+            use("read", path="a.txt"),
+            use("write", path="b", content=""),
+            use("lsp", action="rename", apply=True),
+        ),
         say("It holds alpha."),
-        lambda request: say(*(use("read", path=url) for url in re.findall(r"\w+://\w+", results(request)[0]))),
+        lambda request: say(
+            *(use("read", path=url) for url in re.findall(r"\w+://\w+", results(request)[0]))
+        ),
         say("Done."),
     )
     finished = await agent.ask("go")
     assert prompt_of(model.requests[1]) == "look around"
     assert not {"write", "run", "task"} & {tool["name"] for tool in model.requests[1]["tools"]}
-    assert [block.get("is_error") for block in model.requests[2]["messages"][-1]["content"]] == [None, True, True]
+    assert [block.get("is_error") for block in model.requests[2]["messages"][-1]["content"]] == [
+        None,
+        True,
+        True,
+    ]
     report, history = results(model.requests[4])
     assert "It holds alpha." in report and "1:alpha" in history
     assert [spent.purpose for spent in agent.saw(events.Spent)].count("subagent") == 2

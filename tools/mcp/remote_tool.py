@@ -43,11 +43,17 @@ def _result(answer: types.CallToolResult) -> Result:
     for part in answer.content:
         if isinstance(part, types.TextContent):
             texts.append(part.text)
-        elif isinstance(part, types.ImageContent) and part.mime_type in IMAGE_TYPES and len(part.data) < IMAGE_CHARACTERS:
+        elif (
+            isinstance(part, types.ImageContent)
+            and part.mime_type in IMAGE_TYPES
+            and len(part.data) < IMAGE_CHARACTERS
+        ):
             images.append(ImageView(part.mime_type, part.data))
         elif isinstance(part, types.ResourceLink):
             texts.append(f"{part.name}: {part.uri}")
-        elif isinstance(part, types.EmbeddedResource) and isinstance(part.resource, types.TextResourceContents):
+        elif isinstance(part, types.EmbeddedResource) and isinstance(
+            part.resource, types.TextResourceContents
+        ):
             texts.append(f"{part.resource.uri}\n{part.resource.text}")
         else:
             texts.append(f"[{part.type} content that cannot be shown]")
@@ -61,7 +67,9 @@ def _result(answer: types.CallToolResult) -> Result:
 def remote_tool(server: str, client: Client, listed: types.Tool) -> Tool[Any]:
     async def run(arguments: Unchecked, call: Call) -> Result:
         try:
-            return _result(await client.call_tool(listed.name, arguments.model_extra, read_timeout_seconds=CALL_SECONDS))
+            return _result(
+                await client.call_tool(listed.name, arguments.model_extra, read_timeout_seconds=CALL_SECONDS)
+            )
         except Exception as error:
             raise WorkbenchError(f"The MCP server {server} failed: {explain(error)}") from None
 
@@ -69,14 +77,18 @@ def remote_tool(server: str, client: Client, listed: types.Tool) -> Tool[Any]:
         return (CodeView(json.dumps(arguments.model_extra, indent=2, ensure_ascii=False), language="json"),)
 
     # The service refuses every request that holds a schema with one of these at its top.
-    schema = {key: value for key, value in listed.input_schema.items() if key not in ("oneOf", "anyOf", "allOf")}
+    schema = {
+        key: value for key, value in listed.input_schema.items() if key not in ("oneOf", "anyOf", "allOf")
+    }
     return Tool(
         tool_name(server, listed.name),
         encodable(listed.description or listed.name)[:DESCRIPTION_CHARACTERS],
         Unchecked,
         run,
         EXEC,
-        subject=lambda arguments: " ".join(f"{key}={value}" for key, value in (arguments.model_extra or {}).items()),
+        subject=lambda arguments: " ".join(
+            f"{key}={value}" for key, value in (arguments.model_extra or {}).items()
+        ),
         preview=preview,
         given_schema=schema | {"type": "object"},
     )

@@ -1,6 +1,7 @@
 """The running MCP servers. Each connects in the background, and its tools appear when it has."""
 
 import asyncio
+from asyncio.subprocess import Process
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,9 @@ if TYPE_CHECKING:
     from workbench.core.tool import Tool
 
 START_SECONDS = 60
-WAIT_SECONDS = 8
+WAIT_SECONDS = 5
 MOST_TOOLS = 500
+LONGEST_MESSAGE = 32 << 20
 
 
 class Connection:
@@ -32,9 +34,13 @@ class Connection:
         self.task = asyncio.create_task(self._serve())
 
     async def _serve(self) -> None:
+        child = None
         try:
+            server = expanded(self._server)
+            # It boots while we import the SDK.
+            child = None if server.url else await self._spawn(server)
             await asyncio.to_thread(import_module, "workbench.tools.mcp.transports")
-            async with asyncio.timeout(START_SECONDS) as starting, self._client() as client:
+            async with asyncio.timeout(START_SECONDS) as starting, self._client(server, child) as client:
                 while self._last_words is None:
                     self._changed.clear()
                     await self._list_tools(client)
@@ -49,8 +55,16 @@ class Connection:
         finally:
             self._offer([])
             self.settled.set()
+            if child:
+                await asyncio.shield(self._bench.processes.end(child.pid))
 
-    def _client(self) -> "Client":
+    async def _spawn(self, server: McpServer) -> Process:
+        if not server.command:
+            raise WorkbenchError("it needs a `command` or a `url`")
+        argv, folder = [server.command, *server.args], self._bench.roots.cwd
+        return await self._bench.processes.spawn(argv, cwd=folder, env=server.env, limit=LONGEST_MESSAGE)
+
+    def _client(self, server: McpServer, child: Process | None) -> "Client":
         from mcp.client import Client
         from mcp.types import ToolListChangedNotification
 
@@ -64,8 +78,7 @@ class Connection:
             self._last_words = last_words
             self._changed.set()
 
-        server = expanded(self._server)
-        transport = over_http(server) if server.url else over_stdio(server, self._bench, ended)
+        transport = over_stdio(child, ended) if child else over_http(server)
         return Client(transport, message_handler=hear, cache=None)
 
     async def _list_tools(self, client: "Client") -> None:
@@ -89,7 +102,10 @@ class Connection:
         self._tools.update(zip(self._own, tools, strict=True))
 
     def _fail(self, reason: str) -> None:
-        self.state, self.detail = "failed", one_line(f"{reason}: {self._last_words}" if self._last_words else reason)
+        self.state, self.detail = (
+            "failed",
+            one_line(f"{reason}: {self._last_words}" if self._last_words else reason),
+        )
         self._bench.bus.publish(Notice(f"The MCP server {self.name} is not available: {self.detail}"))
 
 

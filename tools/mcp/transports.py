@@ -12,11 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from workbench.core.bench import Bench
-from workbench.core.errors import WorkbenchError
 from workbench.core.settings import McpServer
-
-LONGEST_MESSAGE = 32 << 20
 
 
 @contextlib.asynccontextmanager
@@ -33,12 +29,8 @@ async def over_http(server: McpServer) -> AsyncIterator[Any]:
 
 
 @contextlib.asynccontextmanager
-async def over_stdio(server: McpServer, bench: Bench, ended: Callable[[str], None]) -> AsyncIterator[Any]:
+async def over_stdio(child: asyncio.subprocess.Process, ended: Callable[[str], None]) -> AsyncIterator[Any]:
     """The SDK has a transport like this, but it starts the child itself, out of reach of `Processes`."""
-    if not server.command:
-        raise WorkbenchError("it needs a `command` or a `url`")
-    argv = [server.command, *server.args]
-    child = await bench.processes.spawn(argv, cwd=bench.roots.cwd, env=server.env, limit=LONGEST_MESSAGE)
     to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, from_client = anyio.create_memory_object_stream[SessionMessage]()
 
@@ -54,7 +46,9 @@ async def over_stdio(server: McpServer, bench: Bench, ended: Callable[[str], Non
                 while child.stdout and (line := await child.stdout.readline()):
                     # Many servers print a banner or a log where they should not.
                     with contextlib.suppress(ValueError):
-                        await to_client.send(SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False)))
+                        await to_client.send(
+                            SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
+                        )
             await asyncio.wait([complaint], timeout=0.5)
             ended(complaint.result() if complaint.done() else "")
 
@@ -62,7 +56,9 @@ async def over_stdio(server: McpServer, bench: Bench, ended: Callable[[str], Non
         with contextlib.suppress(OSError):
             async for each in from_client:
                 assert child.stdin
-                child.stdin.write(each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+                child.stdin.write(
+                    each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n"
+                )
                 await child.stdin.drain()
 
     complaint = asyncio.create_task(last_words())
@@ -74,4 +70,3 @@ async def over_stdio(server: McpServer, bench: Bench, ended: Callable[[str], Non
             pump.cancel()
         if child.stdin:
             child.stdin.close()
-        await asyncio.shield(bench.processes.end(child.pid))

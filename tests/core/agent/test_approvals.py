@@ -26,15 +26,26 @@ def answering(bench, *answers):
 
 @pytest.mark.parametrize(
     ("mode", "refused"),
-    [("plan", [False, True, True]), ("ask", [False, True, True]), ("edits", [False, False, True]), ("all", [False] * 3)],
+    [
+        ("plan", [False, True, True]),
+        ("ask", [False, True, True]),
+        ("edits", [False, False, True]),
+        ("all", [False] * 3),
+    ],
 )
 async def test_each_mode_lets_its_tiers_through(bench, tool, mode, refused):
     bench.change_setting("approval", mode, save=False)
-    calls = [await tool("find", glob="*"), await tool("write", path="a", content=""), await tool("run", command=":")]
+    calls = [
+        await tool("find", glob="*"),
+        await tool("write", path="a", content=""),
+        await tool("run", command=":"),
+    ]
     assert [call.is_error and call.text.startswith("Refused") for call in calls] == refused
 
 
-@pytest.mark.parametrize("path", [".git/hooks/pre-commit", ".workbench/config.toml", ".mcp.json", "sub/.git/config"])
+@pytest.mark.parametrize(
+    "path", [".git/hooks/pre-commit", ".workbench/config.toml", ".mcp.json", "sub/.git/config"]
+)
 async def test_a_write_that_could_run_code_counts_as_exec(bench, tool, project, path):
     bench.change_setting("approval", "edits", save=False)
     assert "exec call needs approval" in (await tool("write", path=path, content="x")).text
@@ -94,7 +105,9 @@ async def test_an_untrusted_folder_changes_only_looks(project):
     assert (len(asked), again.approval, again.probes.investigate_approval) == (1, "all", "ask")
 
 
-@pytest.mark.parametrize("line", ["pytest", "pytest -q", "pytest -k 'a;b' && pytest", "pytest 2>&1", " pytest\n"])
+@pytest.mark.parametrize(
+    "line", ["pytest", "pytest -q", "pytest -k 'a;b' && pytest", "pytest 2>&1", " pytest\n"]
+)
 def test_allowed_lines(line):
     assert is_allowed(line, ["pytest"])
 
@@ -102,8 +115,25 @@ def test_allowed_lines(line):
 @pytest.mark.parametrize(
     "line",
     [
-        *("pytest; rm x", "pytest $(x)", "pytest > f", "pytestx", "pytest `x`", "pytest & x", "pytest | sh", ""),
-        *("pytest\nrm x", 'pytest "$(x)"', "A=1 pytest", "pytest <(x)", "pytest # '\nrm x #'", "pytest\rx", "(pytest)"),
+        *(
+            "pytest; rm x",
+            "pytest $(x)",
+            "pytest > f",
+            "pytestx",
+            "pytest `x`",
+            "pytest & x",
+            "pytest | sh",
+            "",
+        ),
+        *(
+            "pytest\nrm x",
+            'pytest "$(x)"',
+            "A=1 pytest",
+            "pytest <(x)",
+            "pytest # '\nrm x #'",
+            "pytest\rx",
+            "(pytest)",
+        ),
     ],
 )
 def test_lines_that_must_be_asked_about(line):
@@ -112,20 +142,37 @@ def test_lines_that_must_be_asked_about(line):
 
 @pytest.mark.parametrize(
     ("line", "prefixes"),
-    [("python -m pytest -q", ["python -m pytest"]), ("npm run build && ls -l", ["npm run build", "ls"]), ("a > b", [])],
+    [
+        ("python -m pytest -q", ["python -m pytest"]),
+        ("npm run build && ls -l", ["npm run build", "ls"]),
+        ("a > b", []),
+    ],
 )
 def test_suggested_prefixes(line, prefixes):
     assert suggest_prefixes(line) == prefixes
 
 
-PIECES = [*" \t\n;|&'\"\\$`()<>#{}!=*", "ok", "ok ", " ok", "bad", "&&", "2>&1", ">/dev/null", "$'", "\\\n", "\r"]
+PIECES = [
+    *" \t\n;|&'\"\\$`()<>#{}!=*",
+    "ok",
+    "ok ",
+    " ok",
+    "bad",
+    "&&",
+    "2>&1",
+    ">/dev/null",
+    "$'",
+    "\\\n",
+    "\r",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=7).map("".join), min_size=40, max_size=40))
 def test_bash_runs_nothing_else_for_an_allowed_line(tmp_path_factory, tails):
     folder = tmp_path_factory.mktemp("lines")
     lines = [f"ok {tail}" for tail in tails if is_allowed(f"ok {tail}", ["ok"])]
-    script = 'ok() { :; }; command_not_found_handle() { echo "ran $1" >&3; }; PATH=; for l; do (eval "$l"); done 3>&1'
+    script = 'ok() { :; }; command_not_found_handle() { echo "ran $1" >&3; }; PATH=; '
+    script += 'for l; do (eval "$l"); done 3>&1'
     ran = subprocess.run(["bash", "-c", script, "bash", *lines], cwd=folder, capture_output=True, text=True)
     assert (ran.stdout, list(folder.iterdir())) == ("", [])
 

@@ -13,7 +13,9 @@ from workbench.core.agent.investigator import Investigator
 class Program:
     def __init__(self, agent, bench):
         self.now, self._agent = 0, agent
-        self._capture = bench.probes.begin_run(source="terminal", pane_id="p", command="./app", cwd=bench.roots.cwd)
+        self._capture = bench.probes.begin_run(
+            source="terminal", pane_id="p", command="./app", cwd=bench.roots.cwd
+        )
         Investigator(agent.session, lambda: self.now)
 
     def prints(self, label, level="assert", **fields):
@@ -88,7 +90,9 @@ async def test_a_busy_agent_is_left_alone(program, agent, model, bench):
 
 async def test_an_automatic_turn_runs_as_ask_with_the_allow_list(program, model, bench, project):
     bench.change_setting("allow", ["echo"], save=False)
-    model.script(say(use("run", command="echo hi"), use("run", command="touch x"), use("write", path="y", content="")))
+    model.script(
+        say(use("run", command="echo hi"), use("run", command="touch x"), use("write", path="y", content=""))
+    )
     await program.breaks("a")
     assert [text.startswith("Refused") for text in results(model.requests[1])] == [False, True, True]
     assert not list(project.iterdir())

@@ -35,7 +35,9 @@ def request_after(entries):
 def test_a_log_of_format_1_opens_whole():
     entries, damaged = parse(VERSION_1, "log")
     assert damaged == 0
-    assert [json.loads(msgspec.json.encode(entry)) for entry in entries] == list(map(json.loads, VERSION_1.splitlines()))
+    assert [json.loads(msgspec.json.encode(entry)) for entry in entries] == list(
+        map(json.loads, VERSION_1.splitlines())
+    )
 
 
 def test_a_log_cut_at_any_byte_gives_a_valid_request():
@@ -51,7 +53,9 @@ def test_lines_lost_doubled_or_garbled_still_give_a_valid_request(lines):
     assert fault_in(request_after(entries)) is None
 
 
-async def test_resuming_brings_back_messages_roots_cost_and_checkpoints(agent, model, bench, project, tmp_path):
+async def test_resuming_brings_back_messages_roots_cost_and_checkpoints(
+    agent, model, bench, project, tmp_path
+):
     (extra := tmp_path.resolve() / "extra").mkdir()
     bench.roots.add(extra, read_only=True)
     model.script(say(think("Hm"), use("write", path="a.txt", content="x")), say("Made."), say("Yes."))
@@ -63,7 +67,9 @@ async def test_resuming_brings_back_messages_roots_cost_and_checkpoints(agent, m
     assert later.roots.all == bench.roots.all
     assert list(later.writer.checkpoints.changed_paths()) == [project / "a.txt"]
     await resumed.ask("is it there?")
-    assert [message["role"] for message in model.requests[2]["messages"]] == ["user", "assistant"] * 2 + ["user"]
+    assert [message["role"] for message in model.requests[2]["messages"]] == ["user", "assistant"] * 2 + [
+        "user"
+    ]
     await resumed.session.aclose()
     await later.aclose()
 
@@ -102,16 +108,30 @@ async def test_a_full_disk_is_reported_once_and_loses_nothing(agent, model, monk
     await agent.ask("three")
     assert ["No space left" in failure.message for failure in agent.saw(events.Failed)] == [True]
     entries, damaged = parse(agent.session.conversation.path.read_bytes(), "log")
-    assert ([entry.text for entry in entries if isinstance(entry, Prompt)], damaged) == (["one", "two", "three"], 0)
+    assert ([entry.text for entry in entries if isinstance(entry, Prompt)], damaged) == (
+        ["one", "two", "three"],
+        0,
+    )
 
 
 def test_killed_at_random_points_it_resumes_with_all_that_was_complete(model, project):
     chance = random.Random(9)
-    model.otherwise = lambda _: say("Step.", use("find", glob="*"), use("write", path=f"f{chance.random()}", content="x"))
+    model.otherwise = lambda _: say(
+        "Step.", use("find", glob="*"), use("write", path=f"f{chance.random()}", content="x")
+    )
     reported = set()
     for life in range(4):
-        command = [WORKBENCH, "-p", "go", "--approval=all", "--output-format=stream-json", *["--continue"] * bool(life)]
-        with subprocess.Popen(command, cwd=project, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        command = [
+            WORKBENCH,
+            "-p",
+            "go",
+            "--approval=all",
+            "--output-format=stream-json",
+            *["--continue"] * bool(life),
+        ]
+        with subprocess.Popen(
+            command, cwd=project, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        ) as process:
             for _, line in zip(range(random.Random(life).randrange(8, 80)), process.stdout, strict=False):
                 if (event := json.loads(line))["type"] == "tool_finished":
                     reported.add(event["id"])
@@ -129,7 +149,11 @@ async def test_old_results_are_trimmed_before_anything_is_summarised(agent, mode
     model.script(*(say(use("read", path="big.txt:1-200")) for _ in range(14)), say("Done."))
     assert (await agent.ask("read it often")).reason == "done"
     last = json.dumps(model.requests[-1]["messages"])
-    assert "trimmed to save space" in last and "read it often" in last and "line 199" in results(model.requests[-1])[0]
+    assert (
+        "trimmed to save space" in last
+        and "read it often" in last
+        and "line 199" in results(model.requests[-1])[0]
+    )
     assert agent.session.conversation.path.read_text().count('"outcome"') == 14
 
 
@@ -145,7 +169,10 @@ async def test_a_summary_keeps_the_task_the_files_and_the_reminders(agent, model
         model.script(Scripted(status=400, message="prompt is too long"), say("We chose tabs."), say("Ok."))
     assert (await agent.ask("next")).reason == "done"
     sent = json.dumps(model.requests[-1]["messages"])
-    assert all(kept in sent for kept in ("original task", "We chose tabs.", "made.txt", "probe is in cart.py", "next"))
+    assert all(
+        kept in sent
+        for kept in ("original task", "We chose tabs.", "made.txt", "probe is in cart.py", "next")
+    )
     assert "forgettable" not in sent and "forgettable" in agent.session.conversation.path.read_text()
 
 

@@ -75,7 +75,9 @@ async def test_pauses_at_the_step_limit_and_can_go_on(agent, model, bench):
 
 
 async def test_interrupting_a_stream_closes_it_and_keeps_its_text(agent, model):
-    model.script(say("Half of it" * 9, use("find", glob="*"), break_after=4, resume=threading.Event()), say("Ok."))
+    model.script(
+        say("Half of it" * 9, use("find", glob="*"), break_after=4, resume=threading.Event()), say("Ok.")
+    )
     turn = agent.ask("go")
     await until(lambda: agent.saw(events.TextStreamed))
     agent.session.interrupt()
@@ -123,7 +125,9 @@ async def test_an_unfinished_reply_is_continued(agent, model, reason):
     assert len(model.requests) == 2
 
 
-@pytest.mark.parametrize("reply", [say(), say("No.", use("find", glob="*"), stop_reason="refusal"), say(think("Hm"))])
+@pytest.mark.parametrize(
+    "reply", [say(), say("No.", use("find", glob="*"), stop_reason="refusal"), say(think("Hm"))]
+)
 async def test_an_empty_or_refused_reply_leaves_a_valid_conversation(agent, model, reply):
     model.script(reply, say("Ok."))
     await agent.ask("go")
@@ -150,7 +154,9 @@ async def test_passing_faults_are_retried(agent, model, project, fault):
     assert not (project / "lost").exists()
 
 
-@pytest.mark.parametrize(("status", "words"), [(401, "key was rejected"), (404, "knows no model named claude")])
+@pytest.mark.parametrize(
+    ("status", "words"), [(401, "key was rejected"), (404, "knows no model named claude")]
+)
 async def test_lasting_faults_get_one_sentence(agent, model, status, words):
     model.script(Scripted(status=status))
     assert (await agent.ask("go")).reason == "error"
@@ -214,3 +220,26 @@ async def test_a_small_model_that_rambles_is_stopped(agent, model, bench):
     model.otherwise = say("and so on", stop_reason="max_tokens")
     assert (await agent.ask("go")).reason == "error"
     assert [request["max_tokens"] for request in model.requests] == [4000] * 4
+
+
+async def test_a_local_server_needs_no_key(agent, model, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    model.script(say("Hello."))
+    assert (await agent.ask("hi")).reason == "done"
+
+
+async def test_the_models_api_sets_the_window_the_output_limit_and_thinking(agent, model):
+    thinking = {
+        "supported": True,
+        "types": {"adaptive": {"supported": True}, "enabled": {"supported": False}},
+    }
+    model.server.model_info = {
+        "max_input_tokens": 50_000,
+        "max_tokens": 4096,
+        "capabilities": {"thinking": thinking},
+    }
+    model.script(say("Hello."))
+    await agent.ask("hi")
+    (request,) = model.requests
+    assert (request["max_tokens"], request["thinking"]["type"]) == (4096, "adaptive")
+    assert agent.session.usage().context_limit == 50_000

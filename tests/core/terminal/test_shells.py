@@ -20,7 +20,11 @@ async def shell(request, bench, tmp_path, monkeypatch):
     (tmp_path / name).write_text(text + "\n")
     # Without this folder, fish starts by reading every manual page.
     (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
-    for variable, value in {"SHELL": need(request.param), "HOME": tmp_path, "XDG_CONFIG_HOME": tmp_path}.items():
+    for variable, value in {
+        "SHELL": need(request.param),
+        "HOME": tmp_path,
+        "XDG_CONFIG_HOME": tmp_path,
+    }.items():
         monkeypatch.setenv(variable, str(value))
     pane = await bench.panes.open_shell()
     await until(lambda: "ready>" in pane.text() and pane.runs.free)

@@ -24,8 +24,12 @@ def configure(project, **given):
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": given}), encoding="utf-8-sig")
 
 
-async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies(agent, bench, model, project):
-    configure(project, calc={"command": sys.executable, "args": [SAMPLE], "env": {"A": "${NOT_SET:-default}"}})
+async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies(
+    agent, bench, model, project
+):
+    configure(
+        project, calc={"command": sys.executable, "args": [SAMPLE], "env": {"A": "${NOT_SET:-default}"}}
+    )
     dispatcher = await agent.session.dispatcher()
     await bench.service(McpServers).start(dispatcher.tools, wait=True)
     getter = next(name for name in dispatcher.tools if name.startswith("mcp__calc__env_get"))
@@ -38,7 +42,9 @@ async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies
     assert "needs approval" in (await dispatcher.call("mcp__calc__add", {"a": 1, "b": 1})).text
     bench.change_setting("approval", "all", save=False)
     assert (await dispatcher.call("mcp__calc__die", {})).is_error
-    await until(lambda: bench.service(McpServers).states() == (("calc", "failed", "it ended: out of cheese"),))
+    await until(
+        lambda: bench.service(McpServers).states() == (("calc", "failed", "it ended: out of cheese"),)
+    )
     await until(lambda: "mcp__calc__add" not in dispatcher.tools)
 
 
@@ -53,9 +59,15 @@ async def test_an_http_server_from_the_settings(bench, tool):
 
 
 async def test_dead_and_slow_servers_hold_nothing_up_and_end_with_the_bench(bench, project):
-    configure(project, dead={"command": "no-such-server"}, slow={"command": "sh", "args": ["-c", "echo $$>pid; sleep 99"]})
+    configure(
+        project,
+        dead={"command": "no-such-server"},
+        slow={"command": "sh", "args": ["-c", "echo $$>pid; sleep 99"]},
+    )
     await bench.service(McpServers).start({})
-    await until(lambda: [state for _, state, _ in bench.service(McpServers).states()] == ["failed", "starting"])
+    await until(
+        lambda: [state for _, state, _ in bench.service(McpServers).states()] == ["failed", "starting"]
+    )
     assert "no-such-server" in bench.service(McpServers).states()[0][2]
     pid = int(await until(lambda: (project / "pid").exists() and (project / "pid").read_text()))
     await bench.aclose()
