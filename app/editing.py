@@ -14,6 +14,7 @@ from workbench.app.editor.rescue import RescueCopies
 from workbench.app.editor.suggesting import Suggesting
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import FilesWritten, RootsChanged, SettingChanged
+from workbench.core.next_edit.secrets import is_secret_name
 from workbench.core.workspace import textfile
 from workbench.core.workspace.file_index import FileIndex
 from workbench.tools.lsp.service import LanguageServers, Place
@@ -55,8 +56,11 @@ class Editing:
         real = self._bench.roots.resolve(path)
         async with self._opening:
             is_new = real not in self.files
-            file = await self._load(path, real) if is_new else self.files.pop(real)
+            file = await self._load(real) if is_new else self.files.pop(real)
             self.files[real] = file
+            # A link's own name counts too.
+            if is_secret_name(path):
+                file.keep_secret()
             self.pane.switch_to(file.text)
             self._app.go_to(file.text)
             if line:
@@ -67,14 +71,14 @@ class Editing:
             self._offer_suggestions()
             await file.offer_rescue_copy()
 
-    async def _load(self, named: Path, path: Path) -> OpenFile:
+    async def _load(self, path: Path) -> OpenFile:
         name = self._bench.roots.show(path)
         rescued = await asyncio.to_thread(self._rescue.left_behind, path)
         if rescued and not os.path.lexists(path):
             content = textfile.decode(b"", name)
         else:
             content = await asyncio.to_thread(textfile.load, path, name, MOST_BYTES)
-        file = OpenFile(self._app, named, content, self.suggesting, self._rescue)
+        file = OpenFile(self._app, path, content, self.suggesting, self._rescue)
         file.text.syntax = await asyncio.to_thread(syntax_for, path, file.text.lines)
         await self._mount()
         await self.pane.add(file.text)

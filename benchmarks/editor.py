@@ -23,6 +23,7 @@ PACED = "total = sum(item.price * item.quantity for item in cart)\r" * 4
 MEAN_SECONDS_PER_KEY = 0.2
 SPREAD = 0.5
 MODEL_SECONDS = 0.4
+MAXIMISE = "\x1b[17~"
 
 BARE = """
 from textual.app import App
@@ -61,11 +62,13 @@ def gap(pace: random.Random) -> float:
     return MEAN_SECONDS_PER_KEY * pace.lognormvariate(-(SPREAD**2) / 2, SPREAD)
 
 
-def editor(folder: Path) -> Window:
+def editor(folder: Path, place: str) -> Window:
     window = Window([WORKBENCH, "--trust"], folder)
     window.sees("Ask anything")
     window.pause(5)
-    window.send("/open big.py:5000\r")
+    window.send(f"/open {place}\r")
+    window.sees("^S save")
+    window.send(MAXIMISE)
     return window
 
 
@@ -91,11 +94,12 @@ def main() -> None:
             folder = Path(tempfile.mkdtemp(dir=home))
             (folder / "pyproject.toml").touch()
             (folder / "big.py").write_text(source())
+            (folder / "small.txt").write_text("\n")
             return folder
 
         contenders = {
             "bare TextArea, no highlighting": lambda: Window([sys.executable, "-c", BARE], project()),
-            "editor, suggestions on": lambda: editor(project()),
+            "editor, suggestions on": lambda: editor(project(), "big.py:5000"),
         }
         for _ in range(ROUNDS):
             for name, start in contenders.items():
@@ -103,8 +107,9 @@ def main() -> None:
                     window.sees("step_1000")
                     window.pause(2)
                     times.setdefault(name, []).extend(key_times(window))
-        with editor(project()) as window:
-            window.sees("step_1000")
+        # In a short file nothing holds a request back, so it makes the most.
+        with editor(project(), "small.txt") as window:
+            window.pause(1)
             requests.clear()
             pace = random.Random(2)
             for key in PACED:

@@ -16,7 +16,7 @@ TAB_COLUMNS = 4
 
 def visible(line: str) -> str:
     """Safe for a terminal, with one character for each of `line`, so that columns still hold."""
-    if line.isprintable():
+    if line.replace("\t", " ").isprintable():
         return line
     return "".join(
         shown if len(shown := printable(each)) == 1 and each not in "\u2028\u2029" else "�" for each in line

@@ -1,5 +1,6 @@
 """The editor's own dialogs: picking a file, and deciding about unsaved work."""
 
+import time
 from collections.abc import Iterable
 
 from textual import events
@@ -14,6 +15,8 @@ from workbench.core.plaintext import one_line, printable
 from workbench.core.views import View
 from workbench.core.workspace.file_index import FileIndex
 from workbench.widgets.view_scroll import ViewScroll
+
+DEAF_SECONDS = 0.5
 
 
 class FilePicker(Picker):
@@ -45,8 +48,12 @@ class Decision(Dialog[str]):
     """
     HINT = "Esc cancels"
 
-    def __init__(self, question: str, words: tuple[str, ...], view: View | None = None) -> None:
+    def __init__(
+        self, question: str, words: tuple[str, ...], view: View | None = None, *, expected: bool = False
+    ) -> None:
+        """Unless it is `expected`, it ignores keys at first, so that typing never answers it."""
         super().__init__("")
+        self._deaf_until = 0 if expected else time.monotonic() + DEAF_SECONDS
         self._question, self._words, self._view = question, words, view
 
     def contents(self) -> Iterable[Widget]:
@@ -62,6 +69,9 @@ class Decision(Dialog[str]):
         yield Static(Content("   ").join(choices), classes="choices")
 
     def on_key(self, event: events.Key) -> None:
+        if time.monotonic() < self._deaf_until:
+            self._deaf_until = time.monotonic() + DEAF_SECONDS
+            return
         for word in self._words:
             if event.key.lower() == word[0]:
                 self.action_close(word)

@@ -34,12 +34,11 @@ def _lines(text: str) -> list[str]:
 
 class OpenFile:
     def __init__(
-        self, app: "WorkbenchApp", named: Path, file: TextFile, suggesting: Suggesting, rescue: RescueCopies
+        self, app: "WorkbenchApp", path: Path, file: TextFile, suggesting: Suggesting, rescue: RescueCopies
     ) -> None:
-        """`named` may be a link, whose own name can mark the file as secret."""
         self._app, self._file, self._suggesting, self._rescue = app, file, suggesting, rescue
-        self.path = app.bench.roots.resolve(named)
-        self.secret = is_secret_name(named) or is_secret_name(self.path) or holds_private_key(file.text)
+        self.path = path
+        self.secret = is_secret_name(self.path) or holds_private_key(file.text)
         self.text = EditorText(self.path, file.text, self._ask)
         self.text.listeners.append(self._edited)
         self.restart_recording()
@@ -81,11 +80,14 @@ class OpenFile:
         self.text.stir()
         return edit
 
+    def keep_secret(self) -> None:
+        self.secret = True
+        self._suggesting.history.forget(self.name)
+        self.show_state()
+
     def _edited(self, row: int, old: list[str], new: list[str]) -> None:
         if not self.secret and holds_private_key("\n".join(new)):
-            self.secret = True
-            self._suggesting.history.forget(self.name)
-            self.show_state()
+            self.keep_secret()
         if not self.secret:
             step = Step(self.name, row, tuple(old), tuple(new))
             self._suggesting.history.record(step)
@@ -159,7 +161,9 @@ class OpenFile:
             if not self.text.dirty:
                 return True
             view = await self._diff_of(self.text.saved_lines, self.text.lines)
-            answer = await self._app.dialog(Decision(f"{self.name} has unsaved changes.", words, view))
+            answer = await self._app.dialog(
+                Decision(f"{self.name} has unsaved changes.", words, view, expected=True)
+            )
             if answer == "discard":
                 self._take(self._file)
                 self._suggesting.history.forget(self.name)

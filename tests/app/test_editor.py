@@ -7,6 +7,7 @@ from textual import events
 
 from tests.support.programs import WORKBENCH, until
 from tests.support.window import Window
+from workbench.app.editor.dialogs import DEAF_SECONDS
 from workbench.core.locations import state_dir
 
 CODE = "def total(items):\n    amount = 0\n    return amount\n"
@@ -135,8 +136,29 @@ async def test_unsaved_work_stops_the_agent_and_a_save_asks_before_it_overwrites
         assert file.read_text() == "theirs\n"
         await app.press("ctrl+s")
         await app.sees("Overwrite it")
+        await app.pilot.pause(DEAF_SECONDS)
         await app.press("o")
         await until(lambda: "mine" in file.read_text())
+
+
+async def test_typing_on_after_a_save_does_not_answer_its_question(editor, file, monkeypatch):
+    monkeypatch.setattr("workbench.app.editor.dialogs.DEAF_SECONDS", 60)
+    async with editor() as app:
+        await app.press("#")
+        file.write_text("theirs\n")
+        await app.press("ctrl+s")
+        await app.sees("Overwrite it")
+        await app.press(*"for")
+        await app.pilot.pause()
+        assert "Overwrite it" in app.text and file.read_text() == "theirs\n"
+
+
+async def test_enter_on_a_probe_opens_its_line(screen, bench, file):
+    bench.probes.add("seen", {"n": 1}, loc="cart.txt:3", source="log", session_id="one")
+    async with screen() as app:
+        await app.click("seen")
+        await app.press("enter", "enter")
+        await app.sees("return amount  ◂ n=1", "3:1")
 
 
 async def test_a_deleted_file_keeps_its_text_and_can_be_saved_again(editor, file):
@@ -256,6 +278,7 @@ def test_unsaved_work_outlives_the_app_and_is_offered_on_the_next_open(project, 
     assert file.read_text() == CODE
     with start() as window:
         window.sees("were rescued")
+        window.pause(DEAF_SECONDS)
         window.send("r")
         window.sees("cart.txt •")
         window.send("\x13")
