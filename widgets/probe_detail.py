@@ -36,7 +36,8 @@ class ProbeDetail(ModalScreen[str]):
     }
     """
     BINDINGS = [
-        Binding("escape,enter,q", "dismiss('')", "Close"),
+        Binding("escape,q", "dismiss('')", "Close"),
+        Binding("enter", "open_or_close"),
         Binding("a", "dismiss('ask')", "Hand to the chat"),
         Binding("o", "dismiss('open')", "Open its place"),
         Binding("r", "dismiss('replay')", "Replay under the debugger"),
@@ -54,9 +55,12 @@ class ProbeDetail(ModalScreen[str]):
         facts = (event.loc, clock, event.source, event.session_id, self._command)
         with VerticalScroll() as box:
             box.border_title = Content(f"{event.seq} {event.level} {one_line(event.label, 60)}")
-            box.border_subtitle = "a ask · o open · r replay · y copy · esc close"
+            box.border_subtitle = "a ask · ⏎ open · r replay · y copy · esc close"
             yield Static(Content.styled(" · ".join(one_line(fact) for fact in facts if fact), "$text-muted"))
             yield Static(self._values())
+
+    def action_open_or_close(self) -> None:
+        self.dismiss("open" if self._event.loc else "")
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(json_line(self._event))

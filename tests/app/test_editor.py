@@ -156,8 +156,11 @@ async def test_typing_on_after_a_save_does_not_answer_its_question(editor, file,
 async def test_enter_on_a_probe_opens_its_line(screen, bench, file):
     bench.probes.add("seen", {"n": 1}, loc="cart.txt:3", source="log", session_id="one")
     async with screen() as app:
-        await app.click("seen")
-        await app.press("enter", "enter")
+        await app.sees("seen")
+        app.app.go_to(app.app.probe_panel.query_one("ProbeList"))
+        await app.press("enter")
+        await app.sees("⏎ open")
+        await app.press("enter")
         await app.sees("return amount  ◂ n=1", "3:1")
 
 
