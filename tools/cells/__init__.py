@@ -1,0 +1,1 @@
+"""`eval`: Python and JavaScript processes that stay alive between cells."""
