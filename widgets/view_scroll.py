@@ -13,6 +13,7 @@ from workbench.widgets.palette import palette_of
 from workbench.widgets.view_lines import view_lines
 
 BATCH = 300
+SCROLLBAR = 1
 
 
 class ViewScroll(ScrollView):
@@ -21,7 +22,6 @@ class ViewScroll(ScrollView):
         height: auto;
         overflow-x: hidden;
         scrollbar-size-vertical: 1;
-        scrollbar-gutter: stable;
         background: transparent;
     }
     """
@@ -34,11 +34,11 @@ class ViewScroll(ScrollView):
         self._rest: Iterator[Line] = iter(())
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        self._lay_out(width)
+        self._lay_out(width - SCROLLBAR)
         return len(self._lines)
 
     def on_resize(self) -> None:
-        self._lay_out(self.scrollable_content_region.width)
+        self._lay_out(self.size.width - SCROLLBAR)
         self._extend()
 
     def _lay_out(self, width: int) -> None:
