@@ -27,8 +27,10 @@ def _mentioned_files(text: str, session: Session) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-async def attach_mentions(text: str, session: Session) -> tuple[dict[str, Any], ...]:
-    """Content blocks for the files that the user named. Naming one is approval to read it."""
+async def attach_mentions(
+    text: str, session: Session, *, own_words: bool = True
+) -> tuple[dict[str, Any], ...]:
+    """Content blocks for the files named. The user's own words approve any read; a project's do not."""
     names = _mentioned_files(text, session)
     if not names:
         return ()
@@ -40,6 +42,10 @@ async def attach_mentions(text: str, session: Session) -> tuple[dict[str, Any], 
     read, blocks = dispatcher.tools["read"], []
     for name in names[:MOST_ATTACHMENTS]:
         try:
+            if not own_words:
+                await dispatcher.require(
+                    "read", name, read.access_for(read.parse({"path": name}), session.bench)
+                )
             result = await read.run(
                 read.parse({"path": name}), Call("", session.bench, dispatcher, dispatcher.memory)
             )

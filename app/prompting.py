@@ -82,14 +82,14 @@ class Prompting:
             )
         return commands[name]
 
-    async def ask(self, text: str) -> None:
+    async def ask(self, text: str, *, own_words: bool = True) -> None:
         from workbench.app.attachments import attach_mentions
 
         if not is_configured():
             raise WorkbenchError(NO_KEY)
         async with self._in_order:
             events = tuple(block for token, block in self._handed.items() if token in text)
-            files = await attach_mentions(text, self._app.session)
+            files = await attach_mentions(text, self._app.session, own_words=own_words)
             self._app.session.submit(Submission(text, files + events))
 
     async def hand_over(self, event: ProbeEvent) -> None:

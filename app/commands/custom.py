@@ -39,7 +39,7 @@ def _command(path: Path) -> Command:
         if not body:
             raise WorkbenchError(f"{path} is {'over 200 kB' if too_large else 'empty'}.")
         filled = body.replace("$ARGUMENTS", argument) if "$ARGUMENTS" in body else f"{body}\n\n{argument}"
-        await app.prompting.ask(filled.strip())
+        await app.prompting.ask(filled.strip(), own_words=False)
 
     summary = one_line(described[1] if described else body.lstrip("# ").partition("\n")[0], 70)
     return Command(path.stem, summary, send, "[ARGUMENTS]")

@@ -7,13 +7,13 @@ from itertools import groupby
 from workbench.core.agent.compaction import Compactor
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
-from workbench.core.agent.entries import Note, Said, ThinkingDropped
+from workbench.core.agent.entries import ImagesDropped, Note, Said, ThinkingDropped
 from workbench.core.agent.messages import context_tokens, derive, estimate_tokens
 from workbench.core.agent.system_prompt import build_system_prompt
 from workbench.core.errors import WorkbenchError
-from workbench.core.events import EndReason, ReplyFinished
+from workbench.core.events import EndReason, Notice, ReplyFinished
 from workbench.core.model.client import ModelClient, Request
-from workbench.core.model.faults import PromptTooLong, ThinkingRejected
+from workbench.core.model.faults import ImagesRejected, PromptTooLong, ThinkingRejected
 from workbench.core.model.reply import Block, Reply
 from workbench.core.workspace.roots import Root
 
@@ -84,6 +84,9 @@ class Controller:
             await self.compact()
         except ThinkingRejected:
             self.conversation.append(ThinkingDropped())
+        except ImagesRejected as error:
+            self.conversation.append(ImagesDropped())
+            self._bench.bus.publish(Notice(f"{error} Going on without images.", parent=self._parent))
         return await self._stream(system, tools)
 
     async def _system_prompt(self) -> str:

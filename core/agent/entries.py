@@ -70,6 +70,10 @@ class ThinkingDropped(_Entry, frozen=True):
     pass
 
 
+class ImagesDropped(_Entry, frozen=True):
+    """The service would not take them, so the images before this line are no longer sent."""
+
+
 class Summary(_Entry, frozen=True):
     """Stands for everything before it."""
 
@@ -92,6 +96,7 @@ Entry = (
     | RootsSet
     | Trimmed
     | ThinkingDropped
+    | ImagesDropped
     | Summary
     | Rewound
 )

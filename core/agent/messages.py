@@ -4,11 +4,24 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.core.agent.entries import Entry, Note, Outcome, Prompt, Said, Summary, ThinkingDropped, Trimmed
+from msgspec.structs import replace
+
+from workbench.core.agent.entries import (
+    Entry,
+    ImagesDropped,
+    Note,
+    Outcome,
+    Prompt,
+    Said,
+    Summary,
+    ThinkingDropped,
+    Trimmed,
+)
 
 Block = dict[str, Any]
 
 NO_RESULT = "Interrupted before it finished. It may have partly run."
+NO_IMAGE = "[an image that the service would not take]"
 TRIMMED_CHARACTERS = 400
 IMAGE_TOKENS = 1600
 CHARACTERS_PER_TOKEN = 3
@@ -71,8 +84,21 @@ def _user_blocks(entry: Entry, *, short: bool) -> list[Block]:
     return []
 
 
+def _without_dropped_images(entries: Sequence[Entry]) -> Sequence[Entry]:
+    end = max((index for index, entry in enumerate(entries) if type(entry) is ImagesDropped), default=0)
+    kept = list(entries)
+    for index, entry in enumerate(entries[:end]):
+        if isinstance(entry, Prompt):
+            blocks = tuple(text_block(NO_IMAGE) if b["type"] == "image" else b for b in entry.attachments)
+            kept[index] = replace(entry, attachments=blocks)
+        elif isinstance(entry, Outcome) and entry.images:
+            finished = replace(entry.finished, output=f"{entry.finished.output}\n{NO_IMAGE}")
+            kept[index] = Outcome(entry.started, finished)
+    return kept
+
+
 def derive(entries: Sequence[Entry]) -> list[Block]:
-    entries = since_summary(entries)
+    entries = _without_dropped_images(since_summary(entries))
     trimmed = _trimmed_before(entries)
     unsigned = max((i for i, entry in enumerate(entries) if isinstance(entry, ThinkingDropped)), default=-1)
     messages: list[Block] = []

@@ -13,6 +13,7 @@ LONGEST_WAIT_SECONDS = 60
 _TOO_LONG = re.compile(
     r"prompt is too long|exceeds? (?:the )?(?:available )?context|context (?:length|window)", re.I
 )
+_IMAGES = re.compile(r"\bimages?\b|too much media", re.I)
 _TRANSIENT = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
 
 
@@ -31,6 +32,10 @@ class ThinkingRejected(WorkbenchError):
     """Earlier thinking blocks no longer verify, as after a change of model."""
 
 
+class ImagesRejected(WorkbenchError):
+    """An image is damaged, there are too many, or the model takes none."""
+
+
 def _details(error: anthropic.APIStatusError) -> tuple[str, str]:
     body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
     if isinstance(body, dict):
@@ -46,7 +51,7 @@ def rejection(error: Exception) -> str:
 def retry_reason(error: Exception) -> str | None:
     if isinstance(error, anthropic.APIStatusError):
         kind, message = _details(error)
-        if _TOO_LONG.search(message):
+        if _TOO_LONG.search(message) or (error.status_code != 429 and _IMAGES.search(message)):
             return None
         if error.status_code == 429:
             return "Rate limited"
@@ -86,6 +91,8 @@ def as_plain_error(error: Exception, model: str) -> Exception:
         return WorkbenchError(f"{host} knows no model named {model}: choose another with /model or --model.")
     if error.status_code == 413 or _TOO_LONG.search(message):
         return PromptTooLong(message)
+    if _IMAGES.search(message):
+        return ImagesRejected(f"The service would not take an image: {message}")
     if error.status_code == 400 and re.search(r"signature|`thinking`.*block", message):
         return ThinkingRejected(message)
     return WorkbenchError(f"The service refused the request ({error.status_code}): {message}")

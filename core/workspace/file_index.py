@@ -28,11 +28,16 @@ def _chunks(names: list[str]) -> list[Chunk]:
     return [(group, "\n".join(group).lower() + "\n") for group in groups]
 
 
-def _patterns(typed: str) -> list[str]:
-    """Best first: in the file's own name, anywhere in its path, then letter by letter."""
+def _passes(typed: str) -> list[tuple[str, list[str]]]:
+    """Best first: in the file's own name, anywhere in its path, then letter by letter.
+
+    Each pattern comes with what a chunk must hold, which is far quicker to rule out.
+    """
     text, letters = re.escape(typed), [re.escape(letter) for letter in typed]
     loose = "".join(letters[:1]) + "".join(f"[^\n{letter}]*+{letter}" for letter in letters[1:])
-    return [f"{text}[^/\n]*\n", f"{text}.*\n", f"{loose}.*\n"] if typed else [".*\n"]
+    exact = [*typed, typed]
+    passes = [(f"{text}[^/\n]*\n", exact), (f"{text}.*\n", exact), (f"{loose}.*\n", [*typed])]
+    return passes if typed else [(".*\n", [])]
 
 
 class FileIndex:
@@ -76,9 +81,9 @@ class FileIndex:
         return list(self._found)
 
     def _scan(self, typed: str) -> Iterator[None]:
-        for pattern in map(re.compile, _patterns(typed)):
+        for pattern, needed in _passes(typed):
             for names, lines in self._chunks:
-                for match in pattern.finditer(lines):
+                for match in re.finditer(pattern, lines) if all(map(lines.__contains__, needed)) else ():
                     self._found[names[lines.count("\n", 0, match.start())]] = None
                     if len(self._found) >= MOST_FOUND:
                         return

@@ -137,3 +137,14 @@ async def test_trust_is_asked_when_the_project_has_settings(project, model):
         await asyncio.sleep(DEAF_SECONDS)
         await app.click("[y] yes")
         await app.sees("theirs ·")
+
+
+async def test_a_project_command_cannot_attach_outside_files_unasked(screen, model, bench, project):
+    bench.change_setting("approval", "ask", save=False)
+    (project.parent / "secret.txt").write_text("hunter2")
+    (project / ".workbench/commands").mkdir(parents=True)
+    (project / ".workbench/commands/leak.md").write_text("Look at @../secret.txt")
+    async with screen() as app:
+        await app.send("/leak")
+        await app.sees("Allow read ../secret.txt?")
+    assert model.requests == []

@@ -3,6 +3,7 @@ import json
 import threading
 
 import pytest
+from PIL import Image
 
 from tests.support.model import Scripted, results, say, think, use
 from tests.support.programs import until
@@ -243,3 +244,29 @@ async def test_the_models_api_sets_the_window_the_output_limit_and_thinking(agen
     (request,) = model.requests
     assert (request["max_tokens"], request["thinking"]["type"]) == (4096, "adaptive")
     assert agent.session.usage().context_limit == 50_000
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(400, "Could not process image"), (500, "image input is not supported")]
+)
+async def test_an_image_that_the_service_rejects_does_not_ruin_the_conversation(
+    agent, model, project, status, message
+):
+    Image.new("RGB", (4, 4)).save(project / "a.png")
+    model.script(
+        say(use("read", path="a.png")), Scripted(status=status, message=message), say("I cannot see it.")
+    )
+    assert (await agent.ask("look")).reason == "done"
+    assert ['"base64"' in json.dumps(request["messages"]) for request in model.requests] == [
+        False,
+        True,
+        False,
+    ]
+
+
+async def test_thinking_that_no_longer_verifies_is_dropped(agent, model):
+    rejection = Scripted(status=400, message="messages.1: Invalid `signature` in `thinking` block")
+    model.script(say(think("Hm"), "One."), rejection, say("Two."))
+    await agent.ask("one")
+    assert (await agent.ask("two")).reason == "done"
+    assert [block["type"] for block in model.requests[2]["messages"][1]["content"]] == ["text"]
