@@ -64,7 +64,7 @@ async def offer_cleanup(app: WorkbenchApp) -> bool:
         return choice == "keep"
     try:
         survey = await asyncio.to_thread(survey_files, paths, bench.roots.show, added_only=True)
-        await bench.writer.apply(survey.changes)
+        await bench.writer.apply(survey.changes, observed=False)
         await placed.recount()
         if placed.total:
             raise WorkbenchError(

@@ -17,6 +17,7 @@ from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:
     from workbench.core.probes.scanner import Scanner
+    from workbench.core.probes.twins import Twins
     from workbench.core.probes.wire import Probe
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,10 @@ class Capture:
         self._run.running = False
 
     def _deliver(self, probes: "list[Probe]", size: int) -> None:
-        self._buffer.append(probes, self._run, self._source, self._pane_id, size)
+        if twins := self._buffer.twins:
+            probes = twins.first_seen(probes, from_log=self._source == "log")
+        if probes:
+            self._buffer.append(probes, self._run, self._source, self._pane_id, size)
 
 
 class ProbeBuffer:
@@ -105,6 +109,8 @@ class ProbeBuffer:
         self.labels: dict[str, LabelTally] = {}
         # Runs that have events, the one heard from last at the end.
         self.kept_runs: dict[str, Run] = {}
+        # Set while a log is followed.
+        self.twins: Twins | None = None
         self._bus = bus
         self._keeps_runs = keeps_runs
         self._ring: deque[ProbeEvent] = deque(maxlen=size)

@@ -100,6 +100,15 @@ _NODE_FRAME = re.compile(
 _NODE_ERROR = re.compile(r"\s*(?:Uncaught )?((?:[\w$.]*(?:Error|Exception))(?: \[\w+\])?(?::.*|$))")
 
 
+def _under_failed_test(lines: list[str]) -> bool:
+    """Whether the last line is in the indented text below a `✖ name`."""
+    title = next((row for row in reversed(range(len(lines))) if "✖ " in lines[row]), None)
+    if title is None:
+        return False
+    margin = lines[title].index("✖ ")
+    return all(not line[margin : margin + 2].strip() for line in lines[title + 1 :])
+
+
 class Node(Report):
     kind = "node"
     frame = _NODE_FRAME
@@ -113,7 +122,7 @@ class Node(Report):
                 break
             if heading := _NODE_ERROR.match(above[index]):
                 # The spec reporter shows a failure twice, and its list at the end is the fuller one.
-                if index and "✖ " in whole[index - 1]:
+                if _under_failed_test(whole[: index + 1]):
                     return None
                 report = cls(column, "\n".join([heading[1], *above[index + 1 :]]))
                 # A syntax error's place is above the source line that Node quotes, and not in the stack.
@@ -194,6 +203,7 @@ class NodeTap(Report):
     def finish(self) -> None:
         self.frames += [self.declared] if self.declared else []
         if self.test:
+            self.message = self.message or "failed"
             super().finish()
 
 

@@ -26,6 +26,7 @@ class CrashScanner:
         self._earlier = b""
         self._report: Report | None = None
         self._lines = 0
+        self._node_crashes = 0
         self.tap = False
 
     def suspects(self, block: bytes) -> list[Format]:
@@ -99,15 +100,26 @@ class CrashScanner:
     def _collect(self) -> list[Probe]:
         assert self._report is not None
         crashes, self._report.crashes = self._report.crashes, []
-        return [self._probe(crash) for crash in crashes]
+        return [self._probe(crash) for crash in crashes if self._is_news(crash)]
+
+    def _is_news(self, crash: Crash) -> bool:
+        """A test file that crashes on loading prints its stack. `node --test` then adds "test failed"."""
+        self._node_crashes += crash.kind == "node"
+        if crash.kind == "node-test" and crash.message.strip("'\n") == "test failed" and self._node_crashes:
+            self._node_crashes -= 1
+            return False
+        return True
 
     def _probe(self, crash: Crash) -> Probe:
-        places = ((self._locate(path, line), path, line) for path, line in crash.frames[:200])
-        stack = [loc or f"{path}:{line}" for loc, path, line in places]
-        inside = (self._locate(path, line) for path, line in crash.frames[:200])
+        places = [(self._locate(path, line), path, line) for path, line in crash.frames[:200]]
+        inside = [loc for loc, _, _ in places if loc]
+        # What called the project's code (a test runner, a debugger's launcher) says nothing of the crash.
+        while inside and not places[-1][0]:
+            places.pop()
+        stack = [loc or f"{path}:{line}" for loc, path, line in places if not path.startswith("node:")]
         vals: dict[str, object] = {"message": crash.message.strip()[:MESSAGE_CHARACTERS], "kind": crash.kind}
         if crash.test:
             vals["test"] = crash.test
         if stack:
             vals["stack"] = list(dict.fromkeys(stack))[:STACK_FRAMES]
-        return Probe("crash", vals, "error", next(filter(None, inside), None))
+        return Probe("crash", vals, "error", next(iter(inside), None))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import BadgeChanged, Failed
 from workbench.core.plaintext import count
-from workbench.core.probes.following import POLL_SECONDS, Follower
+from workbench.core.probes.following import CHUNK_BYTES, POLL_SECONDS, Follower
+from workbench.core.probes.twins import Twins
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -49,6 +50,8 @@ class Tails:
         return [path for path in self.following if resolve(path) == resolve(name)]
 
     def _announce(self) -> None:
+        probes = self._bench.probes
+        probes.twins = (probes.twins or Twins()) if self.following else None
         self._bench.bus.publish(
             BadgeChanged("tail", count(len(self.following), "log") * bool(self.following))
         )
@@ -59,6 +62,9 @@ class Tails:
         try:
             while True:
                 if data := await asyncio.to_thread(follower.read):
+                    if len(data) < CHUNK_BYTES:
+                        # A pane that shows the same lines goes first, since its run has a command to replay.
+                        await asyncio.sleep(POLL_SECONDS)
                     capture.feed(data)
                 else:
                     capture.flush()

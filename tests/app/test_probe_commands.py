@@ -1,7 +1,10 @@
+import subprocess
+
 import pytest
 
 from tests.core.probes.test_reading import wire
-from tests.support.programs import until
+from tests.support.model import say, use
+from tests.support.programs import WORKBENCH, until
 
 CODE = 'x = 1\nprint("@BLYCK@ {}")\n'
 
@@ -34,3 +37,15 @@ async def test_quitting_offers_to_remove_the_agents_probes_alone(keys, removed, 
         await app.press(*keys)
         await until(lambda: app.app.return_code is not None)
     assert ((project / "a.py").read_text() == CODE) is removed
+
+
+async def test_a_resumed_conversation_still_counts_its_probes(screen, model, project):
+    (project / "a.py").write_text(CODE)
+    model.script(say("", use("debug_probe", path="a.py", line=1, label="p", expr="1")), say("It is in."))
+    command = [WORKBENCH, "-p", "probe it", "--approval", "all"]
+    subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    async with screen() as app:
+        await app.send("/resume")
+        await app.sees("probe it")
+        await app.press("enter")
+        await app.sees("1 probe")

@@ -8,6 +8,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Arguments, Call, Result, Tier, Tool, read_access, write_access
 from workbench.core.views import DiffView, Location, LocationsView, View
+from workbench.tools.bridge.folding import folded
 
 if TYPE_CHECKING:
     from workbench.tools.bridge.leftovers import Survey
@@ -49,7 +50,7 @@ async def _strippable(arguments: PathArguments, bench: Bench) -> "Survey":
 
 
 async def _preview(arguments: PathArguments, call: Call) -> Sequence[View]:
-    return (call.bench.writer.preview((await _strippable(arguments, call.bench)).changes),)
+    return (folded(call.bench.writer.preview((await _strippable(arguments, call.bench)).changes)),)
 
 
 def _brief(diff: DiffView) -> str:
@@ -73,11 +74,11 @@ async def debug_strip(arguments: PathArguments, call: Call) -> Result:
     access = write_access(bench, [change.path for change in survey.changes])
     if access.tier is Tier.EXEC and not bench.roots.is_guarded(bench.roots.resolve(arguments.path)):
         await call.caller.require("debug_strip", access.scope, access)
-    written = await bench.writer.apply(survey.changes)
+    written = await bench.writer.apply(survey.changes, observed=False)
     await bench.service(Placed).recount()
     heading = f"Removed {count(survey.removable, 'marker')} from {count(len(survey.changes), 'file')}."
-    text = "\n".join(filter(None, (heading, _brief(written.diff), kept, written.notes)))
-    return Result(text, written.summary, (written.diff,))
+    text = "\n".join(filter(None, (heading, _brief(written.diff), kept)))
+    return Result(text, written.summary, (folded(written.diff),))
 
 
 DEBUG_RELEASE_CHECK = Tool(

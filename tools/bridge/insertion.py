@@ -8,11 +8,12 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, encodable
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
-from workbench.tools.bridge import languages, support
+from workbench.tools.bridge import languages
 from workbench.tools.bridge.marks import FILE_MARK, PROBE_MARK
 from workbench.tools.bridge.placement import find_place
 from workbench.tools.bridge.source import Source, ancestors
 from workbench.tools.bridge.statement import check_expression, probe_lines
+from workbench.tools.bridge.support import support_for
 
 SOURCE_BYTES = 4_000_000
 
@@ -44,19 +45,24 @@ def plan_probe(path: Path, name: str, line: int, label: str, expr: str) -> Inser
         raise WorkbenchError(
             f"{name} has no place near line {line} where a statement can have a line of its own."
         )
-    import_row, imports = support.imports(source, place)
+    support = support_for(source, place, path, encodable(name))
+    imports = list(support.lines)
     scopes = [node.kind() for node in ancestors(place.block) if node.kind().endswith("_definition")]
     in_class = scopes[:1] == ["class_definition"]
     row = place.row + len(imports)
-    probe = probe_lines(language, label, expr, encodable(name), row, in_class=in_class)
+    probe = probe_lines(language, label, expr, encodable(name), row, in_class=in_class, helper=support.helper)
     lines = _inserted(file.lines, place.row, [place.indent + each for each in probe], file.newline)
-    lines = _inserted(lines, import_row, imports, file.newline)
+    lines = _inserted(lines, support.row, imports, file.newline)
     text = "".join(_with_own_number(each, number) for number, each in enumerate(lines, 1))
     probed = Source(text, language)
     mark = probed.text.index(PROBE_MARK, probed.start_of(row + len(probe)) - len(PROBE_MARK) - 1)
-    if probed.fault_count() > source.fault_count() or "comment" not in probed.at(mark).kind():
+    if (
+        support.row > place.row
+        or probed.fault_count() > source.fault_count()
+        or "comment" not in probed.at(mark).kind()
+    ):
         raise WorkbenchError(f"{name} would not parse with a probe at line {line}. Nothing was changed.")
-    changes = [Change(path, file.data, file.encode(text)), *_companion(source, path, encodable(name))]
+    changes = [Change(path, file.data, file.encode(text)), *_companion(support.companion)]
     return Insertion(changes, place.row + 1, row + len(probe), len(probe) + len(imports))
 
 
@@ -77,8 +83,8 @@ def _inserted(lines: list[str], row: int, new: list[str], newline: str) -> list[
     return [*lines[:row], *(each + end for each in new), *lines[row:]]
 
 
-def _companion(source: Source, path: Path, name: str) -> list[Change]:
-    if (found := support.companion(source, path, name)) is None:
+def _companion(found: tuple[Path, str] | None) -> list[Change]:
+    if found is None:
         return []
     place, code = found
     if not place.exists() and not place.is_symlink():

@@ -3,20 +3,17 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Coroutine, Iterable
 from pathlib import Path
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.events import BadgeChanged, FilesWritten, TurnFinished
+from workbench.core.events import BadgeChanged, ConversationReplaced, FilesWritten, TurnFinished
 from workbench.core.plaintext import count
 from workbench.core.workspace import textfile
 from workbench.core.workspace.listing import run_ripgrep
 from workbench.tools.bridge.leftovers import SEARCH, Survey, survey_files
-from workbench.tools.bridge.marks import PROBE_MARK
-
-# Marked lines that only serve a probe.
-_SUPPORT = ("import ", "#include ", "// @ts-ignore")
+from workbench.tools.bridge.marks import PROBE_MARK, SUPPORT
 
 
 def _probe_lines(path: Path) -> list[int]:
@@ -24,8 +21,11 @@ def _probe_lines(path: Path) -> list[int]:
         lines = textfile.load(path).lines
     except WorkbenchError:
         return []
-    marked = ((number, line.strip()) for number, line in enumerate(lines, 1) if PROBE_MARK in line)
-    return [number for number, line in marked if line.endswith(PROBE_MARK) and not line.startswith(_SUPPORT)]
+    # gofmt spreads a supporting declaration out, and leaves its mark after a bracket in the first column.
+    closers = ("}", ")") if path.suffix == ".go" else ()
+    numbered = (each for each in enumerate(lines, 1) if PROBE_MARK in each[1])
+    marked = ((number, line.strip()) for number, line in numbered if not line.startswith(closers))
+    return [number for number, line in marked if line.endswith(PROBE_MARK) and not SUPPORT.match(line)]
 
 
 class Placed:
@@ -40,6 +40,7 @@ class Placed:
         bench.bus.subscribe(FilesWritten, lambda written: self._recount_soon(map(Path, written.paths)))
         # A command such as `git checkout` changes files behind the writer's back.
         bench.bus.subscribe(TurnFinished, lambda _: self._recount_soon(self.lines))
+        bench.bus.subscribe(ConversationReplaced, lambda _: self.recall())
 
     @property
     def total(self) -> int:
@@ -55,9 +56,23 @@ class Placed:
 
     def _recount_soon(self, paths: Iterable[Path]) -> None:
         if any(path in self.lines for path in paths):
-            task = asyncio.create_task(self.recount())
-            self._recounts.add(task)
-            task.add_done_callback(self._recounts.discard)
+            self._start(self.recount())
+
+    def recall(self) -> None:
+        """Count the probes in the files that a resumed conversation wrote."""
+
+        def probed() -> list[Path]:
+            return [path for path in self._bench.writer.checkpoints.changed_paths() if _probe_lines(path)]
+
+        async def find() -> None:
+            await self.recount(*await asyncio.to_thread(probed))
+
+        self._start(find())
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._recounts.add(task)
+        task.add_done_callback(self._recounts.discard)
 
     def _reminder(self) -> str:
         show = self._bench.roots.show

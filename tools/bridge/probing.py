@@ -10,6 +10,7 @@ from workbench.core.bench import Bench
 from workbench.core.plaintext import count
 from workbench.core.tool import READ, Arguments, Call, Result, Tier, Tool, write_access
 from workbench.core.views import CodeView, View
+from workbench.tools.bridge.folding import folded
 
 if TYPE_CHECKING:
     from workbench.tools.bridge.insertion import Insertion
@@ -45,7 +46,8 @@ async def _plan(arguments: ProbeArguments, bench: Bench) -> "Insertion":
 
 
 async def _preview(arguments: ProbeArguments, call: Call) -> Sequence[View]:
-    return (call.bench.writer.preview((await _plan(arguments, call.bench)).changes),)
+    diff = call.bench.writer.preview((await _plan(arguments, call.bench)).changes)
+    return (folded(diff, arguments.label, arguments.expr),)
 
 
 async def debug_probe(arguments: ProbeArguments, call: Call) -> Result:
@@ -53,7 +55,7 @@ async def debug_probe(arguments: ProbeArguments, call: Call) -> Result:
 
     bench = call.bench
     insertion = await _plan(arguments, bench)
-    written = await bench.writer.apply(insertion.changes)
+    written = await bench.writer.apply(insertion.changes, observed=False)
     probed, *companions = (change.path for change in insertion.changes)
     await bench.service(Placed).recount(probed)
     facts = [f"Added the probe at {bench.roots.show(probed)}:{insertion.line}."]
@@ -63,7 +65,7 @@ async def debug_probe(arguments: ProbeArguments, call: Call) -> Result:
         )
     facts.append(f"Lines below it are now {count(insertion.added_lines, 'line')} further down.")
     facts += [f"Added {bench.roots.show(path)}, which the build must include." for path in companions]
-    return Result("\n".join(filter(None, (" ".join(facts), written.notes))), written.summary, (written.diff,))
+    return Result(" ".join(facts), written.summary, (folded(written.diff, arguments.label, arguments.expr),))
 
 
 DEBUG_SHIM = Tool(

@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 from workbench.core.probes.event import MARKER
 from workbench.core.workspace.textfile import line_end
 from workbench.tools.bridge.languages import Language
-from workbench.tools.bridge.marks import PROBE_MARK, SHIM_MARK
+from workbench.tools.bridge.marks import PROBE_MARK, SHIM_MARK, SUPPORT
 from workbench.tools.bridge.source import Source, ancestors, is_comment
 from workbench.tools.structural.syntax import span
 
@@ -99,12 +99,21 @@ def _added_line(source: Source, offset: int) -> _Cut | None:
     if re.match(r"\s*(?:import |#\s*include|#\[allow\(warn).*blyck", code):
         return _Cut(first, end)
     last = source.at(source.start_of(row) + len(code.rstrip(";")) - 1)
-    statement = next((node for node in ancestors(last) if source.is_statement(node)), None)
+    statement = next((node for node in ancestors(last) if _stands_alone(source, node)), None)
     if statement is None or "blyck" not in statement.text().lower() or source.last_row(statement) != row:
         return None
     if (above := statement.prev()) and above.kind() == "attribute_item":
         statement = above
     return _Cut(span(statement)[0], end)
+
+
+def _stands_alone(source: Source, node: SgNode) -> bool:
+    """A statement, or one of the declarations that serve the probes of a Go or Java program."""
+    parent = node.parent()
+    holder = {"go": "source_file", "java": "class_body"}.get(source.language.name)
+    if parent is None or parent.kind() != holder:
+        return source.is_statement(node)
+    return node.is_named() and bool(SUPPORT.match(node.text()))
 
 
 def _output_statement(source: Source, node: SgNode, offset: int) -> SgNode | None:

@@ -95,7 +95,7 @@ def check_expression(expr: str, language: Language) -> None:
 
 
 def probe_lines(
-    language: Language, label: str, expr: str, path: str, row: int, *, in_class: bool
+    language: Language, label: str, expr: str, path: str, row: int, *, in_class: bool, helper: str
 ) -> list[str]:
     """The probe that is to start at `row`, with no indent or line ends."""
     mark = f"{language.comment} {PROBE_MARK}"
@@ -103,14 +103,16 @@ def probe_lines(
     if language.name == "python":
         # A lambda sees closures and private names, but neither a class body's names nor the frame's locals().
         by_frame = in_class or bool(re.search(r"\b(?:locals|vars|dir)\(\)", expr))
-        scope = f'"label": {label!a}, "read": lambda: ({expr}), "key": {expr!a}, "path": {path!a}'
+        scope = f"{{'label': {label!a}, 'read': lambda: ({expr}), 'key': {expr!a}, 'path': {path!a}"
         # The code leaves itself there, compiled, or a probe in a loop would spend its time compiling.
         compiled = f'getattr(__import__("sys"), "_blyck_probe", {code!r})'
-        return [f'exec({compiled}, {{{scope}, "by_frame": {by_frame}}})  {mark}']
+        # As a default argument, the label and the expression lead the line, where a reader looks for them.
+        return [f"(lambda probe={scope}, 'by_frame': {by_frame}}}: exec({compiled}, probe))()  {mark}"]
     # The probe is plain JavaScript, and must not fail a type check.
     above = [f"// @ts-ignore {PROBE_MARK}"] if language.name == "ts" else []
     texts = {"label": label, "key": expr, "path": path, "loc": f"{path}:{row + len(above) + 1}"}
     fields = {name: literal(text, language) for name, text in texts.items()}
+    fields["helper"] = helper
     fields["expr"] = _shell_word(expr) if language.name == "bash" else expr
     flat = " ".join(line.strip() for line in code.splitlines())
     return [*above, re.sub(r"«(\w+)»", lambda found: fields[found[1]], flat) + f" {mark}"]

@@ -1,6 +1,7 @@
 """One result for where the program stands: the text for the model and the same as views for the card."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from workbench.core.bench import Bench
@@ -16,6 +17,11 @@ SHOWN_FRAMES = 12
 SHOWN_EVENTS = 30
 EVENT_CHARACTERS = 300
 OUTPUT_CHARACTERS = 4000
+
+# debugpy's own frames, which head every traceback of a program that it launched.
+_LAUNCHER_FRAMES = re.compile(
+    r'(?<=\(most recent call last\):\n)(?:  File "[^"\n]*(?:runpy|/debugpy/)[^\n]*\n(?:    [^\n]*\n)*)+'
+)
 
 
 def place(bench: Bench, frame: Frame) -> str:
@@ -142,7 +148,7 @@ def _event_parts(session: Session) -> tuple[list[str], list[View], int]:
 
 def report(session: Session, outcome: str = "settled", waited: float = 0) -> Result:
     bench, stop, pane = session.bench, session.snapshot, session.console.pane
-    output = clip(session.console.text(only_new=True), OUTPUT_CHARACTERS)
+    output = clip(_LAUNCHER_FRAMES.sub("", session.console.text(only_new=True)), OUTPUT_CHARACTERS)
     lines: list[str] = []
     views: list[View] = []
     if session.state == "stopped" and stop:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -145,6 +146,8 @@ class Session:
                 return
             halt = Halt("step", halt.thread)
         self._step, self._detoured, self._pausing = None, False, False
+        # An assertion's message is coloured when the program has a terminal.
+        halt = halt._replace(text=re.sub(r"\x1b\[[\d;]*m", "", halt.text).rstrip())
         found = await snapshot.take(self.bench, self.backend, halt)
         verdict = await self.gate(self, found) if self.gate and halt.reason != "pause" else found
         if isinstance(verdict, str):

@@ -70,3 +70,17 @@ def test_talk_of_errors_is_no_crash(scan):
         "src/a.c:3:1: error: expected ';'\n  File \"a.py\", line 3, in f\n    pass\nDone\n"
     )
     assert scan(text.encode()) == []
+
+
+@pytest.mark.parametrize("reporter", ["spec", "tap"])
+async def test_a_failed_node_test_is_one_event_however_many_stacks_it_shows(reporter, tool, bench, project):
+    (project / "a.test.js").write_text(
+        "const { test } = require('node:test');\n"
+        "test('wraps', () => { try { null.x } catch (e) { throw new Error('failed:\\n' + e.stack) } });\n"
+        "test('many', () => { throw new AggregateError([new Error('one'), new Error('two')]) });\n"
+    )
+    (project / "b.test.js").write_text("\nrequire('./missing');\n")
+    await tool("run", command=f"{need('node')} --test --test-reporter={reporter}")
+    events = bench.probes.read().events
+    assert sorted(event.loc for event in events) == ["a.test.js:2", "a.test.js:3", "b.test.js:2"]
+    assert not [frame for event in events for frame in event.vals["stack"] if frame.startswith("node:")]

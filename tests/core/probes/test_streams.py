@@ -13,6 +13,7 @@ import pexpect
 import pytest
 
 from tests.core.probes.test_reading import wire
+from tests.support.model import say as reply
 from tests.support.programs import WORKBENCH, need, until
 from workbench.core.bench import Bench
 from workbench.core.locations import socket_path
@@ -144,6 +145,33 @@ async def test_tail_follows_a_log_through_rotation_and_truncation(bench, project
     assert tails.follow("app.log") and not tails.follow("./app.log")
     assert await rotate_and_truncate(project / "app.log", lambda: labels(bench)) == labels(bench)
     assert bench.probes.read().events[0].source == "log"
+
+
+async def test_a_followed_log_that_a_pane_shows_too_is_captured_once(tool, bench, project):
+    (project / "app.log").touch()
+    bench.service(Tails).follow("app.log")
+    await tool("run", command=f"({say('both')}; {say('both')}) | tee -a app.log; {say('logged')} >>app.log")
+    await until(lambda: "logged" in labels(bench))
+    assert labels(bench) == ["both", "both", "logged"]
+
+
+async def test_run_reaches_a_headless_turn(model, project):
+    def run_outside(_):
+        subprocess.run([WORKBENCH, "run", "sh", "-c", say("outside")], cwd=project, capture_output=True)
+        return reply("Done.")
+
+    model.script(run_outside)
+    process = await asyncio.create_subprocess_exec(
+        WORKBENCH,
+        "-p",
+        "hi",
+        "--output-format=stream-json",
+        cwd=project,
+        stdin=subprocess.DEVNULL,
+        stdout=PIPE,
+    )
+    events = map(json.loads, (await process.communicate())[0].splitlines())
+    assert [each["event"]["label"] for each in events if each["type"] == "probe"] == ["outside"]
 
 
 async def test_probes_follow_does_too(project):

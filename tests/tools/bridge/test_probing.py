@@ -12,6 +12,7 @@ from tests.tools.bridge.toolchains import build, call, printed
 from workbench.core.events import BadgeChanged
 from workbench.tools.bridge.insertion import plan_probe
 from workbench.tools.bridge.leftovers import survey_files
+from workbench.tools.bridge.placed import Placed
 
 LABEL = "a \"b\" 'c'\n\\u000a $d `e` */ ??/ é😀 «expr»"
 
@@ -212,3 +213,59 @@ async def test_a_java_probe_in_a_package_names_its_path_in_the_project(tool, pro
     call(project, need("javac"), "-sourcepath", "src/main/java", "-d", "out", path)
     (event,) = printed(call(project, need("java"), "-cp", "out", "shop.Main").stderr)
     assert (event["loc"], event["vals"]) == (f"{path}:3", {"a.length": 0})
+
+
+@pytest.mark.parametrize(("lang", "runner"), [("go", ["go", "run"]), ("java", ["java"])])
+async def test_a_program_that_is_run_as_one_file_needs_no_other(lang, runner, tool, bench, project):
+    sample = SAMPLES[lang]
+    (project / sample.name).write_text(sample.code)
+    await probe(tool, sample.name, sample.line, "total")
+    assert (list(files(project)), bench.service(Placed).total) == ([sample.name], 1)
+    events = printed(call(project, need(runner[0]), *runner[1:], sample.name).stderr)
+    assert events[-1]["vals"] == {"total": 6}
+
+
+async def test_go_probes_in_a_programs_two_files_and_a_library_survive_gofmt(tool, bench, project):
+    sources = {
+        "go.mod": "module shop\ngo 1.21\n",
+        "main.go": 'package main\n\nimport "shop/lib"\n\nfunc main() {\n\tlib.F(other())\n}\n',
+        "a-b.go": "package main\n\nfunc other() int {\n\treturn 2\n}\n",
+        "lib/lib.go": "package lib\n\nfunc F(n int) {\n\t_ = n\n}\n",
+    }
+    (project / "lib").mkdir()
+    for name, code in sources.items():
+        (project / name).write_text(code)
+    for name, line in (("main.go", 6), ("a-b.go", 4), ("lib/lib.go", 4)):
+        await probe(tool, name, line, "1")
+    call(project, need("gofmt"), "-w", ".")
+    events = printed(call(project, need("go"), "run", ".").stderr)
+    assert [event["loc"].partition(":")[0] for event in events] == ["main.go", "a-b.go", "lib/lib.go"]
+    await bench.service(Placed).recount()
+    assert bench.service(Placed).total == 3
+    await tool("debug_strip")
+    call(project, "gofmt", "-w", ".")
+    left = {str(path.relative_to(project)): path.read_text() for path in project.rglob("*.*")}
+    assert left == sources
+
+
+@pytest.mark.parametrize("lang", SAMPLES)
+async def test_a_probes_diff_shows_its_label_and_expression_briefly(lang, tool, bench, project):
+    async def slow_check(changes):
+        return "was checked"
+
+    bench.writer.observers.append(slow_check)
+    sample = SAMPLES[lang]
+    (project / sample.name).write_text(sample.code)
+    result = await probe(tool, sample.name, sample.line, "total + 12345", "the-label")
+    (line,) = [line for line in result.views[0].files[0].hunks.split("\n") if "the-label" in line]
+    assert "total + 12345" in line and len(line) < 320
+    assert "was checked" not in result.text + (await tool("debug_strip")).text
+
+
+async def test_a_python_probe_gives_a_dataclass_by_field(tool, project):
+    code = (
+        "from dataclasses import *\n@dataclass\nclass A:\n    n: int\n    secret: str = field(repr=False)\n"
+    )
+    (project / "main.py").write_text(code + "probe = A(1, 'x')\npass\n")
+    await probe(tool, "main.py", 7, "probe")
+    assert printed(build("python", project)().stderr)[0]["vals"] == {"probe": {"n": 1}}

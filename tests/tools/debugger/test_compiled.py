@@ -1,7 +1,6 @@
 """C under gdb and lldb-dap, and Go under delve."""
 
 import asyncio
-import shutil
 import subprocess
 
 import psutil
@@ -57,13 +56,11 @@ func main() {
 
 @pytest.fixture(params=["gdb", "lldb-dap", "delve"])
 def launch(request, debug):
-    if request.param == "lldb-dap" and not any(map(shutil.which, ("lldb-dap", "lldb-dap-19"))):
-        pytest.skip("lldb-dap is not installed")
     if request.param == "delve":
         need("dlv")
         debug.write("go.mod", "module example\ngo 1.21\n")
         return {"program": debug.write("main.go", GO)}
-    need("gdb")
+    need(request.param)
     return {"program": debug.write("main.c", C), "adapter": request.param}
 
 

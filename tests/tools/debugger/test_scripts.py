@@ -310,3 +310,10 @@ asyncio.run(main())
         ("refuse:call", {"n": 3}),
         ("refuse:raise", {"exception": "KeyError: 3"}),
     ]
+
+
+async def test_a_result_holds_neither_the_launchers_frames_nor_colour_codes(debug):
+    text = await debug("launch", program=debug.write("a.py", "1 / 0\n"), exceptions="none")
+    assert 'last):\n  File "' in text and "debugpy" not in text and "runpy" not in text
+    code = 'throw new Error("\\x1b[31mred\\x1b[39m");\n'
+    assert "Error: red\n" in await debug("launch", program=debug.write("a.js", code))

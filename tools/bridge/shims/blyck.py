@@ -1,6 +1,7 @@
 # @BLYCK@:shim  blyck_dbg("after-add", {"qty": qty}); blyck_assert(total >= 0, "total-ok", {"total": total})
 # Silent under `python -O`, unless BLYCK_DEBUG=1.
 import contextlib
+import dataclasses
 import json
 import math
 import os
@@ -20,6 +21,9 @@ def _blyck_plain(value: object, up: "tuple[int, ...]" = ()) -> object:
             return {str(key): _blyck_plain(item, up) for key, item in value.items()}
         if isinstance(value, (list, tuple, set, frozenset)):
             return [_blyck_plain(item, up) for item in value]
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            names = [field.name for field in dataclasses.fields(value) if field.repr]
+            return {name: _blyck_plain(getattr(value, name), up) for name in names}
         if type(value).__repr__ is object.__repr__ and hasattr(value, "__dict__"):
             return _blyck_plain(vars(value), up)
         return repr(value)
