@@ -34,15 +34,7 @@ MODULES = (
 
 def import_tools() -> "list[Tool[Any]]":
     """Slow the first time, and safe to call from a thread."""
-    tools: list[Tool[Any]] = []
-    for name in MODULES:
-        try:
-            tools += import_module(f"workbench.tools.{name}").TOOLS
-        except Exception as error:
-            import logging
-
-            logging.getLogger(__name__).warning("%s does not load: %r", name, error)
-    return tools
+    return [tool for name in MODULES for tool in import_module(f"workbench.tools.{name}").TOOLS]
 
 
 def load_tools(bench: Bench) -> "dict[str, Tool[Any]]":

@@ -15,6 +15,8 @@ MODULES = (
     "lsp",
     "probes",
     "diagnose",
+    "browser",
+    "computer",
 )
 
 

@@ -1,0 +1,1 @@
+"""`browser`: Chromium through Playwright, with its console piped into the probe buffer."""

@@ -1,0 +1,156 @@
+"""Finding or downloading Chromium, and starting it on a profile of our own."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import fcntl
+import hashlib
+import itertools
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.locations import state_dir
+from workbench.core.probes.scanner import without_escapes
+from workbench.core.processes import child_environment
+from workbench.tools.browser.domains import Domains
+
+if TYPE_CHECKING:
+    from playwright.async_api import BrowserContext, Playwright
+
+PROGRAMS = (
+    "google-chrome",
+    "google-chrome-stable",
+    "chromium",
+    "chromium-browser",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+)
+DOWNLOAD_SECONDS = 900
+
+Progress = Callable[[str], None]
+
+
+def has_display() -> bool:
+    return sys.platform == "darwin" or any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY"))
+
+
+def installed(bench: Bench) -> str | None:
+    if chosen := bench.settings.browser.executable:
+        if found := shutil.which(os.path.expanduser(chosen)):
+            return found
+        raise WorkbenchError(f"browser.executable is {chosen}, which is not a program.")
+    return next(filter(None, map(shutil.which, PROGRAMS)), None)
+
+
+async def download(bench: Bench, playwright: Playwright, progress: Progress) -> str:
+    """Playwright's own build, which is fetched only once."""
+    path = playwright.chromium.executable_path
+    if os.path.exists(path):
+        return path
+    progress("No Chrome or Chromium is installed. Downloading one…")
+    command = [sys.executable, "-I", "-m", "playwright", "install", "chromium", "--no-shell"]
+    process = await bench.processes.spawn(command, stderr=asyncio.subprocess.STDOUT)
+    assert process.stdout
+    fault = ""
+    try:
+        async with asyncio.timeout(DOWNLOAD_SECONDS):
+            async for data in process.stdout:
+                line = without_escapes(data).decode(errors="replace").strip()
+                if share := re.search(r"\d+% of .*", line):
+                    progress(f"Downloading Chromium: {share[0]}")
+                elif "Error" in line:
+                    fault = fault or line
+                elif " downloaded to " in line and os.path.exists(path):
+                    # What follows is a video encoder, which nothing here uses.
+                    break
+    except TimeoutError:
+        fault = f"it took over {DOWNLOAD_SECONDS} s"
+    finally:
+        await bench.processes.end(process.pid)
+    if not os.path.exists(path):
+        raise WorkbenchError(
+            f"Chromium could not be downloaded ({fault[:300]}). Install Chrome or Chromium "
+            "(on Debian: sudo apt install chromium), or set browser.executable."
+        )
+    return path
+
+
+def claim_profile(project: Path) -> tuple[Path, IO[bytes]]:
+    """The project's first profile that no other workbench is using. It is ours while the file is open."""
+    folder = state_dir("browser", hashlib.sha256(os.fsencode(project)).hexdigest()[:16])
+    for number in itertools.count(1):
+        lock = (folder / f"{number}.lock").open("wb")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+        else:
+            break
+    return folder / str(number), lock
+
+
+class Chromium:
+    """It is driven over a pipe, so it opens no port and ends when Workbench does, even by a kill."""
+
+    context: BrowserContext
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.settings = bench.settings.browser
+        self.visible = not self.settings.headless and has_display()
+        self._leaders: list[int] = []
+
+    async def start(self, playwright: Playwright, progress: Progress) -> None:
+        flags = Domains(self.settings.allowed_domains).flags()
+        program = installed(self._bench) or await download(self._bench, playwright, progress)
+        profile, self._lock = claim_profile(self._bench.roots.cwd)
+        try:
+            self.context = await playwright.chromium.launch_persistent_context(
+                profile,
+                executable_path=program,
+                headless=not self.visible,
+                no_viewport=self.visible or None,
+                # With no disk cache, a worker's script is never older than its file.
+                args=[*flags, "--disk-cache-size=1", "--hide-crash-restore-bubble"],
+                env=dict(child_environment()),
+                chromium_sandbox=os.getuid() != 0,
+                accept_downloads=False,
+                handle_sigint=False,
+                timeout=60_000,
+            )
+        except BaseException:
+            self._lock.close()
+            raise
+        self._leaders = await asyncio.to_thread(_session_leaders, profile)
+        for leader in self._leaders:
+            self._bench.processes.adopt(leader)
+
+    async def aclose(self) -> None:
+        try:
+            with contextlib.suppress(Exception):
+                await asyncio.wait_for(self.context.close(), 3)
+            for leader in self._leaders:
+                await self._bench.processes.end(leader)
+        finally:
+            self._lock.close()
+
+
+def _session_leaders(profile: Path) -> list[int]:
+    import psutil
+
+    leaders = []
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error, OSError):
+            if os.getsid(child.pid) == child.pid and f"--user-data-dir={profile}" in " ".join(
+                child.cmdline()
+            ):
+                leaders.append(child.pid)
+    return leaders

@@ -1,0 +1,116 @@
+"""A page's console: probes and crashes go to the probe buffer, and the rest is kept for `console`."""
+
+import itertools
+import re
+from collections import deque
+from urllib.parse import unquote, urlsplit
+
+from workbench.core.bench import Bench
+from workbench.core.plaintext import count, encodable, one_line
+from workbench.core.probes import wire
+from workbench.core.probes.crashes import MESSAGE_CHARACTERS, STACK_FRAMES
+from workbench.core.probes.event import MARKER
+from workbench.core.probes.places import Places
+from workbench.core.probes.runs import Run
+
+KEPT_LINES = 500
+LINE_CHARACTERS = 2000
+KEPT_NEWS = 10
+# Where servers commonly take their files from.
+SERVED_FOLDERS = ("", "public/", "static/", "src/", "www/", "web/")
+
+_FRAME = re.compile(r"^\s+at .*?\(?((?:blob:)?[a-z-]+://\S+?):(\d+):\d+\)?$", re.MULTILINE)
+
+
+class Console:
+    def __init__(self, bench: Bench, pane_id: str) -> None:
+        self._bench, self.pane_id = bench, pane_id
+        self._lines: deque[str] = deque(maxlen=KEPT_LINES)
+        self._total = 0
+        self._news: deque[str] = deque(maxlen=KEPT_NEWS)
+        self._new_probes = 0
+        self._run: Run | None = None
+        self.loaded("")
+
+    def loaded(self, url: str) -> None:
+        """Each load of a page is a run of its own, so `debug_diff` can compare two."""
+        self._url, self._run = url, None
+        self._places = Places(self._bench.roots, None)
+
+    def message(self, kind: str, text: str, url: str, line: int) -> None:
+        if MARKER in text and (probes := wire.read_lines(encodable(text).encode() + b"\n")):
+            for probe in probes:
+                probe.loc = probe.loc or self._loc(url, line)
+                if probe.level in ("assert", "error"):
+                    self.tell(f"{probe.level} probe {probe.label} at {probe.loc}: {probe.vals}")
+            self._deliver(probes, len(text))
+        elif kind == "error" and url.endswith("/favicon.ico"):
+            return
+        elif kind == "error":
+            self.tell(f"console error: {text} ({self._loc(url, line)})")
+        self._keep(f"{kind}: {text}")
+
+    def crash(self, message: str, stack: str, url: str = "", line: int = 0) -> None:
+        frames = [(found[1], int(found[2])) for found in _FRAME.finditer(stack[:20_000])]
+        frames = frames or ([(url, line)] if url else [])
+        locs = [self._loc(*frame) for frame in frames]
+        loc = next(filter(None, itertools.chain(itertools.starmap(self._in_project, frames), locs)), None)
+        vals: dict[str, object] = {"message": message[:MESSAGE_CHARACTERS], "kind": "browser"}
+        if locs:
+            vals["stack"] = list(dict.fromkeys(locs))[:STACK_FRAMES]
+        probe, size = wire.from_values("crash", vals, "error", loc)
+        self._deliver([probe], size)
+        self.tell(f"crash at {loc}: {message}" if loc else f"crash: {message}")
+        self._keep(f"uncaught: {message} ({loc})")
+
+    def tell(self, news: str) -> None:
+        """Something that the next result must mention."""
+        if (line := one_line(news, 300)) not in self._news:
+            self._news.append(line)
+
+    def take_news(self) -> tuple[list[str], int]:
+        news, probes = list(self._news), self._new_probes
+        self._news.clear()
+        self._new_probes = 0
+        return news, probes
+
+    def text(self) -> str:
+        lost = self._total - len(self._lines)
+        return "\n".join([*[f"[{count(lost, 'earlier line')} not kept]"] * bool(lost), *self._lines])
+
+    def _keep(self, line: str) -> None:
+        self._total += 1
+        self._lines.append(line[:LINE_CHARACTERS])
+
+    def _deliver(self, probes: list[wire.Probe], size: int) -> None:
+        buffer = self._bench.probes
+        if self._run is None:
+            capture = buffer.begin_run(
+                source="preview",
+                pane_id=self.pane_id,
+                command=f"browser {self._url[:300]}",
+                cwd=self._bench.roots.cwd,
+            )
+            capture.close()
+            self._run = buffer.run_info(capture.session_id)
+            assert self._run
+        self._new_probes += len(probes)
+        buffer.append(probes, self._run, "preview", self.pane_id, size)
+
+    def _loc(self, url: str, line: int) -> str | None:
+        if not url or url.startswith("data:"):
+            return None
+        return self._in_project(url, line) or f"{url.partition('?')[0][:300]}:{line}"
+
+    def _in_project(self, url: str, line: int) -> str | None:
+        try:
+            parts = urlsplit(url)
+        except ValueError:
+            return None
+        path = unquote(parts.path) + "index.html" * parts.path.endswith("/")
+        if "\0" in path:
+            return None
+        if parts.scheme == "file" or path.startswith("/@fs/"):
+            return self._places(path.removeprefix("/@fs"), line)
+        found = (self._places(folder + path.lstrip("/"), line) for folder in SERVED_FOLDERS)
+        return next(filter(None, found), None)

@@ -1,0 +1,238 @@
+"""The browser of one bench: our own Chromium, a tab adopted from the user's, and the names of the tabs."""
+
+import asyncio
+import contextlib
+import itertools
+import re
+
+from playwright.async_api import (
+    Browser,
+    BrowserContext,
+    ConsoleMessage,
+    Dialog,
+    Error,
+    Page,
+    Playwright,
+    WebError,
+    async_playwright,
+)
+
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.events import BadgeChanged
+from workbench.tools.browser.chromium import Chromium, Progress
+from workbench.tools.browser.console import Console
+from workbench.tools.browser.domains import Domains
+from workbench.tools.browser.tab import Tab
+from workbench.tools.browser.workers import listen_to_workers
+
+MOST_TABS = 20
+FIRST_TAB = "main"
+ADOPTED_TAB = "attached"
+
+
+def plain(error: Error) -> str:
+    """Playwright's message, with only the telling line of its log."""
+    message, *logs = re.split(r"\n(?:Call log|Browser logs):", error.message)
+    message = re.sub(r"^\w+\.\w+: |\n\s+at .*(?:UtilityScript|eval \(<anonymous>\)).*", "", message).strip()
+    telling = r"element is not \w+|<.*intercepts pointer events|No usable sandbox|Missing X server|error while load.*"
+    reasons = re.findall(telling, "".join(logs))
+    return f"{message[:2000]} {reasons[-1][:300]}" if reasons else message[:2000]
+
+
+class Tabs:
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.by_name: dict[str, Tab] = {}
+        self.current = ""
+        self.workers = Console(bench, "browser-workers")
+        self._starting: asyncio.Task[Playwright] | None = None
+        self._own: Chromium | None = None
+        self._theirs: Browser | None = None
+        self._changing = asyncio.Lock()
+
+    def named(self, name: str | None) -> Tab:
+        if tab := self.by_name.get(name or self.current):
+            self.current = tab.name
+            return tab
+        if not self.by_name:
+            raise WorkbenchError("No tab is open. Open a URL first.")
+        raise WorkbenchError(
+            f"There is no tab {name or self.current!r}. The tabs are: {', '.join(self.by_name)}."
+        )
+
+    async def opened(self, name: str | None, progress: Progress) -> Tab:
+        """That tab, made if need be."""
+        async with self._changing:
+            name = name or (self.current if self.current in self.by_name else FIRST_TAB)
+            if (tab := self.by_name.get(name)) and tab.crashed:
+                await self._close(tab)
+            if name not in self.by_name:
+                if len(self.by_name) >= MOST_TABS:
+                    raise WorkbenchError(f"{MOST_TABS} tabs are open, which is the limit. Close one.")
+                await self._new_tab(name, progress)
+            return self.named(name)
+
+    async def close(self, tab: Tab) -> None:
+        async with self._changing:
+            await self._close(tab)
+
+    async def follow_settings(self, progress: Progress) -> None:
+        """Chromium takes its settings at the start, so a change restarts it on the same pages."""
+        async with self._changing:
+            settings = self._bench.settings.browser
+            domains = Domains(settings.allowed_domains)
+            if settings.allowed_domains:
+                await self.detach()
+            if not (own := self._own) or own.settings == settings:
+                return
+            pages = {
+                name: tab.page.url for name, tab in self.by_name.items() if tab.page.context is own.context
+            }
+            current, cookies = self.current, await own.context.cookies()
+            await self._end_own()
+            if pages:
+                # The profile does not keep cookies that last for a session.
+                await (await self._context(progress)).add_cookies(cookies)  # type: ignore[arg-type]
+            for name, url in pages.items():
+                tab = await self._new_tab(name, progress)
+                await tab.connect()
+                if domains.allows(url):
+                    with contextlib.suppress(Error):
+                        await tab.page.goto(url, wait_until="commit")
+                tab.console.tell("the browser's settings changed, so this page was loaded again")
+            self.current = current
+
+    async def pages_at(self, port: int) -> list[Page]:
+        """Connects to the user's own Chrome. Follow it with `adopt` or `detach`."""
+        await self.detach()
+        try:
+            self._theirs = await (await self._playwright()).chromium.connect_over_cdp(
+                f"http://127.0.0.1:{port}", no_defaults=True, timeout=15_000
+            )
+        except Error:
+            raise WorkbenchError(
+                f"No Chrome answers on port {port}. Start it with --remote-debugging-port={port} "
+                "and a --user-data-dir other than its default."
+            ) from None
+        for context in self._theirs.contexts:
+            self._listen(context)
+        return [page for context in self._theirs.contexts for page in context.pages]
+
+    def adopt(self, page: Page) -> None:
+        self._register(ADOPTED_TAB, page, watched=True)
+        self.current = ADOPTED_TAB
+        self._bench.bus.publish(BadgeChanged("browser", "your Chrome attached"))
+
+    async def detach(self) -> bool:
+        theirs, self._theirs = self._theirs, None
+        if theirs:
+            for tab in [tab for tab in self.by_name.values() if tab.page.context in theirs.contexts]:
+                self._forget(tab)
+            self._bench.bus.publish(BadgeChanged("browser", ""))
+            # Over a debugging port, this only disconnects.
+            await theirs.close()
+        return theirs is not None
+
+    async def aclose(self) -> None:
+        try:
+            await self.detach()
+            await self._end_own()
+        finally:
+            if self._starting:
+                await (await self._starting).stop()
+
+    async def _playwright(self) -> Playwright:
+        self._starting = self._starting or asyncio.create_task(async_playwright().start())
+        return await asyncio.shield(self._starting)
+
+    async def _context(self, progress: Progress) -> BrowserContext:
+        if self._own and self._own.context.is_closed():
+            await self._end_own()
+        if not self._own:
+            own = Chromium(self._bench)
+            try:
+                await own.start(await self._playwright(), progress)
+            except Error as error:
+                raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
+            self._own = own
+            self._listen(own.context)
+            own.context.on("page", self._tab_of)
+            if own.context.browser:
+                await listen_to_workers(own.context.browser, self.workers)
+        return self._own.context
+
+    async def _new_tab(self, name: str, progress: Progress) -> Tab:
+        context = await self._context(progress)
+        taken = [tab.page for tab in self.by_name.values()]
+        page = next((page for page in context.pages if page not in taken), None) or await context.new_page()
+        tab = self._tab_of(page)
+        assert tab
+        del self.by_name[tab.name]
+        self.by_name[name] = tab
+        tab.rename(name)
+        return tab
+
+    async def _close(self, tab: Tab) -> None:
+        if not (self._own and tab.page.context is self._own.context):
+            await self.detach()
+        elif any(
+            other is not tab and other.page.context is self._own.context for other in self.by_name.values()
+        ):
+            await tab.page.close()
+        else:
+            await self._end_own()
+        self._forget(tab)
+
+    async def _end_own(self) -> None:
+        own, self._own = self._own, None
+        if own:
+            for tab in [tab for tab in self.by_name.values() if tab.page.context is own.context]:
+                self._forget(tab)
+            await own.aclose()
+
+    def _register(self, name: str, page: Page, *, watched: bool) -> Tab:
+        tab = self.by_name[name] = Tab(self._bench, name, page, watched=watched)
+        page.on("close", lambda _: self._forget(tab))
+        return tab
+
+    def _forget(self, tab: Tab) -> None:
+        if self.by_name.get(tab.name) is tab:
+            del self.by_name[tab.name]
+            if self._theirs and tab.page.context in self._theirs.contexts:
+                self._bench.bus.publish(BadgeChanged("browser", ""))
+            if self.current == tab.name:
+                self.current = next(reversed(self.by_name), "")
+
+    def _tab_of(self, page: Page | None) -> Tab | None:
+        """Every page of our own browser gets a name, pop-ups too. Of the user's, only the adopted one has one."""
+        if known := next((tab for tab in self.by_name.values() if tab.page is page), None):
+            return known
+        if page is None or page.is_closed() or not self._own or page.context is not self._own.context:
+            return None
+        name = next(name for number in itertools.count(2) if (name := f"tab-{number}") not in self.by_name)
+        return self._register(name, page, watched=self._own.visible)
+
+    def _listen(self, context: BrowserContext) -> None:
+        """On the context, because a pop-up can speak before its page is announced."""
+
+        def message(said: ConsoleMessage) -> None:
+            if tab := self._tab_of(said.page):
+                tab.console.message(said.type, said.text, said.location["url"], said.location["line"] + 1)
+
+        def crash(report: WebError) -> None:
+            if tab := self._tab_of(report.page):
+                error, place = report.error, report.location
+                text = f"{error.name}: {error.message}" if error.name else error.message
+                tab.console.crash(text, error.stack or "", place["url"], place["line"] + 1)
+
+        # With no listener, Playwright would dismiss the dialogs of the user's other tabs.
+        async def dialog(asked: Dialog) -> None:
+            if tab := self._tab_of(asked.page):
+                await tab.on_dialog(asked)
+            elif self._own and context is self._own.context:
+                await asked.dismiss()
+
+        context.on("console", message)
+        context.on("weberror", crash)
+        context.on("dialog", dialog)

@@ -1,0 +1,1 @@
+"""`computer`: the screen, windows, mouse, keyboard and clipboard."""

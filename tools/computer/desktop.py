@@ -1,0 +1,210 @@
+"""The process that touches the desktop: a line of JSON in, a line out.
+
+It is a process of its own because a frozen application can hang an accessibility call for good, and
+because X11 keeps a clipboard only while its owner lives.
+"""
+
+import base64
+import contextlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import copykitten
+import xa11y
+
+from workbench.core.errors import WorkbenchError, explain
+from workbench.core.plaintext import one_line
+
+LONGEST_SIDE = 1280
+MOST_ELEMENTS = 1500
+TREE_SECONDS = 15
+# Applications take input in their own time.
+SETTLE_SECONDS = 0.15
+KEY_NAMES = {
+    "control": "Ctrl",
+    "cmd": "Meta",
+    "super": "Meta",
+    "option": "Alt",
+    "return": "Enter",
+    "esc": "Escape",
+}
+KEY_NAMES |= {way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")}
+KEY_NAMES |= {name.lower(): name for name in ("PageUp", "PageDown", *KEY_NAMES.values())}
+NO_TREE = (
+    "On Linux, windows are read over AT-SPI, which needs at-spi2-core and a session bus (DBUS_SESSION_BUS_ADDRESS). "
+    "On macOS, give your terminal the Accessibility permission. Screenshots and coordinates work without it."
+)
+
+Request = dict[str, Any]
+
+
+class Desktop:
+    """Each public method is an action. Coordinates are pixels of the screenshot."""
+
+    def __init__(self) -> None:
+        self._elements: dict[str, xa11y.Element] = {}
+        self._numbered = 0
+        self._shot: xa11y.Screenshot | None = None
+
+    @cached_property
+    def _input(self) -> xa11y.InputSim:
+        return xa11y.input_sim()
+
+    def screenshot(self, request: Request) -> Request:
+        shot = self._capture()
+        return {
+            "text": f"The screen, {shot.width}×{shot.height}.",
+            "png": base64.b64encode(shot.to_png()).decode(),
+        }
+
+    def windows(self, request: Request) -> str:
+        lines = [
+            f"{one_line(app.name)} (pid {app.pid}): {one_line(window.name or '')}{' [active]' * window.active}"
+            for app, window in self._windows()
+        ]
+        return "\n".join(lines) or f"No window can be read. {NO_TREE}"
+
+    def observe(self, request: Request) -> str:
+        wanted, windows = request.get("target", "").lower(), self._windows()
+        if wanted:
+            windows = [(app, each) for app, each in windows if wanted in f"{app.name}\n{each.name}".lower()]
+        else:
+            windows = [(app, each) for app, each in windows if each.active] or windows
+        if not windows:
+            raise WorkbenchError(f"No such window. {self.windows(request)}")
+        self._elements.clear()
+        lines, deadline = [], time.monotonic() + TREE_SECONDS
+        for line in (line for _, window in windows for line in self._outline(window, 0)):
+            lines.append(line)
+            if len(lines) >= MOST_ELEMENTS or time.monotonic() > deadline:
+                lines.append("[The rest is cut. Name one window as the target, or take a screenshot.]")
+                break
+        return "\n".join(lines)
+
+    def click(self, request: Request) -> None:
+        self._input.click(self._place(request["target"]), button=request["button"], count=request["count"])
+
+    def move(self, request: Request) -> None:
+        self._input.move_to(self._place(request["target"]))
+
+    def drag(self, request: Request) -> None:
+        self._input.drag(self._place(request["target"]), self._place(request["to"]), button=request["button"])
+
+    def scroll(self, request: Request) -> None:
+        across, down = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}[request["text"]]
+        self._input.scroll(self._place(request["target"]), across * request["count"], down * request["count"])
+
+    def type(self, request: Request) -> None:
+        if "target" in request:
+            self._input.click(self._place(request["target"]))
+            time.sleep(SETTLE_SECONDS)
+        self._input.type_text(request["text"])
+
+    def press(self, request: Request) -> None:
+        *held, key = (_key(name) for name in re.split(r"(?<=.)\+(?=.)", request["text"]))
+        for _ in range(request["count"]):
+            self._input.chord(key, held)
+
+    def clipboard(self, request: Request) -> str:
+        if "text" in request:
+            copykitten.copy(request["text"])
+            return "Copied."
+        try:
+            return copykitten.paste()[:1_000_000]
+        except copykitten.CopykittenError as error:
+            return f"The clipboard gave no text: {error}"
+
+    def _capture(self) -> xa11y.Screenshot:
+        shot = xa11y.screenshot()
+        if (factor := LONGEST_SIDE / max(shot.width, shot.height)) < 1:
+            shot = shot.resize(round(shot.width * factor), round(shot.height * factor))
+        self._shot = shot
+        return shot
+
+    def _windows(self) -> list[tuple[xa11y.App, xa11y.Element]]:
+        try:
+            apps = xa11y.App.list()
+        except xa11y.XA11yError as error:
+            raise WorkbenchError(f"No window can be read: {error}. {NO_TREE}") from None
+        found = []
+        for app in apps:
+            # An application may quit while it is being read.
+            with contextlib.suppress(xa11y.XA11yError):
+                found += [(app, window) for window in app.children()]
+        return found
+
+    def _outline(self, element: xa11y.Element, depth: int) -> Iterator[str]:
+        if not element.visible and depth:
+            return
+        if not depth or element.name or element.value or element.actions or element.focusable:
+            self._numbered += 1
+            self._elements[reference := f"e{self._numbered}"] = element
+            yield f"{' ' * depth}{_describe(element)} [ref={reference}]"
+            depth += 1
+        with contextlib.suppress(xa11y.XA11yError):
+            for child in element.children():
+                yield from self._outline(child, depth)
+
+    def _place(self, target: str) -> xa11y.Element | tuple[int, int]:
+        if point := re.fullmatch(r"\s*(\d{1,6})\s*,\s*(\d{1,6})\s*", target):
+            shot, x, y = self._shot or self._capture(), int(point[1]), int(point[2])
+            if x >= shot.width or y >= shot.height:
+                raise WorkbenchError(f"{x},{y} is off the screen, which is {shot.width}×{shot.height}.")
+            return shot.image_to_desktop(x, y)
+        if target not in self._elements:
+            raise WorkbenchError(f"{target!r} is neither x,y nor a ref from the last observe.")
+        # An element remembers where it was. A click there could hit whatever has taken its place.
+        known = self._elements[target]
+        with contextlib.suppress(xa11y.XA11yError):
+            parent = known.parent()
+            for now in parent.children() if parent else ():
+                same = (now.stable_id, now.role, now.name) == (known.stable_id, known.role, known.name)
+                if same and now.visible and (now.stable_id or now.bounds == known.bounds):
+                    return now
+        raise WorkbenchError(f"{target} has changed or is gone. Observe again.")
+
+
+def _key(name: str) -> str:
+    return name.lower() if len(name) == 1 else KEY_NAMES.get(name.lower(), name.capitalize())
+
+
+def _describe(element: xa11y.Element) -> str:
+    words = [element.role]
+    if element.name:
+        words.append(json.dumps(element.name[:200], ensure_ascii=False))
+    if element.value and element.value != element.name:
+        words.append(f"= {json.dumps(element.value[:2000], ensure_ascii=False)}")
+    states = {
+        "focused": element.focused,
+        "disabled": not element.enabled,
+        "checked": element.checked == "on",
+        "selected": element.selected,
+    }
+    return " ".join([*words, *(f"[{state}]" for state, holds in states.items() if holds)])
+
+
+def main() -> None:
+    # Native libraries may print.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    desktop = Desktop()
+    for line in sys.stdin:
+        request = json.loads(line)
+        try:
+            reply = getattr(desktop, request["action"])(request)
+            if reply is None:
+                time.sleep(SETTLE_SECONDS)
+                reply = "Done."
+        except Exception as error:
+            reply = {"error": explain(error)}
+        print(json.dumps(reply if isinstance(reply, dict) else {"text": reply}), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()
