@@ -68,6 +68,7 @@ class Debugging:
                 self._view = DebuggerView(
                     lambda order: self._app.attempt(self._obey(order)),
                     lambda node, handle: self._app.attempt(self._open(node, handle)),
+                    self._app.keymap.label("focus_debugger"),
                 )
                 await self._app.panes.add_side(self._view)
             if self._view and session.state == "running":
@@ -90,7 +91,7 @@ class Debugging:
     def _show_stop(self, view: DebuggerView, stop: Snapshot) -> None:
         from workbench.tools.debugger.report import own_frames, place
 
-        bench, source = self._app.bench, stop.source
+        bench = self._app.bench
         frames = [
             Entry(
                 frame.name,
@@ -101,9 +102,7 @@ class Debugging:
             )
             for number, frame in own_frames(bench, stop)[:SHOWN_FRAMES]
         ]
-        lines = dict(enumerate(source.code.split("\n"), source.first_line)) if source else {}
-        line = f"{source.marked_line}▶ {lines.get(source.marked_line, '')}" if source else "No source here."
-        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), line, frames)
+        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), stop.source, frames)
 
     async def _obey(self, order: str) -> None:
         session = self._driven = self._session

@@ -3,18 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from rich.style import Style
 from rich.text import Text
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Static, Tree
 from textual.widgets.tree import TreeNode
 
-from workbench.core.plaintext import one_line
+from workbench.core.plaintext import one_line, printable
+from workbench.core.views import CodeView
 from workbench.widgets.palette import palette_of
 
-STOPPED_HINTS = "c continue  n next  s in  u out  x stop"
-RUNNING_HINTS = "p pause  x stop"
+STOPPED_HINTS = "c continue · n next · s in · u out · x stop"
+RUNNING_HINTS = "p pause · x stop"
+# The lines around the current one show in a view at least this tall.
+ROOMY_ROWS = 13
 
 
 class Entry(NamedTuple):
@@ -28,6 +33,17 @@ class Entry(NamedTuple):
     parts: "Sequence[Entry] | None" = None
 
 
+class _Entries(Tree[Entry]):
+    def render_label(self, node: TreeNode[Entry], base_style: Style, style: Style) -> Text:
+        """A value that does not fit says so."""
+        label, room, above = super().render_label(node, base_style, style), self.size.width - 1, node.parent
+        while above and above.parent:
+            room, above = room - self.guide_depth, above.parent
+        if room > 0:
+            label.truncate(room, overflow="ellipsis")
+        return label
+
+
 class DebuggerView(Widget):
     DEFAULT_CSS = """
     DebuggerView {
@@ -35,7 +51,7 @@ class DebuggerView(Widget):
         border-title-color: $text-muted;
         border-subtitle-color: $text-muted;
         &:focus-within { border: round $primary; border-title-color: $primary; }
-        & > Static { height: auto; max-height: 4; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        & > Static { height: auto; max-height: 7; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
         & > Tree {
             height: 1fr;
             padding: 0 0 0 1;
@@ -58,14 +74,20 @@ class DebuggerView(Widget):
     ]
 
     def __init__(
-        self, on_order: Callable[[str], object], on_open: Callable[[TreeNode[Entry], object], object]
+        self,
+        on_order: Callable[[str], object],
+        on_open: Callable[[TreeNode[Entry], object], object],
+        focus_key: str,
     ) -> None:
         """`on_open` is given a node and its entry's handle, and answers with `fill`."""
         super().__init__()
         self._give_order, self._ask_parts = on_order, on_open
         self.border_title = "debugger"
         self._heading = Static(markup=False)
-        self._entries: Tree[Entry] = Tree("")
+        self._focus_key, self._hints = focus_key, ""
+        self._notes: list[Text] = []
+        self._source: CodeView | None = None
+        self._entries = _Entries("")
         self._entries.show_root = self._entries.show_guides = False
         self._entries.guide_depth = 2
         self._entries.ICON_NODE, self._entries.ICON_NODE_EXPANDED = "▸ ", "▾ "
@@ -80,17 +102,43 @@ class DebuggerView(Widget):
     def action_order(self, order: str) -> None:
         self._give_order(order)
 
-    def show_running(self, command: str) -> None:
-        self.border_title, self.border_subtitle = "debugger · running", RUNNING_HINTS
-        self._heading.update(Text(one_line(command), palette_of(self.app).muted))
+    @on(events.DescendantFocus)
+    @on(events.DescendantBlur)
+    def _draw_hints(self) -> None:
+        elsewhere = f"{self._focus_key} to step it yourself" if self._focus_key else ""
+        self.border_subtitle = Text(self._hints if self._entries.has_focus else elsewhere)
+
+    @on(events.Resize)
+    def _draw_heading(self) -> None:
+        palette, source, rows = palette_of(self.app), self._source, list(self._notes)
+        if source:
+            reach = 2 if self.size.height >= ROOMY_ROWS else 0
+            lines = enumerate(source.code.expandtabs(4).split("\n"), source.first_line)
+            near = {number: text for number, text in lines if abs(number - source.marked_line) <= reach}
+            margin = min(
+                (len(text) - len(text.lstrip()) for text in near.values() if text.strip()), default=0
+            )
+            for number, text in near.items():
+                mark, style = ("▶", palette.bold) if number == source.marked_line else (" ", palette.muted)
+                rows.append(Text(f"{number:>{len(str(max(near)))}}{mark} {printable(text[margin:])}", style))
+        self._heading.update(Text("\n").join(rows))
+
+    def _show(self, title: str, hints: str, notes: list[Text], source: CodeView | None) -> None:
+        self.border_title = Text(f"debugger · {one_line(title)}")
+        self._hints, self._notes, self._source = hints, notes, source
+        self._draw_heading()
+        self._draw_hints()
         self._entries.clear()
 
-    def show_stop(self, reason: str, notes: Sequence[str], line: str, frames: Sequence[Entry]) -> None:
-        palette = palette_of(self.app)
-        self.border_title, self.border_subtitle = Text(f"debugger · {one_line(reason)}"), STOPPED_HINTS
-        rows = [Text(one_line(note), palette.warning) for note in notes if note]
-        self._heading.update(Text("\n").join([*rows, Text(one_line(line), palette.bold)]))
-        self._entries.clear()
+    def show_running(self, command: str) -> None:
+        self._show("running", RUNNING_HINTS, [Text(one_line(command), palette_of(self.app).muted)], None)
+
+    def show_stop(
+        self, reason: str, notes: Sequence[str], source: CodeView | None, frames: Sequence[Entry]
+    ) -> None:
+        notes = [*notes, "" if source else "No source here."]
+        rows = [Text(one_line(note), palette_of(self.app).warning) for note in notes if note]
+        self._show(reason, STOPPED_HINTS, rows, source)
         self.fill(self._entries.root, frames)
         self._entries.cursor_line = 0
 

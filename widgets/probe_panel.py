@@ -32,6 +32,7 @@ SAMPLE_SECONDS = 0.1
 FLOOD_EVENTS = 1000
 FLOOD_SAMPLE_SECONDS = 0.4
 HINTS = ("⏎ show", "a ask", "/ filter", "v view", "p pause", "o open", "r replay", "c clear", "e export")
+FILTER_HINTS = ("⏎ keep filter", "esc remove", "level:error", "loc:cart.py", "source:log")
 EMPTY = (
     "Probes and crashes from any terminal appear here.\n\n"
     f'Ask the agent for one, or print a line like\n{MARKER} {{"label":"hi"}}'
@@ -47,7 +48,7 @@ class ProbePanel(Widget):
         &:focus-within { border: round $primary; border-title-color: $primary; }
         & > #probe-status { height: 1; padding: 0 1; color: $text-muted; text-wrap: nowrap; }
         & > #probe-note { height: auto; max-height: 3; padding: 0 1; color: $warning; display: none; }
-        & > Input { padding: 0 1; }
+        & > Input { margin: 0 1; }
     }
     """
     BINDINGS = [
@@ -127,7 +128,9 @@ class ProbePanel(Widget):
     @on(events.DescendantFocus)
     @on(events.DescendantBlur)
     def _draw_hints(self) -> None:
-        hints = list(HINTS) if self._list.has_focus else []
+        hints = list(HINTS if self._list.has_focus else FILTER_HINTS if self.has_focus_within else ())
+        if not hints and self._events:
+            hints = ["Tab to browse"]
         while len(" · ".join(hints)) > self.size.width - 4 and hints:
             hints.pop()
         self.border_subtitle = " · ".join(hints)
@@ -183,6 +186,8 @@ class ProbePanel(Widget):
     def _draw_status(self) -> None:
         probes = self._bench.probes
         facts = [count(len(self._events), "label" if self._by_label else "event")]
+        if self._filter:
+            facts[0] += " shown"
         if self._paused:
             facts = [f"paused, {probes.last_seq - self._seen_seq:,} new"]
         if probes.fell_out:

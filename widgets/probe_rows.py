@@ -8,7 +8,8 @@ from workbench.core.probes.buffer import LabelTally
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.wording import describe_values
 
-BARS = "▁▂▃▄▅▆▇█"
+# Without the full block, which would run into the row above.
+BARS = "▁▂▃▄▅▆▇"
 SPARK_WIDTH = 8
 
 # Text, and the name of its style in the list.
@@ -42,6 +43,8 @@ def label_row(label: str, tally: LabelTally, label_width: int, count_width: int,
     tone = _LEVELS[last.level][1]
     flag = {"error": "! ", "warning": "? "}.get(tone, "")
     line = sparkline(_series(tally.recent)[-(SPARK_WIDTH if width < 56 else 2 * SPARK_WIDTH) :])
+    # Where there is room, the values line up.
+    line = line.ljust(2 * SPARK_WIDTH if width >= 72 else 0)
     return [
         (one_line(flag + label, label_width).ljust(label_width), tone if flag else "label"),
         (f" ×{tally.count:,}".ljust(count_width + 3), "muted"),

@@ -1,5 +1,6 @@
 """Finding crash reports in ordinary output. Only text near a telltale word is ever read line by line."""
 
+import itertools
 from collections.abc import Callable
 
 from workbench.core.probes.crash_formats import FORMATS, Crash, Format, Report
@@ -10,6 +11,7 @@ REPORT_LINES = 20_000
 REPORT_LINE_BYTES = 4096
 MESSAGE_CHARACTERS = 2000
 STACK_FRAMES = 8
+LIBRARY_FRAMES = 2
 
 # From a file's name in a stack, and a line, to a `loc` in the project or None.
 Locate = Callable[[str, int], str | None]
@@ -113,10 +115,10 @@ class CrashScanner:
     def _probe(self, crash: Crash) -> Probe:
         places = [(self._locate(path, line), path, line) for path, line in crash.frames[:200]]
         inside = [loc for loc, _, _ in places if loc]
-        # What called the project's code (a test runner, a debugger's launcher) says nothing of the crash.
-        while inside and not places[-1][0]:
-            places.pop()
-        stack = [loc or f"{path}:{line}" for loc, path, line in places if not path.startswith("node:")]
+        # Of other code, only where it failed matters, and not the runners and event loops in between.
+        deeper = itertools.takewhile(lambda place: not place[0], places)
+        outside = [f"{path}:{line}" for _, path, line in deeper if not path.startswith("node:")]
+        stack = outside[: LIBRARY_FRAMES if inside else STACK_FRAMES] + inside
         vals: dict[str, object] = {"message": crash.message.strip()[:MESSAGE_CHARACTERS], "kind": crash.kind}
         if crash.test:
             vals["test"] = crash.test

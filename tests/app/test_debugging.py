@@ -33,11 +33,11 @@ async def test_the_person_can_step_a_program_that_the_agent_stopped(screen, tool
     (project / "a.js").write_text(SOURCE)
     async with screen(size=(80, 24)) as app:
         await tool("debug", action="launch", program="a.js", breakpoints=[{"path": "a.js", "line": 6}])
-        await app.sees("debugger · breakpoint", "6▶ share(dinner, 2);")
+        await app.sees("debugger · breakpoint", "6▶ share(dinner, 2);", "F10 to step it yourself")
         await app.press("f10")
         await until(lambda: app.app.query_one("DebuggerView").has_focus_within)
         await app.press("s")
-        await app.sees("2▶ const note")
+        await app.sees("2▶ const note", "n next")
         await app.press("n")
         await app.sees('note* = "[red]tip[/]"')
         await app.press("x")

@@ -77,7 +77,7 @@ async def test_the_view_by_label_counts_evicted_events_and_draws_numbers(bench):
     emit(bench, wire("rare"), *(wire("total", {"n": number % 8}) for number in range(1600)))
     async with panel(bench) as screen:
         await screen.press("v")
-        await screen.sees("rare", "×1,600", "▁▂▃▄▅▆▇█ n=7")
+        await screen.sees("rare", "×1,600", "▁▂▃▄▄▅▆▇ n=7")
 
 
 async def test_an_event_opens_in_full_and_is_handed_on(bench):

@@ -120,8 +120,16 @@ def _pytest_python(cwd: Path) -> str:
     return _shebang_python(Path(script)) or python
 
 
+def _as_typed(python: str, cwd: Path) -> str:
+    """The shortest name by which a replay would find the same interpreter."""
+    path = Path(python)
+    if path.parent.is_relative_to(cwd) and path.parent != cwd:
+        return str(path.relative_to(cwd))
+    return "python3" if python == shutil.which("python3") == project_python(cwd) else python
+
+
 def _python(cwd: Path, python: str, words: list[str]) -> Target:
-    target = Target("python", cwd, command=shlex.join([python, *words]))
+    target = Target("python", cwd, command=shlex.join([_as_typed(python, cwd), *words]))
     flags: list[str] = []
     while words and words[0].startswith("-") and not words[0].startswith(("-m", "-c")):
         taken = 2 if words[0] in ("-X", "-W") else 1

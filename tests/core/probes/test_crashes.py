@@ -84,3 +84,12 @@ async def test_a_failed_node_test_is_one_event_however_many_stacks_it_shows(repo
     events = bench.probes.read().events
     assert sorted(event.loc for event in events) == ["a.test.js:2", "a.test.js:3", "b.test.js:2"]
     assert not [frame for event in events for frame in event.vals["stack"] if frame.startswith("node:")]
+
+
+def test_a_stack_keeps_the_projects_frames_however_deep_the_library_goes(scan, project):
+    (project / "a.py").write_text("\n" * 9)
+    library = [("/usr/lib/lib.py", line) for line in range(1, 21)]
+    frames = [*library, (project / "a.py", 1), *library, (project / "a.py", 2), *library]
+    text = "".join(f'  File "{path}", line {line}, in f\n' for path, line in frames)
+    (event,) = scan(f"Traceback (most recent call last):\n{text}KeyError: 1\n".encode())
+    assert event.vals["stack"] == ["/usr/lib/lib.py:20", "/usr/lib/lib.py:19", "a.py:2", "a.py:1"]
