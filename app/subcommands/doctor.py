@@ -98,12 +98,16 @@ async def debug_adapters(bench: Bench) -> AsyncIterator[Finding]:
 
 
 async def browser_and_desktop(bench: Bench) -> AsyncIterator[Finding]:
+    from workbench.tools.browser.chromium import installed
     from workbench.tools.registry import import_tools
 
     for tool in import_tools():
         if tool.name in ("browser", "computer") and tool.missing:
             lack = tool.missing(bench)
-            yield Finding(ABSENT if lack else FINE, tool.name, lack or "ready")
+            found = "ready"
+            if tool.name == "browser" and not lack:
+                found = installed(bench) or "no Chrome or Chromium found; one is downloaded on first use"
+            yield Finding(ABSENT if lack else FINE, tool.name, lack or found)
 
 
 CHECKS = (model, files, terminal, language_servers, debug_adapters, browser_and_desktop)
