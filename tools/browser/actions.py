@@ -3,11 +3,12 @@
 import asyncio
 import io
 import json
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from PIL import Image
-from playwright.async_api import Error
+from playwright.async_api import Error, Locator, Page
 from playwright.async_api import TimeoutError as PageTimeout
 
 from workbench.core.errors import WorkbenchError
@@ -143,10 +144,21 @@ async def press(tab: Tab, arguments: BrowserArguments) -> Result:
 async def evaluate(tab: Tab, arguments: BrowserArguments) -> Result:
     code = arguments.text or ""
     scope = await tab.find(arguments.target) if arguments.target else tab.page
-    value = await scope.evaluate(code)
+    value = await _value_of(code, scope)
     await tab.settle()
     text = clip(await asyncio.to_thread(_as_json, value))
     return Result(text, one_line(text, 40), (CodeView(code, language="javascript"), TextView(text)))
+
+
+async def _value_of(code: str, scope: Page | Locator) -> object:
+    try:
+        return await scope.evaluate(code)
+    except Error as error:
+        # These are raised before any of the code has run.
+        if not re.search("SyntaxError: (await is only valid|Illegal return)", error.message):
+            raise
+    is_body = re.search(r"\breturn\b|;\s*\S|^\s*(const|let|var)\b", code)
+    return await scope.evaluate(f"async () => {{{code}\n}}" if is_body else f"async () => {code}")
 
 
 def _as_json(value: object) -> str:

@@ -29,14 +29,16 @@ from workbench.tools.browser.workers import listen_to_workers
 MOST_TABS = 20
 FIRST_TAB = "main"
 ADOPTED_TAB = "attached"
+_TELLING = re.compile(
+    r"element is not \w+|<.*intercepts pointer events|No usable sandbox|Missing X server|error while load.*"
+)
 
 
 def plain(error: Error) -> str:
     """Playwright's message, with only the telling line of its log."""
     message, *logs = re.split(r"\n(?:Call log|Browser logs):", error.message)
     message = re.sub(r"^\w+\.\w+: |\n\s+at .*(?:UtilityScript|eval \(<anonymous>\)).*", "", message).strip()
-    telling = r"element is not \w+|<.*intercepts pointer events|No usable sandbox|Missing X server|error while load.*"
-    reasons = re.findall(telling, "".join(logs))
+    reasons = _TELLING.findall("".join(logs))
     return f"{message[:2000]} {reasons[-1][:300]}" if reasons else message[:2000]
 
 
@@ -157,7 +159,6 @@ class Tabs:
                 raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
             self._own = own
             self._listen(own.context)
-            own.context.on("page", self._tab_of)
             if own.context.browser:
                 await listen_to_workers(own.context.browser, self.workers)
         return self._own.context
@@ -205,7 +206,7 @@ class Tabs:
                 self.current = next(reversed(self.by_name), "")
 
     def _tab_of(self, page: Page | None) -> Tab | None:
-        """Every page of our own browser gets a name, pop-ups too. Of the user's, only the adopted one has one."""
+        """Each page of our own browser gets a name, pop-ups too. Of the user's, only the adopted one."""
         if known := next((tab for tab in self.by_name.values() if tab.page is page), None):
             return known
         if page is None or page.is_closed() or not self._own or page.context is not self._own.context:
@@ -233,6 +234,10 @@ class Tabs:
             elif self._own and context is self._own.context:
                 await asked.dismiss()
 
+        def opened(page: Page) -> None:
+            self._tab_of(page)
+
+        context.on("page", opened)
         context.on("console", message)
         context.on("weberror", crash)
         context.on("dialog", dialog)

@@ -55,7 +55,7 @@ class KernelProcess:
                 ours.callback(os.close, pipe)
             order_file = ours.enter_context(os.fdopen(orders, "wb", 0))
             self._orders, _ = await self._loop.connect_write_pipe(asyncio.Protocol, order_file)
-            ours.callback(lambda: self._orders.is_closing() or self._orders.abort())
+            ours.callback(self._close_orders)
             self._process = await self._processes.spawn(
                 [*command, str(their_orders), str(their_replies)],
                 cwd=self.folder,
@@ -93,12 +93,15 @@ class KernelProcess:
         for pipe in (self._replies, self._output):
             self._loop.remove_reader(pipe)
             os.close(pipe)
-        if not self._orders.is_closing():
-            self._orders.abort()
+        self._close_orders()
         self._on_reply(
             {"kind": "ended", "how": f"exit code {code}" if code >= 0 else signal.strsignal(-code)}
         )
         await self._processes.end(self._process.pid)
+
+    def _close_orders(self) -> None:
+        if not self._orders.is_closing():
+            self._orders.abort()
 
     def _read(self, pipe: int) -> bytes:
         try:

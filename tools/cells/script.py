@@ -1,4 +1,4 @@
-"""Making a JavaScript cell into a script, which can hold no `import` or `export`. Lines keep their numbers."""
+"""A JavaScript cell as a script, which can hold no `import` or `export`. Lines keep their numbers."""
 
 import json
 

@@ -38,10 +38,10 @@ def subject(arguments: EvalArguments) -> str:
 TOOLS = (
     Tool(
         "eval",
-        "Run a cell in the project's Python or in Node. State lasts between cells. Top-level await and project "
-        "imports work; import again after an edit. Returns the output and the last expression. display(x) shows "
-        "tables and images. `await tool.NAME(a=1)` (js: `tool.NAME({a: 1})`) calls any tool and gives its text, "
-        "or raises ToolError.",
+        "Run a cell in the project's Python or in Node. State lasts between cells. Top-level await and "
+        "project imports work; import again after an edit. Returns the output and the last expression. "
+        "display(x) shows tables and images. `await tool.NAME(a=1)` (js: `tool.NAME({a: 1})`) calls any "
+        "tool and gives its text, or raises ToolError.",
         EvalArguments,
         evaluate,
         EXEC,

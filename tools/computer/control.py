@@ -21,7 +21,7 @@ def missing(bench: Bench) -> str | None:
     if lack := lacking("computer", REQUIREMENTS):
         return lack
     if sys.platform != "darwin" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return "There is no desktop: DISPLAY is not set. Start Workbench in one, or on a virtual one: xvfb-run workbench"
+        return "There is no desktop: DISPLAY is not set. For a virtual one: xvfb-run -a workbench"
     return None
 
 

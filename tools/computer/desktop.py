@@ -19,7 +19,7 @@ import copykitten
 import xa11y
 
 from workbench.core.errors import WorkbenchError, explain
-from workbench.core.plaintext import one_line
+from workbench.core.plaintext import count, one_line
 
 LONGEST_SIDE = 1280
 MOST_ELEMENTS = 1500
@@ -37,7 +37,7 @@ KEY_NAMES = {
 KEY_NAMES |= {way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")}
 KEY_NAMES |= {name.lower(): name for name in ("PageUp", "PageDown", *KEY_NAMES.values())}
 NO_TREE = (
-    "On Linux, windows are read over AT-SPI, which needs at-spi2-core and a session bus (DBUS_SESSION_BUS_ADDRESS). "
+    "On Linux, windows are read over AT-SPI, which needs at-spi2-core and a D-Bus session. "
     "On macOS, give your terminal the Accessibility permission. Screenshots and coordinates work without it."
 )
 
@@ -65,7 +65,7 @@ class Desktop:
 
     def windows(self, request: Request) -> str:
         lines = [
-            f"{one_line(app.name)} (pid {app.pid}): {one_line(window.name or '')}{' [active]' * window.active}"
+            one_line(f"{app.name} (pid {app.pid}): {window.name or ''}") + " [active]" * window.active
             for app, window in self._windows()
         ]
         return "\n".join(lines) or f"No window can be read. {NO_TREE}"
@@ -101,10 +101,22 @@ class Desktop:
         self._input.scroll(self._place(request["target"]), across * request["count"], down * request["count"])
 
     def type(self, request: Request) -> None:
+        text, place = request["text"], None
         if "target" in request:
-            self._input.click(self._place(request["target"]))
+            self._input.click(place := self._place(request["target"]))
             time.sleep(SETTLE_SECONDS)
-        self._input.type_text(request["text"])
+        if isinstance(place, xa11y.Element) and place.editable and not text.isascii():
+            # The keyboard may have no key for these.
+            place.type_text(text)
+            return
+        for at, character in enumerate(text):
+            try:
+                self._input.type_text(character)
+            except xa11y.ActionNotSupportedError:
+                raise WorkbenchError(
+                    f"Typed {count(at, 'character')}, but no key gives {character!r}. "
+                    "Give a text field's ref as the target, or copy the rest and paste it."
+                ) from None
 
     def press(self, request: Request) -> None:
         *held, key = (_key(name) for name in re.split(r"(?<=.)\+(?=.)", request["text"]))
@@ -136,7 +148,7 @@ class Desktop:
         for app in apps:
             # An application may quit while it is being read.
             with contextlib.suppress(xa11y.XA11yError):
-                found += [(app, window) for window in app.children()]
+                found += [(app, window) for window in app.as_element().children()]
         return found
 
     def _outline(self, element: xa11y.Element, depth: int) -> Iterator[str]:

@@ -16,7 +16,8 @@ from tests.support.site import serving
 from workbench.core import events
 from workbench.tools.browser import chromium
 
-FORM = """<title>Form</title><label>Name <input id=name onkeydown="if (event.key == 'Enter') out.append('hi ' + value)"></label>
+FORM = """<title>Form</title><label>Name <input id=name
+onkeydown="if (event.key == 'Enter') out.append('hi ' + value)"></label>
 <select aria-label=Size><option>S<option>L</select><p id=out></p>
 <button onclick="alert('a'); out.append(confirm('sure?'), prompt('who?'))">Ask</button>
 <button disabled>Off</button><i>twice</i><i>twice</i><a href=form.html target=_blank>Pop</a>
@@ -55,6 +56,8 @@ async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browse
     asked = (await browser("click", target="Ask", text="me")).text
     assert "trueme" in asked and "[confirm dialog accepted: sure?]" in asked
     assert (await browser("evaluate", text="({n: out.childNodes.length})")).text == '{"n": 3}'
+    for code in ("(await fetch('/')).status", "const got = await fetch('/'); return got.status"):
+        assert (await browser("evaluate", text=code)).text == "200"
     assert (await browser("screenshot")).images[0].media_type == "image/png"
     assert (
         "HTTP 404" in (await browser("open", tab="other", url=site.url.removeprefix("http://") + "/no")).text
@@ -102,8 +105,8 @@ async def test_probes_and_crashes_arrive_from_pages_frames_and_workers(browser, 
             f"{probe(name)}\nsetTimeout(() => {{ throw new Error('{name}') }})"
         )
     (project / "app.js").write_text(
-        f"""{probe("page")} console.log('plain'); console.log('@BLYCK@ {{broken');
-        new Worker('worker.js'); new SharedWorker('shared.js'); navigator.serviceWorker.register('service.js');
+        f"""{probe("page")} console.log('plain'); console.log('@BLYCK@ {{broken'); new Worker('worker.js');
+        new SharedWorker('shared.js'); navigator.serviceWorker.register('service.js');
         Promise.reject(new RangeError('rejected'));
         setTimeout(() => {{ throw 'a string' }});
         null.x"""
@@ -149,7 +152,8 @@ async def test_allowed_domains_hold_for_redirects_and_subrequests(
     reach = f"""Promise.allSettled([fetch('{there}/fetch'), fetch('/to/{there}/hop'),
         new Promise(done => Object.assign(new Image(), {{onerror: done, src: '{there}/image'}})),
         new Promise(done => new Worker('w.js').onmessage = done),
-        new Promise(done => new WebSocket('{there.replace("http", "ws")}/socket').onerror = done)]).then(() => 1)"""
+        new Promise(done => new WebSocket('{there.replace("http", "ws")}/socket').onerror = done)
+    ]).then(() => 1)"""
     await browser("open", url=f"{here}/form.html")
     await browser("evaluate", text=reach)
     assert len({asked for asked in site.asked if asked.startswith(other)}) == 5

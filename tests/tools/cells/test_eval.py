@@ -113,7 +113,8 @@ async def test_tables_and_images_reach_the_card_and_a_damaged_image_is_left_out(
     Image.new("RGB", (30, 20), "red").save(project / "a.png")
     result = await cell(
         "png = open('a.png', 'rb').read(); display(png, png[:30]); [{'a': 1}, {'a': 2, 'b': 'x'}]",
-        "const png = require('fs').readFileSync('a.png'); display(png, png.subarray(0, 30)); [{a: 1}, {a: 2, b: 'x'}]",
+        "const png = require('fs').readFileSync('a.png'); display(png, png.subarray(0, 30));"
+        "[{a: 1}, {a: 2, b: 'x'}]",
     )
     assert [type(view) for view in result.views] == [CodeView, ImageView, TableView]
     assert result.views[2] == TableView(("a", "b"), (("1", ""), ("2", "x")))
@@ -125,7 +126,8 @@ async def test_probes_are_captured_even_in_a_flood(cell, bench):
     probe = json.dumps('@BLYCK@ {"label":"mid","vals":{"n":1}}')
     result = await cell(
         f"flood = 'x' * 99 + '\\n'; print(flood * 50000); print({probe}); print(flood * 50000); 'end'",
-        f"const flood = ('x'.repeat(99) + '\\n').repeat(50000); for (t of [flood, {probe}, flood]) console.log(t); 'end'",
+        "const flood = ('x'.repeat(99) + '\\n').repeat(50000);"
+        f"for (t of [flood, {probe}, flood]) console.log(t); 'end'",
     )
     [event] = bench.probes.read().events
     assert (event.label, event.vals) == ("mid", {"n": 1})
@@ -184,7 +186,8 @@ async def test_output_streams_and_esc_stops_the_cell_for_good(cell, tool):
     running = asyncio.create_task(
         cell(
             "import asyncio\nn = 0\nprint('going')\nwhile True: n += 1; await asyncio.sleep(0.001)",
-            "let n = 0; console.log('going'); while (true) { n++; await new Promise((go) => setTimeout(go, 1)) }",
+            "let n = 0; console.log('going');"
+            "while (true) { n++; await new Promise((go) => setTimeout(go, 1)) }",
         )
     )
     await until(lambda: printed(tool, "going"))

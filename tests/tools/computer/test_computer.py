@@ -61,7 +61,9 @@ async def test_a_gtk_window_is_read_typed_into_and_clicked(window, computer):
         pass
     tree = await computer("observe", target="order")
     field, send, hide = (re.search(rf"{word}.*ref=(\w+)", tree)[1] for word in ("text_field", "Send", "Hide"))
-    await computer("type", target=field, text="Two Mugs: 24 €, Zoë!")
+    await computer("type", target=field, text="Two Mugs:")
+    assert "Typed 3 characters, but no key gives '€'" in await computer("type", text=" 24€", fails=True)
+    await computer("type", target=field, text=" €, Zoë!")
     await computer("click", target=send)
     await until(lambda: "sent" in window())
     assert "sent Two Mugs: 24 €, Zoë!\n" in window()
