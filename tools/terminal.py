@@ -95,7 +95,7 @@ async def terminal(arguments: TerminalArguments, call: Call) -> Result:
             raise WorkbenchError(f"{pane.id} has ended (exit code {pane.exit_code}).")
         pane.write(arguments.text.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
         quiet = None if matches else 0.8
-    outcome = await watch(pane, arguments.timeout_s, matches=matches, quiet=quiet)
+    outcome = await watch(pane, arguments.timeout_s, matches=matches, quiet=quiet, guesses=False)
     states = {"input": WAITING, "timeout": f"still running after {arguments.timeout_s:g} s"}
     if matches:
         states = {"matched": "matched", "timeout": f"no match after {arguments.timeout_s:g} s"}

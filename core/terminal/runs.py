@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from workbench.core.probes.buffer import Capture, ProbeBuffer
+from workbench.core.terminal.echoes import Echoes
 from workbench.core.terminal.marks import Mark
 
 ECHO_SECONDS = 0.3
@@ -23,6 +24,7 @@ class Runs:
         self._earlier_events = 0
         self._prompt_line = b""
         self._entered = 0.0
+        self._echoes = Echoes()
 
     @property
     def probe_count(self) -> int:
@@ -30,6 +32,8 @@ class Runs:
 
     def typed(self, data: bytes) -> None:
         self.free = False
+        if not self.at_prompt:
+            self._echoes.typed(data)
         if b"\r" in data or b"\n" in data or b"\x03" in data:
             self._entered = time.monotonic()
 
@@ -47,7 +51,7 @@ class Runs:
             self.capture = self._probes.begin_run(
                 source="terminal", pane_id=self._pane_id, command=self.command, cwd=self.cwd
             )
-        self.capture.feed(data)
+        self.capture.feed(self._echoes.without(data))
 
     def mark(self, mark: Mark) -> None:
         if mark.kind == "folder":
@@ -62,6 +66,7 @@ class Runs:
             self.command = "" if self.at_prompt else mark.value.strip()
             self._prompt_line = b""
             self._entered = 0.0
+            self._echoes = Echoes()
 
     def flush(self) -> None:
         if self.capture:

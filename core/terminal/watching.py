@@ -8,13 +8,18 @@ from typing import Literal
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
 from workbench.core.terminal.pane import Pane
-from workbench.core.terminal.waiting import looks_like_waiting, processor_seconds, reads_terminal
+from workbench.core.terminal.waiting import (
+    Interest,
+    interest_in_terminal,
+    looks_like_waiting,
+    processor_seconds,
+)
 from workbench.core.tool import Result
 from workbench.core.views import TerminalView
 
 OUTPUT_LIMIT = 16_000
 SURE_AFTER_SECONDS = 0.4
-GUESS_AFTER_SECONDS = 2.5
+GUESS_AFTER_SECONDS = 2
 
 Outcome = Literal["exited", "input", "matched", "quiet", "timeout"]
 
@@ -25,8 +30,12 @@ async def watch(
     *,
     matches: Callable[[str], bool] | None = None,
     quiet: float | None = None,
+    guesses: bool = True,
 ) -> Outcome:
-    """Wait for the command to end, ask for input, print a match, or be silent for `quiet` seconds."""
+    """Wait for the command to end, ask for input, print a match, or be silent for `quiet` seconds.
+
+    Without `guesses`, only a program that is surely blocked on its input counts as asking.
+    """
     started = time.monotonic()
     searched, next_check, used = -1.0, 0.0, -1.0
     while True:
@@ -41,12 +50,12 @@ async def watch(
             return "exited"
         if silence >= SURE_AFTER_SECONDS and now >= next_check and pane.owner == "agent" and not matches:
             next_check = now + min(1, silence)
-            if await asyncio.to_thread(reads_terminal, pane.pty.pid):
+            interest = await asyncio.to_thread(interest_in_terminal, pane.pty.pid)
+            if interest is Interest.READS:
                 return "input"
             before, used = used, await asyncio.to_thread(processor_seconds, pane.pty.pid)
-            last_line = pane.text(max(0, pane.transcript.size - 500)).rpartition("\n")[2]
             idle = silence >= GUESS_AFTER_SECONDS and abs(used - before) < 0.03
-            if idle and pane.exit_code is None and looks_like_waiting(pane.pty.fd, last_line):
+            if guesses and idle and pane.exit_code is None and _seems_to_wait(pane, interest):
                 return "input"
         if quiet is not None and silence >= quiet:
             return "quiet"
@@ -56,6 +65,12 @@ async def watch(
         await asyncio.sleep(0.05 if matches else 0.002)
         if pane.exit_code is None or matches:
             await pane.changed(min(0.1, timeout))
+
+
+def _seems_to_wait(pane: Pane, interest: Interest) -> bool:
+    if interest is not Interest.UNKNOWN:
+        return interest is Interest.LISTENS
+    return looks_like_waiting(pane.pty.fd, pane.text(max(0, pane.transcript.size - 500)).rpartition("\n")[2])
 
 
 async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
@@ -78,4 +93,4 @@ async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
     )
 
 
-WAITING = "waiting for input: answer with terminal send, or stop it"
+WAITING = "waiting for input: answer with terminal send, or use terminal wait or stop"

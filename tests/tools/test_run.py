@@ -97,3 +97,32 @@ async def test_the_agent_never_controls_the_users_shell(tool, bench):
 async def test_bad_input_names_its_cause(tool, name, arguments, words):
     result = await tool(name, **arguments)
     assert result.is_error and words in result.text
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import select; select.select([0], [], [])",
+        "import select; p = select.poll(); p.register(0, select.POLLIN); p.poll()",
+        "import asyncio; l = asyncio.new_event_loop(); l.add_reader(0, print); l.run_forever()",
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a process waits for")
+async def test_waiting_through_an_event_loop_is_noticed_too(tool, code):
+    assert "waiting for input" in (await tool("run", command=f"{sys.executable} -c '{code}'")).text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a process waits for")
+async def test_output_that_only_looks_like_a_question_is_waited_for(tool):
+    assert "exit code 0" in (await tool("run", command="printf 'Building: '; sleep 3.5")).text
+
+
+@pytest.mark.parametrize("by_key", [True, False])
+async def test_a_typed_probe_is_no_event_until_the_program_prints_it(tool, bench, project, by_key):
+    pane = await bench.panes.run("cat", project)
+    line = b'@BLYCK@ {"label":"x"}\r'
+    for keys in [bytes([key]) for key in line] if by_key else [line]:
+        pane.write(keys)
+        await pane.changed(1)
+    await until(lambda: pane.text().count("label") == 2 and pane.text().endswith("\n"))
+    assert len(bench.probes.read().events) == 1
