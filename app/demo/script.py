@@ -33,14 +33,14 @@ def _story() -> Generator[Scripted, list[str], None]:
     )
     (reading,) = yield say(use("debug_read", label="coupon"))
     amounts = [f"`{event['vals']['amount']}`" for event in json.loads(reading)["events"]]
-    *_, tests = yield say(
+    yield say(
         f"One checkout applied the coupon {len(amounts)} times: to {', then to '.join(amounts)}. "
         "`Cart.subtotal` has already taken it off.",
         use("replace", path="shop/checkout.py", old="apply_coupon(subtotal, cart.coupon)", new="subtotal"),
         use("replace", path="shop/checkout.py", old="from shop.coupons import apply_coupon\n\n", new=""),
-        use("run", command=f"python3 main.py && {TESTS}"),
+        use("run", command="python3 main.py"),
     )
-    yield say(use("debug_strip", path="shop"))
+    _, tests = yield say(use("debug_strip", path="shop"), use("run", command=TESTS))
     passed = re.search(r"Ran (\d+) tests.*OK", tests, re.DOTALL)
     checked = f"All {passed[1]} tests pass" if passed else "The tests still fail"
     yield say(
