@@ -29,26 +29,21 @@ async def test_the_agent_finds_the_web_shops_bug_from_both_sides_probes(agent, m
     need("chromium")
     shutil.copytree(REPOSITORY / "examples/web-shop", project, dirs_exist_ok=True)
 
+    def latest(pattern):
+        return re.findall(pattern, json.dumps(model.requests[-1]["messages"]))[-1]
+
     def start():
         return (
             say(use("run", command=f"{sys.executable} server.py 0", background=True)),
-            lambda request: say(use("terminal", action="wait", pane=pane(), pattern="Serving on .*/")),
-            lambda request: say(
-                use(
-                    "browser",
-                    action="open",
-                    url=re.findall(r"http://\S+/", json.dumps(request["messages"]).replace("\\n", " "))[-1],
-                ),
-                *(
-                    use("browser", action="click", target=name)
-                    for name in ("Add mug", "Add mug", "Check out")
-                ),
+            lambda _: say(
+                use("terminal", action="wait", pane=latest(r"agent-\d+"), pattern="Serving on .*/")
+            ),
+            lambda _: say(use("browser", action="open", url=latest(r"http://127.0.0.1:\d+/"))),
+            say(
+                *(use("browser", action="click", target=name) for name in ("Add mug", "Add mug", "Check out"))
             ),
             say(use("debug_read")),
         )
-
-    def pane():
-        return re.findall(r"agent-\d+", json.dumps(model.requests[-1]["messages"]))[-1]
 
     model.script(*start(), say("The server ignores the quantity."))
     await agent.ask("The shop charges too little.")

@@ -17,7 +17,7 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
 from workbench.tools.browser.domains import address, refusal
-from workbench.tools.browser.service import Tabs, plain
+from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.tools import BrowserArguments
 from workbench.tools.readers.images import fitted
@@ -43,7 +43,7 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
             tab = tabs.named(arguments.tab)
         if arguments.action == "close":
             await tabs.close(tab)
-            return Result(f"Closed {tab.name}. A tab of the user's own browser is only let go.", tab.name)
+            return Result(f"{'Let go of tab' if tab.name == ADOPTED_TAB else 'Closed'} {tab.name}.")
         before = set(tabs.by_name)
         result = await _attempt(tab, arguments)
         for name in sorted(tabs.by_name.keys() - before):
@@ -155,7 +155,8 @@ async def _value_of(code: str, scope: Page | Locator) -> object:
         return await scope.evaluate(code)
     except Error as error:
         # These are raised before any of the code has run.
-        if not re.search("SyntaxError: (await is only valid|Illegal return)", error.message):
+        misplaced = r"SyntaxError: (await is only valid|Illegal return|Unexpected identifier|missing \))"
+        if not (re.search(r"\b(await|return)\b", code) and re.search(misplaced, error.message)):
             raise
     is_body = re.search(r"\breturn\b|;\s*\S|^\s*(const|let|var)\b", code)
     return await scope.evaluate(f"async () => {{{code}\n}}" if is_body else f"async () => {code}")

@@ -108,9 +108,8 @@ class Chromium:
         self.visible = not self.settings.headless and has_display()
         self._leaders: list[int] = []
 
-    async def start(self, playwright: Playwright, progress: Progress) -> None:
+    async def start(self, playwright: Playwright, program: str) -> None:
         flags = Domains(self.settings.allowed_domains).flags()
-        program = installed(self._bench) or await download(self._bench, playwright, progress)
         profile, self._lock = claim_profile(self._bench.roots.cwd)
         try:
             self.context = await playwright.chromium.launch_persistent_context(

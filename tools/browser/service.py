@@ -20,7 +20,7 @@ from playwright.async_api import (
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
-from workbench.tools.browser.chromium import Chromium, Progress
+from workbench.tools.browser.chromium import Chromium, Progress, download, installed
 from workbench.tools.browser.console import Console
 from workbench.tools.browser.domains import Domains
 from workbench.tools.browser.tab import Tab
@@ -49,6 +49,7 @@ class Tabs:
         self.current = ""
         self.workers = Console(bench, "browser-workers")
         self._starting: asyncio.Task[Playwright] | None = None
+        self._launching: asyncio.Task[BrowserContext] | None = None
         self._own: Chromium | None = None
         self._theirs: Browser | None = None
         self._changing = asyncio.Lock()
@@ -70,6 +71,8 @@ class Tabs:
             if (tab := self.by_name.get(name)) and tab.crashed:
                 await self._close(tab)
             if name not in self.by_name:
+                if name == ADOPTED_TAB:
+                    raise WorkbenchError("No tab is attached. Only the user can, with /browser attach.")
                 if len(self.by_name) >= MOST_TABS:
                     raise WorkbenchError(f"{MOST_TABS} tabs are open, which is the limit. Close one.")
                 await self._new_tab(name, progress)
@@ -86,6 +89,7 @@ class Tabs:
             domains = Domains(settings.allowed_domains)
             if settings.allowed_domains:
                 await self.detach()
+            await self._launched()
             if not (own := self._own) or own.settings == settings:
                 return
             pages = {
@@ -129,9 +133,8 @@ class Tabs:
     async def detach(self) -> bool:
         theirs, self._theirs = self._theirs, None
         if theirs:
-            for tab in [tab for tab in self.by_name.values() if tab.page.context in theirs.contexts]:
+            if tab := self.by_name.get(ADOPTED_TAB):
                 self._forget(tab)
-            self._bench.bus.publish(BadgeChanged("browser", ""))
             # Over a debugging port, this only disconnects.
             await theirs.close()
         return theirs is not None
@@ -139,6 +142,7 @@ class Tabs:
     async def aclose(self) -> None:
         try:
             await self.detach()
+            await self._launched(2)
             await self._end_own()
         finally:
             if self._starting:
@@ -149,19 +153,32 @@ class Tabs:
         return await asyncio.shield(self._starting)
 
     async def _context(self, progress: Progress) -> BrowserContext:
+        await self._launched()
         if self._own and self._own.context.is_closed():
             await self._end_own()
-        if not self._own:
-            own = Chromium(self._bench)
-            try:
-                await own.start(await self._playwright(), progress)
-            except Error as error:
-                raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
-            self._own = own
-            self._listen(own.context)
-            if own.context.browser:
-                await listen_to_workers(own.context.browser, self.workers)
-        return self._own.context
+        if self._own:
+            return self._own.context
+        playwright = await self._playwright()
+        program = installed(self._bench) or await download(self._bench, playwright, progress)
+        # Esc cannot stop a launch, so it finishes, and the next call uses that browser.
+        self._launching = asyncio.create_task(self._launch(playwright, program))
+        return await asyncio.shield(self._launching)
+
+    async def _launched(self, timeout: float | None = None) -> None:
+        if self._launching and not self._launching.done():
+            await asyncio.wait([self._launching], timeout=timeout)
+
+    async def _launch(self, playwright: Playwright, program: str) -> BrowserContext:
+        own = Chromium(self._bench)
+        try:
+            await own.start(playwright, program)
+        except Error as error:
+            raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
+        self._own = own
+        self._listen(own.context)
+        if own.context.browser:
+            await listen_to_workers(own.context.browser, self.workers)
+        return own.context
 
     async def _new_tab(self, name: str, progress: Progress) -> Tab:
         context = await self._context(progress)
@@ -175,11 +192,9 @@ class Tabs:
         return tab
 
     async def _close(self, tab: Tab) -> None:
-        if not (self._own and tab.page.context is self._own.context):
+        if tab.name == ADOPTED_TAB:
             await self.detach()
-        elif any(
-            other is not tab and other.page.context is self._own.context for other in self.by_name.values()
-        ):
+        elif any(other is not tab and other.name != ADOPTED_TAB for other in self.by_name.values()):
             await tab.page.close()
         else:
             await self._end_own()
@@ -200,7 +215,7 @@ class Tabs:
     def _forget(self, tab: Tab) -> None:
         if self.by_name.get(tab.name) is tab:
             del self.by_name[tab.name]
-            if self._theirs and tab.page.context in self._theirs.contexts:
+            if tab.name == ADOPTED_TAB:
                 self._bench.bus.publish(BadgeChanged("browser", ""))
             if self.current == tab.name:
                 self.current = next(reversed(self.by_name), "")

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextvars
+import re
 import signal
 import time
 from collections.abc import Callable
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.plaintext import count
+from workbench.core.plaintext import count, one_line
 from workbench.core.probes.buffer import Capture
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, TextView
@@ -121,7 +122,7 @@ class Kernel:
             summary = summary or count(capture.count, "probe")
         shown = await outputs.render()
         text = shown.text.strip("\n")
-        summary = summary or text.rpartition("\n")[2][:40]
+        summary = summary or (count(text.count("\n") + 1, "line") if "\n" in text else one_line(text, 40))
         images = () if failed else tuple(shown.images)
         return Result(text, summary, (source, *shown.views), images, is_error=failed)
 
@@ -137,7 +138,7 @@ class Kernel:
             return "timed out"
         if last["kind"] == "ended":
             return "process died"
-        headings = [line for line in error.split("\n") if line[:1].strip() and ":" in line] or [error]
+        headings = [line for line in error.split("\n") if re.match(r"[\w.]+(:|$)", line)] or [error]
         return str(headings[-1 if self._language == "python" else 0].partition(":")[0][:40])
 
     def _tell_loss(self, outputs: Outputs) -> None:

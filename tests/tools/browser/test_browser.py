@@ -189,6 +189,15 @@ async def test_with_none_installed_chromium_is_downloaded_with_progress(
     assert any("Downloading Chromium: 100%" in text for text in shown)
 
 
+async def test_esc_during_the_launch_leaves_one_usable_browser(browser, site):
+    opening = asyncio.create_task(browser("open", url=site.url))
+    await until(lambda: running_on(os.environ["XDG_STATE_HOME"]))
+    opening.cancel()
+    assert "Form" in (await browser("open", url=f"{site.url}/form.html")).text
+    await browser("close")
+    assert not running_on(os.environ["XDG_STATE_HOME"])
+
+
 async def test_without_playwright_the_install_command_is_given(browser, monkeypatch):
     monkeypatch.setitem(sys.modules, "playwright", None)
     assert f"{sys.executable} -m pip install 'playwright>=" in (await browser("tabs")).text

@@ -28,6 +28,7 @@ from typing import Any, Callable  # noqa: UP035
 TABLE_ROWS = 100
 VALUE_CHARACTERS = 1_000_000
 IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
+HANDLER = (__file__, "_interrupt")
 
 
 class ToolError(Exception):
@@ -110,7 +111,8 @@ def table_of(value: Any) -> dict[str, Any] | None:
 
 def described(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    frames = [frame for frame in report.stack if frame.filename != __file__]
+    stack = itertools.takewhile(lambda frame: (frame.filename, frame.name) != HANDLER, report.stack)
+    frames = [frame for frame in stack if frame.filename != __file__]
     first = next((at for at, frame in enumerate(frames) if frame.filename.startswith("<cell")), len(frames))
     report.stack = traceback.StackSummary.from_list(frames[first:])
     return "".join(report.format()).rstrip()[-VALUE_CHARACTERS:]
@@ -181,6 +183,8 @@ class Kernel:
                 self._run(cell["code"], cell["name"])
             finally:
                 self._running = False
+        except asyncio.CancelledError:
+            error = "Interrupted"
         except BaseException as raised:
             error = described(raised)
         if os.getpid() != self._pid:
