@@ -34,6 +34,8 @@ def plan_probe(path: Path, name: str, line: int, label: str, expr: str) -> Inser
     if language is None or not language.statement:
         able = ", ".join(each.name for each in languages.known().values() if each.statement)
         advice = f" Call the helper from debug_shim {language.name} instead." if language else ""
+        if language and language.name == "c":
+            advice = " The `probes` of the debug tool work in C++."
         raise WorkbenchError(f"debug_probe cannot write into {name}. It knows: {able}.{advice}")
     if not 1 <= line <= len(file.lines):
         raise WorkbenchError(f"There is no line {line}: {name} has {count(len(file.lines), 'line')}.")

@@ -47,5 +47,8 @@ def of_file(path: Path, text: str) -> Language | None:
     for language in known().values():
         if path.suffix[1:].lower() in language.extensions.split():
             return language._replace(grammar="tsx") if path.suffix == ".tsx" else language
+    if path.suffix.lower() in (".cpp", ".cc", ".cxx", ".hpp", ".hh"):
+        # What C prints with can be stripped from C++, but its shim does not compile there.
+        return known()["c"]._replace(grammar="cpp", statement="")
     runner = re.match(r"#!.*[/ ](?:(python)[\d.]*|(node)|(?:ba|da)?(sh))\b", text[:200])
     return named(runner[runner.lastindex or 0]) if runner else None

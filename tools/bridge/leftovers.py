@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # ripgrep finds the few files that are worth parsing.
 SEARCH = ("--files-with-matches", "--null", "--fixed-strings", "--regexp", MARKER, "--")
 LISTED_PER_FILE = 1000
+PAGES = (".html", ".htm", ".vue", ".svelte", ".astro")
 
 
 class Leftover(NamedTuple):
@@ -79,6 +80,9 @@ def survey_files(paths: Iterable[Path], show: Callable[[Path], str], *, added_on
 
 def _survey_file(path: Path, file: textfile.TextFile, result: Survey, added_only: bool) -> None:
     language = languages.of_file(path, file.text)
+    if language is None and path.suffix.lower() in PAGES:
+        _survey_page(path, file, result, added_only)
+        return
     if language is None:
         rows = [(number, line) for number, line in enumerate(file.lines, 1) if MARKER in line]
         result.found.extend(
@@ -92,6 +96,30 @@ def _survey_file(path: Path, file: textfile.TextFile, result: Survey, added_only
     if stripped != file.text:
         result.changes.append(Change(path, file.data, file.encode(stripped)))
     result.found.extend(Leftover(path, *marker) for marker in markers)
+
+
+def _survey_page(path: Path, file: textfile.TextFile, result: Survey, added_only: bool) -> None:
+    """Each <script> element is a program of its own."""
+    from workbench.core.workspace.changes import Change
+    from workbench.tools.bridge.removal import survey
+
+    rows = [(number, line) for number, line in enumerate(file.lines, 1) if MARKER in line]
+    found = {number: Leftover(path, number, False, "not code", line) for number, line in rows}
+
+    def strip(element: re.Match[str]) -> str:
+        opening, code = element[1], element[2]
+        data = re.search(r"""\btype\s*=(?!\s*["']?(?:module|\w+/(?:java|type)script))""", opening or "")
+        if not opening or data or MARKER not in code:
+            return element[0]
+        markers, stripped = survey(code, path, languages.named("ts"), added_only=added_only)
+        above = textfile.with_lf(file.text[: element.start(2)]).count("\n")
+        found.update({each.line + above: Leftover(path, each.line + above, *each[1:]) for each in markers})
+        return opening + stripped + element[3]
+
+    scripts = r"(?is)<!--.*?(?:-->|\Z)|(<script\b[^>]{0,2000}>)(.*?)(</script|\Z)"
+    if (text := re.sub(scripts, strip, file.text)) != file.text:
+        result.changes.append(Change(path, file.data, file.encode(text)))
+    result.found.extend(found.values())
 
 
 def _survey_companions(named: list[Path], result: Survey) -> None:

@@ -29,6 +29,7 @@ class Place(NamedTuple):
 
 def find_place(source: Source, row: int) -> Place | None:
     offset = source.start_of(row) + len(source.indent(row))
+    offset += _guarding_semicolon(source, row)
     text = source.line(row).strip()
     around = list(ancestors(source.at(offset)))
     gap = not text or "comment" in around[0].kind()
@@ -51,6 +52,14 @@ def find_place(source: Source, row: int) -> Place | None:
         elif _is_declaration(node, source, row) and (place := _first_within(source, node, row)):
             return place
     return _first_within(source, source.root, row) or _last_before(source, row)
+
+
+def _guarding_semicolon(source: Source, row: int) -> bool:
+    """JavaScript that is written without semicolons has one at the start of a line such as `;[a] = b`."""
+    if source.language.name not in ("js", "ts") or not re.match(r"\s*;[(\[`]", source.line(row)):
+        return False
+    owner = source.at(source.start_of(row) + len(source.indent(row))).parent()
+    return owner is not None and (owner.kind() != "empty_statement" or source.is_statement(owner))
 
 
 def _is_declaration(node: SgNode, source: Source, row: int) -> bool:
@@ -127,9 +136,10 @@ def _before(source: Source, node: SgNode) -> Place | None:
         if source.language.name != "rust":
             break
         node = above
-    if not source.begins_line(node):
-        return None
     row = source.first_row(node)
+    guarded = span(node)[0] == source.start_of(row) + len(source.indent(row)) + 1
+    if not (source.begins_line(node) or (guarded and _guarding_semicolon(source, row))):
+        return None
     indent = source.indent(row)
     while row and _ATTACHED.match(source.line(row - 1)):
         row -= 1

@@ -170,8 +170,23 @@ def _output_cuts(source: Source, statements: list[SgNode], going: list[_Cut]) ->
                 end += trailing.end()
             elif source.language.name == "python":
                 start = len(re.sub(r";[ \t]*$", "", source.text[:start]))
+        if not filler and source.language.name in ("js", "ts"):
+            end, filler = _keeping_neighbours_apart(source, node, going)
         cuts.append(_Cut(start, end, filler))
     return cuts
+
+
+def _keeping_neighbours_apart(source: Source, node: SgNode, going: list[_Cut]) -> tuple[int, str]:
+    """Where a cut ends, and what it leaves. Without a semicolon, `a = 1` and `[b].map(f)` would join up."""
+    end, last = span(node)[1], node.children()[-1]
+    if last.kind() == ";" and source.begins_line(last):
+        code = [child for child in node.children()[:-1] if not is_comment(child)]
+        return span(code[-1])[1], ""
+    staying = [each for each in node.prev_all() if not is_comment(each) and _Cut(*span(each)) not in going]
+    before = max(staying, key=span, default=None)
+    after = next((each for each in node.next_all() if not is_comment(each)), None)
+    open_ended = before and before.is_named() and not before.text().endswith(";")
+    return end, ";" if open_ended and after and after.text()[0] in "([`+-/<" else ""
 
 
 def _filler(source: Source, node: SgNode, going: list[_Cut]) -> str:

@@ -102,7 +102,11 @@ def _inside_go(source: Source, code: str, path: Path) -> Support:
 def _inside_java(source: Source, place: Place, code: str) -> Support | None:
     """A class on one line, nested in the top-level class that holds the probe."""
     chain = list(ancestors(place.block))
-    if not re.search(r"\bvoid\s+main\s*\(", source.text) or chain[-3].kind() != "class_body":
+    if (
+        not re.search(r"\bvoid\s+main\s*\(", source.text)
+        or len(chain) < 4
+        or chain[-3].kind() != "class_body"
+    ):
         return None
     member, owner = chain[-4], chain[-2]
     if "class BlyckProbe" in owner.text():

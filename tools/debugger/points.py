@@ -5,6 +5,7 @@ from pathlib import Path
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
+from workbench.tools.bridge.marks import PROBE_MARK
 from workbench.tools.debugger.backend import Point
 from workbench.tools.debugger.tools import POINTS, DebugArguments
 
@@ -29,7 +30,8 @@ def requested_points(bench: Bench, arguments: DebugArguments) -> tuple[list[Poin
         points.append(Point("probe", path, probe.line, label=probe.label, expr=probe.expr))
     points += [Point("trace", function=name, label=name) for name in dict.fromkeys(arguments.trace)]
     for point in points:
-        point.problem = _problem(point.path, point.line) if point.path else ""
+        if point.path:
+            _settle(point, point.path)
     return [each for each in points if not each.problem], [each for each in points if each.problem]
 
 
@@ -38,12 +40,18 @@ def _path(bench: Bench, arguments: DebugArguments, name: str) -> Path:
     return path if path.exists() or not arguments.cwd else bench.roots.resolve(Path(arguments.cwd, name))
 
 
-def _problem(path: Path, line: int) -> str:
+def _settle(point: Point, path: Path) -> None:
+    """A point on a line that `debug_probe` added goes to the statement below, or it would hit within it."""
     if not path.is_file():
-        return "there is no such file"
+        point.problem = "there is no such file"
+        return
     with path.open(encoding="latin-1") as file:
-        lines = sum(1 for _ in file)
-    return "" if 1 <= line <= lines else f"the file has {count(lines, 'line')}"
+        added = [line.rstrip().endswith(PROBE_MARK) for line in file]
+    if not 1 <= point.line <= len(added):
+        point.problem = f"the file has {count(len(added), 'line')}"
+        return
+    while point.line < len(added) and added[point.line - 1]:
+        point.line += 1
 
 
 def same_place(one: Point, other: Point) -> bool:

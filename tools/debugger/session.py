@@ -149,6 +149,9 @@ class Session:
         # An assertion's message is coloured when the program has a terminal.
         halt = halt._replace(text=re.sub(r"\x1b\[[\d;]*m", "", halt.text).rstrip())
         found = await snapshot.take(self.bench, self.backend, halt)
+        if halt.reason == "step" and found.at_probe and not self.gate:
+            await self._go("step_over", found)
+            return
         verdict = await self.gate(self, found) if self.gate and halt.reason != "pause" else found
         if isinstance(verdict, str):
             await self._go(verdict, found)

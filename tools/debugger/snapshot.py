@@ -11,10 +11,12 @@ from workbench.core.plaintext import one_line
 from workbench.core.probes.places import BORROWED_FOLDERS
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
+from workbench.tools.bridge.marks import PROBE_MARK
 from workbench.tools.debugger.backend import Backend, Declined, Frame, Halt, Variable
 from workbench.tools.debugger.dap_values import is_pointee
 
 SOURCE_LINES = 4
+FOLDED_PROBE = "(a line added by debug_probe)"
 VALUE_CHARACTERS = 200
 SEARCHED_THREADS = 20
 SHOWN_LOCALS = 40
@@ -43,6 +45,13 @@ class Snapshot:
     @property
     def frame(self) -> Frame | None:
         return self.frames[self.index] if self.frames else None
+
+    @property
+    def at_probe(self) -> bool:
+        if not self.source or not self.frame:
+            return False
+        lines = dict(enumerate(self.source.code.split("\n"), self.source.first_line))
+        return lines.get(self.frame.line, "").strip() == FOLDED_PROBE
 
 
 def is_own(bench: Bench, path: Path | None) -> bool:
@@ -74,6 +83,11 @@ async def take(bench: Bench, backend: Backend, halt: Halt, index: int | None = N
     return snapshot
 
 
+def _shown(line: str) -> str:
+    added = line.rstrip().endswith(PROBE_MARK)
+    return line.removesuffix(line.lstrip()) + FOLDED_PROBE if added else line.rstrip("\r\n")[:300]
+
+
 def _source(bench: Bench, frame: Frame) -> CodeView | None:
     if frame.path is None:
         return None
@@ -82,7 +96,7 @@ def _source(bench: Bench, frame: Frame) -> CodeView | None:
     except (WorkbenchError, OSError):
         return None
     first = max(1, frame.line - SOURCE_LINES)
-    code = "\n".join(line.rstrip("\r\n")[:300] for line in lines[first - 1 : frame.line + SOURCE_LINES])
+    code = "\n".join(map(_shown, lines[first - 1 : frame.line + SOURCE_LINES]))
     return (
         CodeView(code, bench.roots.show(frame.path), first_line=first, marked_line=frame.line)
         if code

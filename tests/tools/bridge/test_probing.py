@@ -269,3 +269,12 @@ async def test_a_python_probe_gives_a_dataclass_by_field(tool, project):
     (project / "main.py").write_text(code + "probe = A(1, 'x')\npass\n")
     await probe(tool, "main.py", 7, "probe")
     assert printed(build("python", project)().stderr)[0]["vals"] == {"probe": {"n": 1}}
+
+
+async def test_a_probe_fits_before_a_line_that_starts_with_a_semicolon(tool, project):
+    code = "let sum = 0\nfor (const x of [1, 2]) sum += x\n;[sum] = [0]\n"
+    (project / "a.js").write_text(code)
+    await probe(tool, "a.js", 3, "sum")
+    assert printed(call(project, need("node"), "a.js").stderr)[0]["vals"] == {"sum": 3}
+    await tool("debug_strip")
+    assert (project / "a.js").read_text() == code

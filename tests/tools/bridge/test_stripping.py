@@ -22,6 +22,11 @@ REMOVED = [
     ("a.py", 'x = 1\r\nlogging.info("§ %s", a)\r\ny = 2', "x = 1\r\ny = 2"),
     ("a.js", "if (a)\n  console.log(`§ ${b}`);\nelse c();\n", "if (a)\n  {}\nelse c();\n"),
     ("a.js", "f(() => { console.error('§', JSON.stringify({\n a })); });\n", "f(() => { });\n"),
+    ("a.js", "let y = 1\nconsole.log('§ {}')\n;[1].map(f)\n", "let y = 1\n;[1].map(f)\n"),
+    ("a.js", "let y = 1\nconsole.log('§ {}');\nconsole.log('§ {}');\n(f)()\n", "let y = 1\n;\n(f)()\n"),
+    ("a.js", "let y = 1;\nconsole.log('§ {}');\n(f)()\n", "let y = 1;\n(f)()\n"),
+    ("a.cpp", 'namespace a {\nvoid f() {\n  printf("§ {}");\n}\n}\n', "namespace a {\nvoid f() {\n}\n}\n"),
+    ("a.vue", '<p>a</p>\r\n<script lang="ts">\r\nlet a: B\r\nconsole.log("§ {}")\r\n</script>\r\n', '<p>a</p>\r\n<script lang="ts">\r\nlet a: B\r\n</script>\r\n'),
     ("a.tsx", 'console.log("[app] § " + j);\nconst a = <b />;\n', "const a = <b />;\n"),
     ("a.sh", "if a; then\n  echo '§ {}' >&2\nfi\nprintf '§ %s\\n' \\\n  \"$b\"\n", "if a; then\n  :\nfi\n"),
     ("a.sh", "f() { echo '§ {}'; }\n", "f() { :; }\n"),
@@ -139,3 +144,12 @@ def test_the_schemas_keep_to_their_budget():
     from workbench.tools.bridge.tools import TOOLS
 
     assert len(json.dumps([each.definition for each in TOOLS], separators=(",", ":"))) <= 3000
+
+
+async def test_only_the_running_scripts_of_a_page_are_stripped(tool, project):
+    output = f'console.log("{M} {{}}");'
+    page = f'<pre>{output}</pre>\n<!-- <script>{output}</script> -->\n<script type="text/plain">{output}</script>\n<script>%s</script>\n'
+    (project / "a.html").write_text(page % output)
+    assert "a.html:4: removable" in (await tool("debug_release_check")).text
+    await tool("debug_strip")
+    assert (project / "a.html").read_text() == page % ""

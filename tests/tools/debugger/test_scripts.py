@@ -317,3 +317,15 @@ async def test_a_result_holds_neither_the_launchers_frames_nor_colour_codes(debu
     assert 'last):\n  File "' in text and "debugpy" not in text and "runpy" not in text
     code = 'throw new Error("\\x1b[31mred\\x1b[39m");\n'
     assert "Error: red\n" in await debug("launch", program=debug.write("a.js", code))
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("a.py", "x = 1\nx += 1\nx += 2\n"), ("a.js", "let x = 1;\nx += 1;\nx += 2;\n")]
+)
+async def test_breakpoints_and_steps_pass_over_an_inserted_probe(name, code, debug, tool):
+    debug.write(name, code)
+    for line in (3, 2):
+        await tool("debug_probe", path=name, line=line, label="p", expr="x")
+    text = await debug("launch", program=name, breakpoints=[at(name, 2)])
+    assert f"at {name}:3 " in text and "2:(a line added by debug_probe)" in text
+    assert f"at {name}:5 " in await debug("step_in")
