@@ -12,9 +12,10 @@ import pytest
 
 from tests.support.model import say, use
 from tests.support.programs import WORKBENCH, need, until
-from tests.support.site import serving
+from tests.support.site import serving, virtual_display
 from workbench.core import events
 from workbench.tools.browser import chromium
+from workbench.tools.browser.service import Tabs
 
 FORM = """<title>Form</title><label>Name <input id=name
 onkeydown="if (event.key == 'Enter') out.append('hi ' + value)"></label>
@@ -221,3 +222,19 @@ async def test_chromium_and_kernels_end_with_workbench_on_a_signal(model, site, 
         return [process for process in found if process in family and process.info["status"] != "zombie"]
 
     await until(lambda: not alive())
+
+
+@pytest.mark.parametrize("hidden", [True, False])
+async def test_a_dialog_between_actions_is_never_accepted_and_blocks_nothing(
+    browser, site, bench, monkeypatch, hidden
+):
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    bench.change_setting("browser.headless", hidden)
+    with virtual_display() as display:
+        monkeypatch.setenv("DISPLAY", display)
+        await browser("open", url=f"{site.url}/form.html")
+        page = bench.service(Tabs).named("main").page
+        async with page.context.expect_event("dialog"):
+            await page.evaluate("setTimeout(() => out.append(confirm('erase?')))")
+        assert (await browser("evaluate", text="out.innerText")).text.startswith('"false"')
+        await browser("close")
