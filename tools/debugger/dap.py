@@ -115,8 +115,9 @@ class DapBackend:
         dead.cancel()
         if not self._adapter.configure_first:
             await self._configure()
-        with contextlib.suppress(Declined):
-            await wire.ask("configurationDone", timeout=START_SECONDS)
+        if self._capabilities.get("supportsConfigurationDoneRequest"):
+            with contextlib.suppress(Declined):
+                await wire.ask("configurationDone", timeout=START_SECONDS)
         await starting
 
     async def _configure(self) -> None:
@@ -138,6 +139,8 @@ class DapBackend:
     async def _on_event(self, event: str, body: Json) -> None:
         if event == "initialized":
             self._initialized.set()
+        elif event == "capabilities":
+            self._capabilities |= body.get("capabilities") or {}
         elif event == "stopped":
             self._stops.put_nowait(body)
         elif event == "breakpoint" and body.get("reason") == "changed":
@@ -222,8 +225,11 @@ class DapBackend:
             self._take_placements(list(groups.values()), reply)
 
     def _condition(self, group: list[Point]) -> Json:
-        """Points that share a place need every hit, so their conditions are checked here instead."""
-        return {"condition": group[0].condition} if len(group) == 1 and group[0].condition else {}
+        return {"condition": group[0].condition} if self._adapter_checks(group) and group[0].condition else {}
+
+    def _adapter_checks(self, group: list[Point]) -> bool:
+        """If not, conditions are checked here. Points that share a place need every hit."""
+        return len(group) == 1 and bool(self._capabilities.get("supportsConditionalBreakpoints"))
 
     def _take_placements(self, groups: list[list[Point]], reply: Json) -> None:
         for group, placement in zip(groups, reply.get("breakpoints", ()), strict=False):
@@ -250,7 +256,9 @@ class DapBackend:
     async def next_halt(self) -> Halt | None:
         if (stop := await self._stops.get()) is None:
             return None
-        thread = self._halted = stop.get("threadId") or next(iter(await self.threads()), 0)
+        thread = self._halted = (
+            stop["threadId"] if "threadId" in stop else next(iter(await self.threads()), 0)
+        )
         reason, text = stop.get("reason", "pause"), stop.get("text") or stop.get("description") or ""
         if self._pausing and "breakpoint" not in reason and reason != "step":
             reason, text = "pause", ""
@@ -299,7 +307,7 @@ class DapBackend:
         for point in here:
             if point.kind == "probe":
                 await self._probe(point, frame)
-            elif len(here) == 1 or await self._holds(point.condition, frame):
+            elif self._adapter_checks(here) or await self._holds(point.condition, frame):
                 point.hits += reason != "step"
                 stays = True
         return reason if stays or reason == "step" else "passing"
@@ -334,7 +342,7 @@ class DapBackend:
 
     async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
         frames = []
-        for each in (await self._ask("stackTrace", threadId=thread, levels=levels))["stackFrames"]:
+        for each in (await self._ask("stackTrace", threadId=thread, levels=levels))["stackFrames"][:levels]:
             name = (each.get("source") or {}).get("path")
             path = self._bench.roots.resolve(self._target.cwd / name) if name else None
             frames.append(

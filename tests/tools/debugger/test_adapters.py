@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +90,11 @@ def test_looking_is_reading_and_running_code_is_not(bench):
     assert {tier("stack"), tier("scopes"), tier("output"), tier("variables", expr="a.b[0]")} == {Tier.READ}
     assert {tier("variables", expr="f()"), tier("evaluate", expr="a"), tier("continue")} == {Tier.EXEC}
     assert len(json.dumps(tool.definition)) <= 2300
+
+
+async def test_a_condition_holds_with_an_adapter_that_has_none(debug):
+    command = [sys.executable, str(Path(__file__).with_name("plain_adapter.py"))]
+    configure(json.dumps({"plain": {"command": command, "extensions": [".snake"]}}))
+    name = debug.write("a.snake", "for n in range(5):\n    m = n\n")
+    await debug("launch", program=name, breakpoints=[at(name, 2, condition="n == 3")])
+    assert "3" in await debug("evaluate", expr="n")
