@@ -33,7 +33,15 @@ def holds_together(root: SgNode, start: int, end: int, language: Language, kind:
         return not (_breaks_its_line(node) or _is_loose_operand(node))
     if language.name in ("javascript", "typescript", "tsx"):
         return not (_is_barred_mixture(node) or _reads_as_a_block(node))
-    return True
+    return not (language.name == "rust" and _is_open_cast(node))
+
+
+def _is_open_cast(node: SgNode) -> bool:
+    """tree-sitter accepts `a as i32.abs()` and `a as i32 < b`, which Rust does not."""
+    after = node.next()
+    return node.kind() == "type_cast_expression" and bool(
+        after and after.text() in (".", "[", "?", "<", "<<")
+    )
 
 
 def is_grouped(root: SgNode, start: int, end: int) -> bool:

@@ -1,6 +1,7 @@
 """Applying rewrite rules to one file's text."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +10,7 @@ from ast_grep_py import SgNode
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
 from workbench.core.workspace.changes import Change
-from workbench.tools.structural import grouping, layout, syntax
+from workbench.tools.structural import grouping, layout, surroundings, syntax
 from workbench.tools.structural.examining import Source
 from workbench.tools.structural.extent import extent_of
 from workbench.tools.structural.pattern import variables
@@ -29,6 +30,8 @@ class _Edit:
     line: int
     text: str
     kind: str
+    # The match, or the statement that it is all of.
+    place: SgNode
     grouped: bool = False
 
 
@@ -67,11 +70,16 @@ def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | 
             names = set(variables(source.patterns[index].text))
             filled = fill(styled[index], node, names, source.text, extent.start, source.language)
             if filled.text != code:
-                edit = _Edit(extent.start, extent.end, line, filled.text, filled.kind)
-                edits.append(_fitted(edit, node, source.text, edits[-1].end if edits else 0))
+                place = surroundings.statement_of(node)
+                edit = _Edit(extent.start, extent.end, line, filled.text, filled.kind, place)
+                if not _made_a_block(edit, source, step or "    "):
+                    _fit(edit, node, source.text, edits[-1].end if edits else 0)
+                edits.append(edit)
     if edits:
         text = _with_groups(source, edits)
         _require_parses(source, root, text, name)
+        if disturbing := _disturbing(source, edits):
+            text = _with_semicolons(source, edits, disturbing, name)
         result.change = Change(source.path, source.file.data, source.file.rewrite(text))
         result.edits = len(edits)
     return result
@@ -82,7 +90,44 @@ def named_rewrite(templates: Sequence[str], source: Source) -> tuple[str, Rewrit
     return (source.file.name, outcome) if outcome else None
 
 
-def _fitted(edit: _Edit, node: SgNode, text: str, earliest: int) -> _Edit:
+def _is_whole_statement(edit: _Edit, text: str) -> bool:
+    start, end = syntax.span(edit.place)
+    return start == edit.start and text[edit.end : end].strip() in ("", ";")
+
+
+def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
+    """The body of a one-line `if` or loop becomes a block when it is no longer one plain statement."""
+    text, place, parent = source.text, edit.place, edit.place.parent()
+    if not (parent and _is_whole_statement(edit, text)):
+        return False
+    margin = layout.indent_at(text, edit.start)
+    before = text[text.rfind("\n", 0, edit.start) + 1 : edit.start]
+    if source.language.name == "python":
+        inline = parent.kind() == "block" and len(parent.named_children()) == 1 and before.strip()
+        if not (inline and "\n" in edit.text):
+            return False
+        code, opener, closer = edit.text, "", ""
+    else:
+        takes_the_else = edit.kind == "if_statement" != place.kind() and place.next()
+        if not surroundings.is_bare_body(place) or edit.text[:1] == "{" or (edit.kind and not takes_the_else):
+            return False
+        code = edit.text + ";" * (place.text().endswith(";") and edit.text[-1:] not in ";}")
+        opener, closer = " {", "}"
+        edit.end = syntax.span(place)[1]
+    header = len(text[: edit.start].rstrip())
+    if (previous := place.prev()) and "comment" in previous.kind():
+        edit.text = f"{{ {code} }}" if code else "{}"
+    else:
+        outer = layout.indent_at(text, header - 1)
+        nodes = [syntax.parse(code, source.language)]
+        body = f"\n{outer}{step}" + layout.shifted(code, 0, len(code), nodes, margin, outer + step)
+        edit.start = header
+        edit.text = opener + (body + f"\n{outer}" * bool(closer)) * bool(code) + closer
+    edit.kind = ""
+    return True
+
+
+def _fit(edit: _Edit, node: SgNode, text: str, earliest: int) -> None:
     """Widens an edit over what it makes idle: a semicolon, an emptied line, or parentheses."""
     parent = node.parent()
     if not edit.text:
@@ -90,6 +135,14 @@ def _fitted(edit: _Edit, node: SgNode, text: str, earliest: int) -> _Edit:
         rest = re.compile(r"[;,]?[ \t]*(\n|\Z)").match(text, edit.end)
         if rest and start >= earliest and not text[start : edit.start].strip():
             edit.start, edit.end = start, rest.end()
+        elif edit.place.kind().endswith("statement") and _is_whole_statement(edit, text):
+            # It shares its line, so the gap on one side goes with it.
+            gap = re.compile(r";?[ \t]*").match(text, edit.end)
+            if gap and not any(each.kind() == "for_statement" for each in edit.place.ancestors()[:1]):
+                edit.end = gap.end()
+                edit.start = max(len(text[: edit.start].rstrip(" \t")), earliest) if rest else edit.start
+    elif text[edit.start - 1 : edit.start] + edit.text[0] in ("/*", "//"):
+        edit.text, edit.kind = f"({edit.text})", ""
     elif edit.text.endswith(";") and text[edit.end : edit.end + 1] == ";":
         edit.end += 1
     elif parent and grouping.is_group(parent) and _OPERAND.search(edit.kind):
@@ -100,7 +153,6 @@ def _fitted(edit: _Edit, node: SgNode, text: str, earliest: int) -> _Edit:
             and syntax.span(parent) == (edit.start - 1, edit.end + 1)
         ):
             edit.start, edit.end = syntax.span(parent)
-    return edit
 
 
 def _spliced(text: str, edits: Sequence[_Edit]) -> tuple[str, list[syntax.Span]]:
@@ -133,6 +185,45 @@ def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
             edit.grouped = True
     for edit, (start, end) in zip(edits, spans, strict=True):
         edit.grouped = edit.grouped and grouping.is_grouped(root, start, end)
+    return _spliced(source.text, edits)[0]
+
+
+def _disturbing(source: Source, edits: Sequence[_Edit]) -> list[_Edit]:
+    """The edits that spill out of their place, or change how the code beside them is read."""
+    text, spans = _spliced(source.text, edits)
+    root, starts = syntax.parse(text, source.language), [edit.start for edit in edits]
+
+    def is_undisturbed(token: SgNode) -> bool:
+        start, end = syntax.span(token)
+        index = bisect_right(starts, end - 1) - 1
+        if index >= 0 and start < edits[index].end:
+            return True
+        shift = spans[index][1] - edits[index].end if index >= 0 else 0
+        return surroundings.keeps_its_place(token, root, start + shift)
+
+    return [
+        edit
+        for edit, (start, end) in zip(edits, spans, strict=True)
+        if not all(map(is_undisturbed, surroundings.neighbours(edit.place, edit.start, edit.end)))
+        or not (edit.kind or surroundings.stays_inside(edit.place, root, start, text[start:end]))
+    ]
+
+
+def _with_semicolons(source: Source, edits: Sequence[_Edit], disturbing: list[_Edit], name: str) -> str:
+    """Where semicolons are optional, a line that opens with a bracket would continue the one before."""
+    for edit in disturbing:
+        opens = edit.grouped or edit.text.startswith(("(", "[", "`", "+", "-", "/"))
+        if (
+            opens
+            and edit.place.kind() == "expression_statement"
+            and not surroundings.is_bare_body(edit.place)
+        ):
+            edit.text, edit.grouped = f";({edit.text})" if edit.grouped else f";{edit.text}", False
+    if left := _disturbing(source, edits):
+        raise WorkbenchError(
+            f"Refused: the rewrite would change the meaning of the code around {name}:{left[0].line}, "
+            f"`{one_line(left[0].place.text(), 80)}`. Match the whole statement, or narrow the pattern or path."
+        )
     return _spliced(source.text, edits)[0]
 
 

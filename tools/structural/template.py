@@ -48,19 +48,31 @@ def fill(
             text, rest = _without_separator(text, rest)
         elif found[1]:
             text, rest = _with_list(text, rest, nodes, source)
+            if len(nodes) == 1 and text.endswith(code := nodes[0].text()):
+                end = len(text) - len(margin)
+                slots.append(_Slot(end - len(code), end, nodes[0].kind()))
         else:
             node = grouping.ungrouped(nodes[0]) if _OPENS.search(text) and _CLOSES.match(rest) else nodes[0]
-            code = _moved([node], source, text)
+            code = _moved([node], source, text, hanging=True)
             slots.append(_Slot(len(text) - len(margin), len(text) - len(margin) + len(code), node.kind()))
             text += code
     return _grouped((text + rest)[len(margin) :], slots, language)
 
 
-def _moved(nodes: list[SgNode], source: str, text: str) -> str:
+def _moved(nodes: list[SgNode], source: str, text: str, hanging: bool = False) -> str:
     start, end = syntax.span(nodes[0])[0], syntax.span(nodes[-1])[1]
-    return layout.shifted(
-        source, start, end, nodes, layout.indent_at(source, start), layout.indent_at(text, len(text))
-    )
+    old = layout.indent_at(source, start)
+    if hanging and "\n" in source[start:end] and not re.search(r"\n[ \t]*\Z", text):
+        before = source[: start - len(old)]
+        last_line = source[start:end].rpartition("\n")[2].lstrip()
+        if (
+            before.endswith("\n")
+            and nodes[0].kind().startswith(("binary", "boolean"))
+            and last_line[0] not in ")]}"
+        ):
+            # An operation that had lines of its own now continues another, and stays a step deeper than it.
+            old = layout.indent_at(source, len(before.rstrip()))
+    return layout.shifted(source, start, end, nodes, old, layout.indent_at(text, len(text)))
 
 
 def _without_separator(text: str, rest: str) -> tuple[str, str]:
@@ -85,7 +97,17 @@ def _with_list(text: str, rest: str, nodes: list[SgNode], source: str) -> tuple[
             rest = f"\n{margin}{rest.lstrip(' ')}"
     if len(nodes) > 1 and nodes[-1].text() == "," and rest.lstrip().startswith(","):
         nodes = nodes[:-1]
+    if _runs_to_the_line_end(nodes[-1]) and rest.partition("\n")[0].strip():
+        if rest.lstrip().startswith(",") and nodes[-2:-1] and nodes[-2].text() == ",":
+            rest = rest.lstrip()[1:]
+        closes = re.match(r" *[)\]}]", rest)
+        indent = layout.indent_at(source, end + 1 if closes else end)
+        rest = f"\n{indent}{rest.lstrip(' ')}"
     return text + _moved(nodes, source, text), rest
+
+
+def _runs_to_the_line_end(node: SgNode) -> bool:
+    return "comment" in node.kind() and not node.text().startswith("/*")
 
 
 def _grouped(text: str, slots: list[_Slot], language: Language) -> Filled:

@@ -190,3 +190,59 @@ def test_a_rewrite_means_what_it_would_with_parentheses_everywhere(around, form,
     result = rewrite(source, [form.format("$A", "$B")], "a.py").change.after.decode()
     expected = around.format(*["(" + form.format(f"({first})", f"({second})") + ")"] * 2)
     assert ast.dump(ast.parse(result)) == ast.dump(ast.parse(expected)), result
+
+
+SURROUNDED = {
+    "a deleted body": ("js", "log($X)", "", "if (a)\n  log(x);\nnext();", "if (a) {}\nnext();"),
+    "a deleted else": (
+        "js",
+        "log($X);",
+        "",
+        "if (a) b();\nelse\n  log(x);\nc();",
+        "if (a) b();\nelse {}\nc();",
+    ),
+    "a deleted loop body": (
+        "c",
+        "log($X);",
+        "",
+        "void f() { while (a)\nlog(x);\nb(); }",
+        "void f() { while (a) {}\nb(); }",
+    ),
+    "a body that grows": ("js", "f($X)", "g($X);\nh()", "if (a) f(x);", "if (a) {\n    g(x);\n    h();\n}"),
+    "a suite that grows": ("py", "f($X)", "g($X)\nh()", "if a: f(x)\nb()", "if a:\n    g(x)\n    h()\nb()"),
+    "a dangling else": (
+        "js",
+        "f($X);",
+        "if ($X) g();",
+        "if (a) f(x); else y();",
+        "if (a) {\n    if (x) g();\n} else y();",
+    ),
+    "no semicolons": ("js", "f($X)", "$X.g()", "let q = 1\nf(a + b)", "let q = 1\n;(a + b).g()"),
+    "a shared line": ("js", "log($X)", "", "a(); log(x); b();", "a(); b();"),
+    "a comment before the code": (
+        "py",
+        "f($X)",
+        "# why\ng($X)\nh()",
+        "if a:\n    f(x)",
+        "if a:\n    # why\n    g(x)\n    h()",
+    ),
+    "a trailing comment": ("js", "f($$$A)", "g($$$A)", "f(a // why\n);", "g(a // why\n);"),
+    "a list of one": ("js", "f($$$X)", "$$$X * 2", "a = f(x + y);", "a = (x + y) * 2;"),
+    "a cast's method": ("rs", "f($X)", "$X.abs()", "fn m() { f(a as i32); }", "fn m() { (a as i32).abs(); }"),
+    "no comment is opened": ("c", "D($X)", "*$X", "int z = a /D(p);", "int z = a /(*p);"),
+    "a hanging operation": ("js", "f($X)", "$X", "y = f(\n  a +\n  b\n);", "y = a +\n  b;"),
+    "a deleted value": ("js", "f($X)", "", "const z =\n  f(2);\nnext();", None),
+    "out of an arrow": ("js", "f($X)", "g($X); h()", "const z = x => f(x);", None),
+    "out of a modifier": ("rb", "f($X)", "g($X)\nh()", "f(x) if a", None),
+}
+
+
+@pytest.mark.parametrize("case", SURROUNDED)
+async def test_the_code_around_a_rewrite_keeps_its_meaning_or_it_is_refused(case, tool, bench, project):
+    ending, pattern, template, before, after = SURROUNDED[case]
+    bench.writer.observers.clear()
+    (file := project / f"a.{ending}").write_text(f"{before}\n")
+    result = await tool("ast_edit", pattern=pattern, rewrite=template)
+    assert ("would change the meaning" in result.text) == (after is None), result.text
+    await tool("resolve", action="apply", reason="as shown")
+    assert file.read_text() == f"{after or before}\n"
