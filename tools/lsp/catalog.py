@@ -84,6 +84,8 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
     indexes: bool = False
     # A file joins its index when its diagnostics come, and it notices changed headers only on opening.
     indexes_on_open: bool = False
+    # It takes seconds to start, so reading one of its files starts it ahead of the first write.
+    starts_on_read: bool = False
     # It sends `experimental/serverStatus`.
     reports_status: bool = False
     # Its references stop at `import a as b`.

@@ -57,10 +57,13 @@ class _PlainProtocol(JsonRPCProtocol):
         client: Client = self._server  # type: ignore[assignment]
         if "method" not in message:
             future = self._request_futures.get(message["id"])
-            if future and message.get("error"):
-                error = message["error"]
-                future.set_exception(JsonRpcException(str(error.get("message")), error.get("code") or -1))
-            elif future:
+            if future is None or future.done():
+                # A cancelled request is still answered.
+                return
+            if error := message.get("error"):
+                code = error.get("code") or -1
+                future.set_exception(JsonRpcException(str(error.get("message")), code, error.get("data")))
+            else:
                 future.set_result(message.get("result"))
         elif "id" in message and not _is_served(message["method"]):
             refusal = {"code": _METHOD_NOT_FOUND, "message": f"{message['method']} is not supported"}
@@ -177,7 +180,8 @@ class Client(JsonRPCClient):
             except JsonRpcException as error:
                 if error.code == _METHOD_NOT_FOUND:
                     raise Declined(f"{self.name} does not support {method}.") from None
-                if error.code not in _RETRY_CODES:
+                final = isinstance(error.data, dict) and error.data.get("retriggerRequest") is False
+                if final or error.code not in _RETRY_CODES:
                     raise Declined(f"{self.name} says: {one_line(str(error.message), 500)}") from None
                 await asyncio.sleep(0.05)
 
@@ -209,24 +213,31 @@ def initialize_params(launch: Launch) -> Json:
         "namespace type class enum interface struct typeParameter parameter variable property enumMember "
         "event function method macro keyword modifier comment string number regexp operator decorator"
     )
+    # Without this, a server may use only the first 18: a struct would be called a class.
+    symbols = {"symbolKind": {"valueSet": list(range(1, 27))}}
     capabilities = {
         "general": {"positionEncodings": ["utf-16"]},
         "window": {"workDoneProgress": True},
         "experimental": {"serverStatusNotification": True},
         "workspace": {
             "applyEdit": True,
+            "symbol": symbols,
             "configuration": True,
             "workspaceFolders": True,
             "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
             "fileOperations": {"willRename": True},
-            "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename", "delete"]},
+            "workspaceEdit": {
+                "documentChanges": True,
+                "resourceOperations": ["create", "rename", "delete"],
+                "failureHandling": "transactional",
+            },
         },
         "textDocument": {
             "synchronization": {"didSave": True},
             "publishDiagnostics": {"versionSupport": True},
             "diagnostic": {},
             "hover": {"contentFormat": ["markdown", "plaintext"]},
-            "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+            "documentSymbol": symbols | {"hierarchicalDocumentSymbolSupport": True},
             "codeAction": {
                 "codeActionLiteralSupport": {"codeActionKind": {"valueSet": kinds}},
                 "dataSupport": True,

@@ -71,7 +71,11 @@ async def draft_of(handle: Handle, path: Path, action: Json, call: Call, run_com
     draft = Draft(call.bench.roots, one_line(action["title"]))
     draft.add(action.get("edit"))
     command = action if isinstance(action.get("command"), str) else action.get("command")
-    if command and not draft.changes():
+    if command and draft.changes():
+        served = ((await handle.capabilities()).get("executeCommandProvider") or {}).get("commands", ())
+        if command["command"] in served:
+            draft.notes.append(f"The server's follow-up command {one_line(command['command'])} is not run.")
+    elif command:
         if not run_commands:
             draft.notes.append("It is a command of the server's, which cannot be previewed. Use apply=true.")
             return draft

@@ -16,6 +16,7 @@ from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.core.workspace.roots import Roots
+from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import Json, apply_edits, path_of
 
 MAX_MOVED_FILES = 2000
@@ -60,7 +61,7 @@ class Draft:
             file = self._file(path)
             self.set_text(path, apply_edits(file.text, edits, file.newline), len(edits))
 
-    def move(self, old: Path, new: Path) -> None:
+    def _files_in(self, old: Path) -> list[Path]:
         files = (
             sorted(each for each in old.rglob("*") if not each.is_dir() or each.is_symlink())
             if old.is_dir()
@@ -70,10 +71,13 @@ class Draft:
             raise WorkbenchError(
                 f"{self.roots.show(old)} holds over {MAX_MOVED_FILES:,} files: too many to move."
             )
-        for source in files:
+        if link := next(filter(Path.is_symlink, files), None):
+            raise WorkbenchError(f"{self.roots.show(link)} is a link. Move it with a shell command.")
+        return files
+
+    def move(self, old: Path, new: Path) -> None:
+        for source in self._files_in(old):
             target = new / source.relative_to(old)
-            if source.is_symlink():
-                raise WorkbenchError(f"{self.roots.show(source)} is a link. Move it with a shell command.")
             if self._data(target) is not None:
                 raise WorkbenchError(f"{self.roots.show(target)} already exists.")
             self._after[target], self._after[source] = self._data(source), None
@@ -82,17 +86,35 @@ class Draft:
 
     def add(self, workspace_edit: Json | None) -> None:
         for step in steps(workspace_edit):
+            options = step.get("options") or {}
             if step.get("kind") == "rename":
-                self.move(self._path(step["oldUri"]), self._path(step["newUri"]))
+                if self._make_room(new := self._path(step["newUri"]), options):
+                    self.move(self._path(step["oldUri"]), new)
             elif step.get("kind") == "create":
-                path = self._path(step["uri"])
-                if self._data(path) is None or (step.get("options") or {}).get("overwrite"):
+                if self._make_room(path := self._path(step["uri"]), options):
                     self._after[path] = b""
             elif step.get("kind") == "delete":
-                self._data(path := self._path(step["uri"]))
-                self._after[path] = None
+                self._delete(self._path(step["uri"]), options)
             else:
                 self.edit(self._path(step["textDocument"]["uri"]), step["edits"])
+
+    def _make_room(self, path: Path, options: Json) -> bool:
+        """Whether to go on with a step that makes this file."""
+        if not path.is_dir() and self._data(path) is None:
+            return True
+        if options.get("overwrite"):
+            self._delete(path, {})
+        elif not options.get("ignoreIfExists"):
+            raise WorkbenchError(f"{self.roots.show(path)} already exists, so nothing was written.")
+        return bool(options.get("overwrite"))
+
+    def _delete(self, path: Path, options: Json) -> None:
+        for each in self._files_in(path) if options.get("recursive") else [path]:
+            if self._data(each) is None and not options.get("ignoreIfNotExists"):
+                raise WorkbenchError(
+                    f"The language server wants to delete {self.roots.show(each)}, which is gone."
+                )
+            self._after[each] = None
 
     def _path(self, uri: str) -> Path:
         if not uri.startswith("file:"):
@@ -140,12 +162,3 @@ class Draft:
         }
         notes = ("; ".join(filter(None, (counts.get(file.path), file.note))) for file in diff.files)
         return DiffView(tuple(replace(file, note=note) for file, note in zip(diff.files, notes, strict=True)))
-
-
-def steps(workspace_edit: Json | None) -> list[Json]:
-    """Either form of a workspace edit, as the newer one."""
-    edit = workspace_edit or {}
-    older = (edit.get("changes") or {}).items()
-    return edit.get("documentChanges") or [
-        {"textDocument": {"uri": uri}, "edits": edits} for uri, edits in older
-    ]

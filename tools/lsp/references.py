@@ -55,7 +55,7 @@ async def locate(
     handle = await servers.handle_for(path)
     if define or len(options) > 1:
         for column, word in options:
-            if found := await _definitions(handle, place := Place(path, line, column)):
+            if found := await definitions_at(handle, place := Place(path, line, column)):
                 return Symbol(handle, place, word, found)
     return Symbol(handle, Place(path, line, options[0][0]), options[0][1], [])
 
@@ -120,7 +120,7 @@ async def _uses_of_alias(
     paths = await mentioning(servers, handle, word) if "pub" in line_of(alias) else []
     candidates = await asyncio.to_thread(occurrences, dict.fromkeys([alias.path, *paths]), word)
     for place in candidates[:MAX_TRIES_PER_PACKAGE]:
-        if await _definitions(handle, place) == meaning:
+        if await definitions_at(handle, place) == meaning:
             uses.add(place)
     return uses
 
@@ -172,7 +172,7 @@ async def in_other_packages(servers: LanguageServers, symbol: Symbol) -> list[tu
         uses: set[Place] = set()
         try:
             for place in candidates[:MAX_TRIES_PER_PACKAGE]:
-                if place not in uses and (place == origin or origin in await _definitions(handle, place)):
+                if place not in uses and (place == origin or origin in await definitions_at(handle, place)):
                     uses.update(await _ask(handle, place, symbol.word), [place])
         except WorkbenchError as error:
             symbol.gaps.append(f"{handle.launch.root} was not checked. {one_line(str(error), 400)}")
@@ -180,7 +180,7 @@ async def in_other_packages(servers: LanguageServers, symbol: Symbol) -> list[tu
     return found
 
 
-async def _definitions(handle: Handle, place: Place) -> list[Place]:
+async def definitions_at(handle: Handle, place: Place) -> list[Place]:
     """Some servers take a question about a comment as an error."""
     try:
         return await handle.definitions(place)

@@ -5,21 +5,26 @@ import keyword
 import re
 import symtable
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
+from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import (
     Json,
     line_at,
     lines_of,
     path_of,
+    read_source,
     server_text,
     to_column,
     to_units,
     word_pattern,
 )
-from workbench.tools.lsp.draft import Draft, steps
+from workbench.tools.lsp.draft import Draft
+from workbench.tools.lsp.overrides import family_of
+from workbench.tools.lsp.python_moves import Importer, Move
 from workbench.tools.lsp.references import (
     Symbol,
     in_other_packages,
@@ -28,7 +33,8 @@ from workbench.tools.lsp.references import (
     references,
     word_at,
 )
-from workbench.tools.lsp.service import Handle, LanguageServers, Place
+from workbench.tools.lsp.service import Handle, LanguageServers, Place, document
+from workbench.tools.lsp.soundness import outside_this_go_build, require_sound
 
 SHOWN_LEFTOVERS = 12
 MAX_REEXPORTS = 200
@@ -44,8 +50,7 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
         raise WorkbenchError(f"{new!r} cannot be a name.")
     # Asked at a use of an import, TypeScript would only give it a local alias.
     origin = symbol.origin
-    if not roots.root_of(origin.path) or {"node_modules", "site-packages"} & set(origin.path.parts):
-        raise WorkbenchError(f"{old} is defined outside the project, in {origin.path}.")
+    _require_ours(servers, origin, old)
     servers.forget_layout()
     symbol.handle = handle = await servers.handle_for(origin.path)
     mentions = await mentioning(servers, handle, old)
@@ -60,16 +65,57 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
         _add_uses(edits, set(await references(servers, symbol)), old, new)
     for _, uses in await in_other_packages(servers, symbol):
         _add_uses(edits, uses, old, new)
+    if python:
+        _add_uses(edits, await _uses_in_related_classes(servers, symbol, mentions), old, new)
+    if origin.path.suffix == ".go":
+        await _note_other_builds(servers, symbol, [path for path in mentions if path not in edits])
     if symbol.gaps:
         raise WorkbenchError("The rename could be partial, so it was not made. " + " ".join(symbol.gaps[:3]))
     draft = Draft(roots, f"Rename {old} to {new}")
     for path, changes in edits.items():
         await asyncio.to_thread(draft.edit, path, changes)
+    await asyncio.to_thread(require_sound, draft, old, new)
     if ".js" in handle.server.extensions:
         await _follow_reexports(handle, draft, old, new)
     await asyncio.to_thread(_complete, draft, mentions, old, new)
     draft.add({"documentChanges": [step for step in steps(edit) if "kind" in step]})
     return draft
+
+
+def _require_ours(servers: LanguageServers, place: Place, old: str) -> None:
+    if not servers.bench.roots.root_of(place.path) or {"node_modules", "site-packages"} & set(
+        place.path.parts
+    ):
+        raise WorkbenchError(f"{old} is defined outside the project, in {place.path}.")
+
+
+async def _uses_in_related_classes(
+    servers: LanguageServers, symbol: Symbol, mentions: list[Path]
+) -> set[Place]:
+    uses: set[Place] = set()
+    for place in await family_of(servers, symbol, mentions):
+        _require_ours(servers, place, symbol.word)
+        relative = Symbol(await servers.handle_for(place.path), place, symbol.word, [place], symbol.gaps)
+        uses.update([place], await references(servers, relative))
+    return uses
+
+
+async def _note_other_builds(servers: LanguageServers, symbol: Symbol, untouched: list[Path]) -> None:
+    def declared(items: list[Json]) -> Iterator[Json]:
+        for item in items:
+            yield (item.get("selectionRange") or item["location"]["range"])["start"]
+            yield from declared(item.get("children") or [])
+
+    origin = symbol.origin
+    if hidden := await asyncio.to_thread(outside_this_go_build, untouched, origin.path, symbol.word):
+        outline = await symbol.handle.ask("textDocument/documentSymbol", document(origin.path), [origin.path])
+        # What the outline lacks is local to a function.
+        if {"line": origin.line - 1, "character": origin.column} in declared(outline or []):
+            names = ", ".join(map(servers.bench.roots.show, hidden[:SHOWN_LEFTOVERS]))
+            symbol.gaps.append(
+                f"{symbol.word} is also in {names}, which this platform or its build tags leave out. "
+                "Use ast_edit, which reads every file."
+            )
 
 
 async def _rename_at(handle: Handle, place: Place, old: str, new: str) -> Json | None:
@@ -113,16 +159,19 @@ def _verified(edit: Json | None, old: str, handle: Handle) -> dict[Path, list[Js
     return edits
 
 
+def _is_covered(edits: dict[Path, list[Json]], place: Place, old: str) -> bool:
+    line = line_at(lines_of(place.path), place.line - 1)
+    start, end = (to_units(line, place.column + offset) for offset in (0, len(old)))
+    spans = (each["range"] for each in edits.get(place.path, ()))
+    here = (span for span in spans if span["start"]["line"] == place.line - 1)
+    return any(span["start"]["character"] <= end and start <= span["end"]["character"] for span in here)
+
+
 def _add_uses(edits: dict[Path, list[Json]], uses: set[Place], old: str, new: str) -> None:
     for place in uses:
         line = line_at(lines_of(place.path), place.line - 1)
         start, end = (to_units(line, place.column + offset) for offset in (0, len(old)))
-        spans = [each["range"] for each in edits.get(place.path, ())]
-        here = [span for span in spans if span["start"]["line"] == place.line - 1]
-        covered = any(
-            span["start"]["character"] <= end and start <= span["end"]["character"] for span in here
-        )
-        if word_at(place) == old and not covered:
+        if word_at(place) == old and not _is_covered(edits, place, old):
             span = {
                 side: {"line": place.line - 1, "character": at}
                 for side, at in (("start", start), ("end", end))
@@ -171,7 +220,11 @@ def _complete(draft: Draft, mentions: list[Path], old: str, new: str) -> None:
         ):
             mended = _EXPORT_LIST.sub(lambda found: re.sub(rf"(?<=['\"]){old}(?=['\"])", new, found[0]), text)
             draft.set_text(path, mended, len(pattern.findall(text)) - len(pattern.findall(mended)))
-    texts = draft.texts()
+    _list_leftovers(draft, mentions, old)
+
+
+def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
+    texts, pattern = draft.texts(), word_pattern(old)
     left = [
         f"{draft.roots.show(path)}:{number}: {one_line(line, 120)}"
         for path in mentions
@@ -214,13 +267,20 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
         )
     servers.forget_layout()
     handle = await servers.handle_for(sources[0])
+    word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
+    draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
+    if python := [path for path in sources if path.suffix in (".py", ".pyi")]:
+        mentions = await mentioning(servers, await servers.handle_for(python[0]), word)
+        await asyncio.to_thread(_move_python, draft, old, new, servers.root_of(old), [*python, *mentions])
+        if word != new.stem:
+            await asyncio.to_thread(_list_leftovers, draft, mentions, word)
+        await asyncio.to_thread(draft.move, old, new)
+        return draft
     if not ((await handle.capabilities()).get("workspace") or {}).get("fileOperations", {}).get("willRename"):
         raise WorkbenchError(
             f"{handle.server.name} cannot update imports when a file moves. "
             "Move it with edit (MV), and find its importers with search."
         )
-    word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
-    draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
     params = {"files": [{"oldUri": old.as_uri(), "newUri": new.as_uri()}]}
     odd = [path for path in await mentioning(servers, handle, word) if not _is_plain(path)]
     edit = await handle.ask("workspace/willRenameFiles", params, [sources[0], *odd], word=word)
@@ -232,3 +292,16 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
         draft.notes.append(f"{handle.server.name} found no import to update.")
     await asyncio.to_thread(draft.move, old, new)
     return draft
+
+
+def _move_python(draft: Draft, old: Path, new: Path, root: Path, paths: list[Path]) -> None:
+    move = Move.of(old, new, root)
+    for path in dict.fromkeys(paths):
+        name, moved_to = (
+            draft.roots.show(path),
+            new / path.relative_to(old) if path.is_relative_to(old) else path,
+        )
+        try:
+            draft.edit(path, Importer(path, read_source(path, name).split("\n"), move, moved_to).edits)
+        except (SyntaxError, ValueError):
+            draft.notes.append(f"Not updated, as it does not parse: {name}")

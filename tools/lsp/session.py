@@ -11,14 +11,16 @@ from typing import Any
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes import Processes
+from workbench.tools.lsp.answers import files_in, merged
 from workbench.tools.lsp.client import Client, Died, initialize_params
-from workbench.tools.lsp.documents import Json, Stamp, path_of, read_source, stamp_of
+from workbench.tools.lsp.documents import Declined, Json, Stamp, path_of, read_source, stamp_of
 from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.watcher import DELETED, Watcher
 from workbench.tools.lsp.wire import Ask, Diagnose, Launch
 
 MAX_OPEN_FILES = 300
 MAX_OPENED_MENTIONS = 200
+MAX_ROUNDS = 10
 # A server that names no version may publish in stages: its last word is the one before a silence.
 QUIET_SECONDS = 0.15
 _NOT_PLAIN_C = ("compile_commands.json", "compile_flags.txt", ".clangd", ".cc", ".cpp", ".cxx", ".m", ".mm")
@@ -135,7 +137,25 @@ class Session:
 
     async def ask(self, order: Ask) -> Any:
         await self._follow_disk()
-        opened = [*await self._mentioning(order.word), *order.opened]
+        mentions = await self._mentioning(order.word)
+        answer = await self._ask_with(order, mentions[:MAX_OPENED_MENTIONS])
+        # A file outside any project is known only while it is open, so the rest get their turn.
+        left, found_more = mentions[MAX_OPENED_MENTIONS:], False
+        for _ in range(MAX_ROUNDS):
+            known = files_in(answer) if left else set()
+            if not (left := [path for path in left if path not in known]):
+                return answer
+            answer = merged(answer, await self._ask_with(order, left[:MAX_OPENED_MENTIONS]))
+            left, found_more = left[MAX_OPENED_MENTIONS:], found_more or files_in(answer) != known
+        if left and found_more:
+            raise WorkbenchError(
+                f"{order.word} is in {len(mentions):,} files, which {self.server.name} sees only in part. "
+                "It needs a project file, such as jsconfig.json or compile_commands.json."
+            )
+        return answer
+
+    async def _ask_with(self, order: Ask, mentions: list[str]) -> Any:
+        opened = [*mentions, *order.opened]
         self._synchronise(opened, order.texts)
         if self.server.indexes_on_open:
             await self._published(opened)
@@ -166,7 +186,7 @@ class Session:
         if self.server.diagnostics == "tsserver":
             return {path: await self._from_tsserver(path) for path in paths}
         if self.capabilities.get("diagnosticProvider"):
-            return {path: await self._pulled(path) for path in paths}
+            return {path: await self._pulled(path, alone=len(paths) == 1) for path in paths}
         await self._published(paths)
         while not all(self._documents[path].versioned for path in paths):
             seen = [self._documents[path].published for path in paths]
@@ -179,8 +199,15 @@ class Session:
         documents = [self._documents[path] for path in paths if path in self._documents]
         await self._until(lambda: all(document.published is not None for document in documents))
 
-    async def _pulled(self, path: str) -> list[Json]:
-        report = await self.client.request("textDocument/diagnostic", {"textDocument": _identify(path)})
+    async def _pulled(self, path: str, alone: bool) -> list[Json]:
+        try:
+            report = await self.client.request("textDocument/diagnostic", {"textDocument": _identify(path)})
+        except Declined as error:
+            if alone:
+                raise
+            # One file that is outside the build, say, must not hide the problems of the others.
+            top = {"line": 0, "character": 0}
+            return [{"range": {"start": top, "end": top}, "severity": 3, "message": f"Not checked: {error}"}]
         return (report or {}).get("items") or []
 
     async def _from_tsserver(self, path: str) -> list[Json]:
@@ -234,7 +261,7 @@ class Session:
             # One open file makes a server load that file's whole project, so each folder goes first once.
             counters: defaultdict[Path, Iterator[int]] = defaultdict(itertools.count)
             turns = {path: next(counters[path.parent]) for path in found}
-            self._mentions[word] = list(map(str, sorted(found, key=turns.__getitem__)[:MAX_OPENED_MENTIONS]))
+            self._mentions[word] = list(map(str, sorted(found, key=turns.__getitem__)))
         return self._mentions[word]
 
     def _synchronise(self, wanted: Sequence[str], texts: dict[str, str]) -> None:
@@ -263,7 +290,9 @@ class Session:
         elif document and document.text == text:
             document.stamp = stamp
         else:
-            if self.server.indexes_on_open:
+            sync = self.capabilities.get("textDocumentSync")
+            takes_changes = sync.get("change") if isinstance(sync, dict) else sync != 0
+            if self.server.indexes_on_open or not takes_changes:
                 self._close(path)
             self._send(path, Document(text, next(self._versions), stamp))
 

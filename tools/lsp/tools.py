@@ -7,6 +7,7 @@ from pydantic import Field
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.events import ToolStarted
 from workbench.core.tool import READ, Access, Arguments, Call, Result, Tier, Tool, read_access, write_access
 from workbench.core.views import View
 
@@ -89,9 +90,17 @@ def _attach(bench: Bench) -> None:
 
         return await introduced(bench.service(LanguageServers), changes)
 
+    def prepare(event: ToolStarted) -> None:
+        given = event.input.get("path") if event.name == "read" and isinstance(event.input, dict) else None
+        if isinstance(given, str) and bench.settings.approval != "plan":
+            from workbench.tools.lsp.warming import Warming
+
+            bench.service(Warming).consider(given)
+
     # Tools may be loaded more than once on one bench.
     if not any(observer.__module__ == __name__ for observer in bench.writer.observers):
         bench.writer.observers.append(check)
+        bench.bus.subscribe(ToolStarted, prepare)
 
 
 TOOLS = (
