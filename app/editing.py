@@ -1,7 +1,6 @@
 """The editor as the app uses it: opening files, doing what its keys ask, and guarding unsaved work."""
 
 import asyncio
-import contextlib
 import logging
 import os
 from pathlib import Path
@@ -14,6 +13,7 @@ from workbench.app.editor.rescue import RescueCopies
 from workbench.app.editor.suggesting import Suggesting
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import FilesWritten, RootsChanged, SettingChanged
+from workbench.core.locations import state_dir
 from workbench.core.next_edit.secrets import is_secret_name
 from workbench.core.workspace import textfile
 from workbench.core.workspace.file_index import FileIndex
@@ -29,6 +29,15 @@ LOOK_SECONDS = 0.3
 OFFER = "Ctrl+N switches on next-edit suggestions. They send nearby code to {model}, and cost tokens."
 
 log = logging.getLogger(__name__)
+
+
+def _is_first_offer() -> bool:
+    """A state folder that cannot be written only means that the offer is made again."""
+    try:
+        (state_dir() / "next-edit-offered").touch(exist_ok=False)
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+    return True
 
 
 class Editing:
@@ -103,10 +112,7 @@ class Editing:
 
     def _offer_suggestions(self) -> None:
         settings = self._bench.settings.next_edit
-        if settings.enabled is None:
-            # Settings that cannot be saved only mean that the offer is made again.
-            with contextlib.suppress(WorkbenchError, OSError):
-                self._bench.change_setting("next_edit.enabled", False)
+        if settings.enabled is None and _is_first_offer():
             self.pane.offer(OFFER.format(model=settings.model))
 
     def toggle_focus(self) -> None:

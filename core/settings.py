@@ -33,7 +33,7 @@ class ProbeSettings(Section, frozen=True):
 
 
 class NextEditSettings(Section, frozen=True):
-    # Unset until the editor has offered it once.
+    # While unset, the editor offers it once.
     enabled: bool | None = None
     model: str = "claude-haiku-5-5"
     base_url: str = ""

@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Sequence
-from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
@@ -21,6 +21,7 @@ from workbench.core.next_edit.text import Edit, Snapshot
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
 
+DEFAULT_URL = "https://api.anthropic.com"
 OUTPUT_TOKENS = 1500
 ANSWER_SECONDS = 15
 FIRST_BACKOFF_SECONDS = 2.0
@@ -30,7 +31,21 @@ log = logging.getLogger(__name__)
 
 
 def _connect(base_url: str) -> "AsyncAnthropic":
-    sdk: AsyncAnthropic = import_module("workbench.core.model.client").connect(base_url)
+    import anthropic
+
+    from workbench.core.model.client import connect
+
+    if base_url.rstrip("/") in ("", os.environ.get("ANTHROPIC_BASE_URL", DEFAULT_URL).rstrip("/")):
+        sdk = connect()
+    else:
+        # The agent's key and headers are for the agent's server alone.
+        lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").split("\n")
+        names = (line.partition(":")[0].strip() for line in lines if ":" in line)
+        key = os.environ.get("WORKBENCH_NEXT_EDIT_API_KEY") or "none"
+        headers: dict[str, Any] = {
+            name: key if name.lower() == "x-api-key" else anthropic.omit for name in names
+        }
+        sdk = anthropic.AsyncAnthropic(base_url=base_url, api_key=key, max_retries=0, default_headers=headers)
     # The SDK imports this on first use, which must not happen between two keys.
     _ = sdk.messages
     return sdk

@@ -5,6 +5,7 @@ import signal
 import pytest
 from textual import events
 
+from tests.support.model import say, use
 from tests.support.programs import WORKBENCH, until
 from tests.support.window import Window
 from workbench.app.editor.dialogs import DEAF_SECONDS
@@ -286,3 +287,17 @@ def test_unsaved_work_outlives_the_app_and_is_offered_on_the_next_open(project, 
         window.sees("cart.txt •")
         window.send("\x13")
         window.until(lambda: file.read_text() == f"precious {CODE}" and not os.listdir(state_dir("rescue")))
+
+
+async def test_enter_on_a_location_in_a_card_opens_it(screen, model, file):
+    model.script(say(use("search", pattern="return")), say("Found."))
+    async with screen() as app:
+        await app.send("look")
+        await app.sees("Found.")
+        app.app.go_to(app.app.chat)
+        await app.sees("search")
+        await app.click("search")
+        await app.sees("cart.txt:3")
+        await app.press("down", "enter")
+        await until(lambda: getattr(app.app.focused, "path", None) == file)
+        assert app.app.focused.cursor_location[0] == 2

@@ -12,6 +12,7 @@ from tests.support.programs import need, until
 from workbench.app.editor.intelligence import identifiers
 from workbench.core.next_edit.recordings import read_cases
 from workbench.core.next_edit.text import Snapshot
+from workbench.core.settings import user_file
 
 
 @pytest.fixture
@@ -55,6 +56,7 @@ async def test_the_offer_is_not_made_again(editor):
         await app.press("1")
         await app.sees("amount = 01")
         assert "Ctrl+N switches on" not in app.text
+    assert not user_file().exists()
 
 
 async def test_ghost_text_is_typed_through_accepted_undone_and_paid_for(editor, model, project):

@@ -188,3 +188,20 @@ def test_the_eval_names_the_line_of_a_bad_recording(model, project):
     (project / "mine.jsonl").write_text(f'\n{{"text": "a", "steps": [{step}]}}\n')
     done = evaluate(project, "mine.jsonl")
     assert done.returncode == 1 and "line 2, is not a recording: step 1 does not fit" in done.stderr
+
+
+@pytest.mark.parametrize("own_key", ["", "sk-dummy-for-suggestions"])
+async def test_another_server_never_gets_the_agents_key(own_key, next_edit, bench, monkeypatch):
+    heard = []
+
+    async def listen(reader, writer):
+        heard.append((await reader.readuntil(b"\r\n\r\n")).decode().lower())
+        writer.close()
+
+    monkeypatch.setenv("WORKBENCH_NEXT_EDIT_API_KEY", own_key)
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "dummy-token-for-tests")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gate: pass-for-tests\nx-api-key: key-for-tests")
+    async with await asyncio.start_server(listen, "127.0.0.1", 0) as server:
+        bench.change_setting("next_edit.base_url", f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        await next_edit.suggest(view(), [])
+    assert "for-tests" not in heard[0] and f"x-api-key: {own_key or 'none'}\r\n" in heard[0]
