@@ -13,6 +13,7 @@ from workbench.tools.debugger.backend import Page, Variable
 DEPTH = 4
 OPENED_VALUES = 50
 _WORDS = {"true": True, "false": False, "nil": None, "null": None, "nullptr": None, "0x0": None}
+_WORDS |= {"True": True, "False": False, "None": None}
 # gdb adds the character to a char, and delve the hexadecimal to an unsigned number.
 _NUMBER = re.compile(r"(-?\d+(\.\d*)?([eE][-+]?\d+)?)(?: '.*'| = 0x\w+| \(0x\w+\))?")
 _STRING = re.compile(

@@ -1,0 +1,240 @@
+"""Inputs that go past the limits in docs/limits.md, each with words that the answer must hold."""
+
+import gzip
+import io
+import shlex
+import sqlite3
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+GIGABYTE = 1 << 30
+ZEROS = bytes(1 << 20)
+
+
+class Case(NamedTuple):
+    name: str
+    # Tool calls, of which the last is the one judged.
+    calls: list[tuple[str, dict[str, Any]]]
+    expected: str
+    prepare: Callable[[], object] = lambda: None
+
+
+def call(tool: str, /, **arguments: Any) -> list[tuple[str, dict[str, Any]]]:
+    return [(tool, arguments)]
+
+
+def text(name: str, line: str, times: int) -> Callable[[], None]:
+    def write() -> None:
+        with open(name, "w") as file:
+            for start in range(0, times, 10_000):
+                file.write(line * min(10_000, times - start))
+
+    return write
+
+
+def files(count: int, suffix: str, content: str) -> Callable[[], None]:
+    def write() -> None:
+        Path("many").mkdir()
+        for number in range(count):
+            Path(f"many/f{number}{suffix}").write_text(content)
+
+    return write
+
+
+def zip_bomb(name: str, member: str) -> Callable[[], None]:
+    def write() -> None:
+        with (
+            zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            archive.open(member, "w") as file,
+        ):
+            for _ in range(1500):
+                file.write(ZEROS)
+
+    return write
+
+
+def gzip_bomb() -> None:
+    Path("a.txt.gz").write_bytes(gzip.compress(b"a\n" * (8 << 20)) * 200)
+
+
+def tar_bomb() -> None:
+    (member := tarfile.TarInfo("zeros")).size = 3 * GIGABYTE
+    Path("a.tar.gz").write_bytes(gzip.compress(member.tobuf()) + gzip.compress(ZEROS * 16) * 193)
+
+
+def many_members() -> None:
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for number in range(200_001):
+            archive.writestr(str(number), b"")
+
+
+def nested_zip() -> None:
+    data, name = b"deep", "a.txt"
+    for _ in range(6):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            archive.writestr(name, data)
+        data, name = packed.getvalue(), "a.zip"
+    Path("a.zip").write_bytes(data)
+
+
+def huge_image() -> None:
+    def chunk(kind: bytes, body: bytes) -> bytes:
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0))
+    Path("a.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(ZEROS)) + chunk(b"IEND", b"")
+    )
+
+
+def huge_sheet() -> None:
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save("a.xlsx")
+
+
+def database() -> None:
+    sqlite3.connect("a.db").execute("create table t(x)").connection.close()
+
+
+def printing(source: str) -> list[tuple[str, dict[str, Any]]]:
+    return call("run", command=f"python3 -c {shlex.quote(source)}") + call("debug_read")
+
+
+def probes(times: int, body: str) -> list[tuple[str, dict[str, Any]]]:
+    """`body` is a Python expression, in `n`, for the text after the marker."""
+    return printing(f"for n in range({times}): print('@BLYCK@', {body})")
+
+
+ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM n) SELECT"
+TRACEBACK = """print('Traceback (most recent call last):' + '\\n  File "a.py", line 1, in f' * 500_000)"""
+BIG_SOURCE = text("a.py", "value = round(1.5, 2)\n", 300_000)
+BIG_VALUE = text("a.py", "big = [list(range(1000))] * 100_000\nbig.append(big)\nprint(1)\n", 1)
+AT_END = {"path": "a.py", "line": 3}
+
+CASES = (
+    Case(
+        "read: a 1 GB log", call("read", path="a.log"), "a.log:", text("a.log", "x" * 99 + "\n", 10_000_000)
+    ),
+    Case("read: a 1 GB line", call("read", path="a.log"), "cut", text("a.log", "x" * 1000, 1_000_000)),
+    Case(
+        "replace: a 20 MB file",
+        call("replace", path="a", old="x", new="y"),
+        "16",
+        text("a", "x" * 99 + "\n", 200_000),
+    ),
+    Case("read: a zip bomb", call("read", path="a.zip:big"), "100 MB", zip_bomb("a.zip", "big")),
+    Case("read: a Word bomb", call("read", path="a.docx"), "unpack", zip_bomb("a.docx", "word/document.xml")),
+    Case("read: a gzip bomb", call("read", path="a.txt.gz"), "100 MB", gzip_bomb),
+    Case("read: a tar bomb", call("read", path="a.tar.gz"), "GB", tar_bomb),
+    Case("read: 200,001 members", call("read", path="a.zip"), "200,000", many_members),
+    Case("read: nested archives", call("read", path="a.zip" + ":a.zip" * 5), "deep", nested_zip),
+    Case("read: 3.6 billion pixels", call("read", path="a.png"), "pixels", huge_image),
+    Case("read: 17 billion cells", call("read", path="a.xlsx"), "cells", huge_sheet),
+    Case("read: an endless query", call("read", path=f"a.db?q={ENDLESS} max(x) FROM n"), "5 s", database),
+    Case("read: endless rows", call("read", path=f"a.db?q={ENDLESS} x FROM n"), "500", database),
+    Case(
+        "read: a query for 2 GB", call("read", path="a.db?q=SELECT hex(zeroblob(999999999))"), "big", database
+    ),
+    Case("read: 100,001 entries", call("read", path="many"), "100,000", files(100_001, "", "")),
+    Case("search: 10 million matches", call("search", pattern="x"), "5,000", text("a", "x\n", 10_000_000)),
+    Case("search: a 200 MB line", call("search", pattern="x"), "omitted", text("a", "x" * 1000, 200_000)),
+    Case("write: 500,000 lines", call("write", path="a", content="x\n" * 500_000), "500,000"),
+    Case("lsp: a 6 MB file", call("lsp", action="symbols", path="a.py"), "4 MB", BIG_SOURCE),
+    Case("lsp: 301 files", call("lsp", action="diagnostics", path="many"), "300", files(301, ".py", "")),
+    Case(
+        "lsp: moving 2,001 files",
+        call("lsp", action="rename_file", path="many", new_name="more"),
+        "2,000",
+        files(2001, ".py", ""),
+    ),
+    Case("ast_grep: a 6 MB file", call("ast_grep", pattern="round($$$A)"), "4 MB", BIG_SOURCE),
+    Case(
+        "ast_grep: 100,000 matches",
+        call("ast_grep", pattern="f($A)"),
+        "100,000",
+        text("a.py", "f(1)\n", 100_000),
+    ),
+    Case(
+        "ast_grep: a long pattern",
+        call("ast_grep", pattern="a+" * 6000 + "a", lang="python"),
+        "at most 10000",
+    ),
+    Case(
+        "ast_edit: 1,001 files",
+        call("ast_edit", pattern="f($A)", rewrite="g($A)"),
+        "1,000",
+        files(1001, ".py", "f(1)\n"),
+    ),
+    Case("run: a long command", call("run", command="x" * 100_001), "100000"),
+    Case(
+        "run: 1 GB with no line end", call("run", command="head -c 1G /dev/zero | tr '\\0' x"), "exit code 0"
+    ),
+    Case("run: endless output", call("run", command="yes", timeout_s=3), "timed out"),
+    Case("run: 25 panes", call("run", command="sleep 99", background=True) * 25, "24 panes"),
+    Case("probes: a 2 MB line", probes(1, """'{"label":"%s"}' % ('x' * 2_000_000)"""), "malformed"),
+    Case("probes: nested 100,000 deep", probes(1, """'{"label":"x","vals":' + '[' * 100_000"""), "malformed"),
+    Case(
+        "probes: 600 of 0.9 MB",
+        probes(600, """'{"label":"x","vals":"%s"}' % ('y' * 900_000)"""),
+        '"lastSeq":600',
+    ),
+    Case(
+        "probes: 300,000 labels",
+        probes(300_000, """'{"label":"%d","level":"assert"}' % n"""),
+        '"lastSeq":300000',
+    ),
+    Case("probes: an endless traceback", printing(TRACEBACK), "lastSeq"),
+    Case(
+        "debug_probe: a 6 MB file",
+        call("debug_probe", path="a.py", line=1, label="x", expr="1"),
+        "4 MB",
+        BIG_SOURCE,
+    ),
+    Case(
+        "debug_strip: a 20 MB file",
+        call("debug_strip"),
+        "16",
+        text("a.py", "print('@BLYCK@ {}')\n", 1_000_000),
+    ),
+    Case(
+        "debug: 201 breakpoints",
+        call("debug", action="launch", program="a.py", breakpoints=[AT_END] * 201),
+        "200",
+        BIG_VALUE,
+    ),
+    Case(
+        "debug: a huge cyclic local",
+        call("debug", action="launch", program="a.py", breakpoints=[AT_END]),
+        "big",
+        BIG_VALUE,
+    ),
+    Case(
+        "debug: probing it",
+        call("debug", action="launch", program="a.py", probes=[AT_END | {"label": "all", "expr": "big"}]),
+        "all",
+        BIG_VALUE,
+    ),
+    Case(
+        "debug: an endless loop",
+        call("debug", action="launch", program="a.py", timeout_s=3),
+        "running",
+        text("a.py", "while 1: pass\n", 1),
+    ),
+    Case("eval: a long cell", call("eval", language="python", code="#" * 200_001), "200000"),
+    Case(
+        "eval: 300 MB of output",
+        call("eval", language="python", code="for _ in range(300): print('x' * 10**6)"),
+        "cut",
+    ),
+    Case("eval: a 100 MB value", call("eval", language="js", code="'x'.repeat(1e8)"), "x"),
+    Case("eval: an endless loop", call("eval", language="js", code="for(;;);", timeout_s=1), "1 s"),
+    Case("eval: all the memory", call("eval", language="python", code="bytearray(1 << 33)"), "MemoryError"),
+)
