@@ -44,7 +44,7 @@ class Action:
             case "definition":
                 return navigation.definition(servers, await self._symbol())
             case "references":
-                return await navigation.uses(servers, await self._symbol())
+                return await navigation.uses(servers, await self._symbol(define=False))
             case "hover":
                 return await navigation.hover(await self._symbol(define=False))
             case "symbols":

@@ -88,6 +88,8 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
     starts_on_read: bool = False
     # It sends `experimental/serverStatus`.
     reports_status: bool = False
+    # Every name in its language has a definition, so code where it finds none is code that it cannot see.
+    resolves_all_code: bool = False
     # Its references stop at `import a as b`.
     follow_aliases: bool = False
     diagnostics: Literal["standard", "tsserver"] = "standard"

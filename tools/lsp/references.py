@@ -4,12 +4,21 @@ import asyncio
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
-from workbench.tools.lsp.documents import Declined, find_symbol, line_at, lines_of, read_source, word_pattern
+from workbench.tools.lsp.documents import (
+    Declined,
+    Stamp,
+    find_symbol,
+    line_at,
+    lines_of,
+    read_source,
+    stamp_of,
+    word_pattern,
+)
 from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.service import Handle, LanguageServers, Place, places
 
@@ -60,15 +69,17 @@ async def locate(
     return Symbol(handle, Place(path, line, options[0][0]), options[0][1], [])
 
 
-async def _ask(handle: Handle, place: Place, word: str) -> list[Place]:
+async def references_at(handle: Handle, place: Place, word: str) -> list[Place]:
     answer = await handle.ask_at("references", place, {"context": {"includeDeclaration": True}}, word=word)
     return await asyncio.to_thread(places, answer) if len(answer or ()) > 500 else places(answer)
 
 
 async def references(servers: LanguageServers, symbol: Symbol) -> list[Place]:
-    found = set(await _ask(symbol.handle, symbol.place, symbol.word))
-    if not found:
+    listed = await references_at(symbol.handle, symbol.place, symbol.word)
+    if not (found := set(listed)):
         return []
+    if not symbol.definitions and await _depends_on_its_definition(servers, symbol):
+        symbol.definitions = await definitions_at(symbol.handle, symbol.place)
     if symbol.handle.server.indexes_on_open:
         # clangd leaves out a declaration in a header.
         found.update(places(await symbol.handle.ask_at("declaration", symbol.place)), symbol.definitions)
@@ -77,7 +88,20 @@ async def references(servers: LanguageServers, symbol: Symbol) -> list[Place]:
     for handle, uses in await in_other_packages(servers, symbol):
         await _follow_aliases(servers, handle, uses)
         found |= uses
-    return sorted(found, key=lambda place: (str(place.path), place.line, place.column))
+    # The server's own answer is in order already, and sorting paths is slow.
+    return (
+        listed if len(found) == len(listed) else sorted(found, key=lambda each: (str(each.path), *each[1:]))
+    )
+
+
+async def _depends_on_its_definition(servers: LanguageServers, symbol: Symbol) -> bool:
+    """Most references are complete after one request. A name that an import gave it, for one, is not."""
+    path, binding = symbol.place.path, re.compile(rf"(\sas|:)\s+{re.escape(symbol.word)}\b")
+    return (
+        symbol.handle.server.indexes_on_open
+        or bool(binding.search("\n".join(line for line in lines_of(path) if symbol.word in line)))
+        or await servers.has_other_packages(symbol.handle)
+    )
 
 
 async def _behind_alias(symbol: Symbol, found: set[Place]) -> Symbol:
@@ -86,17 +110,27 @@ async def _behind_alias(symbol: Symbol, found: set[Place]) -> Symbol:
         word = word_at(definition)
         binding = re.compile(rf"\b{re.escape(word)}(\s+as|:)\s+{re.escape(symbol.word)}\b")
         if word and word != symbol.word and any(map(binding.search, lines_of(symbol.place.path))):
-            found.update(await _ask(symbol.handle, definition, word))
+            found.update(await references_at(symbol.handle, definition, word))
             return Symbol(symbol.handle, definition, word, [definition], symbol.gaps)
     return symbol
 
 
+@lru_cache(maxsize=1024)
+def _lines_with_as(path: Path, _stamp: Stamp | None) -> frozenset[int]:
+    return frozenset(
+        number for number, line in enumerate(lines_of(path), 1) if "as" in line and "as" in line.split()
+    )
+
+
 async def _follow_aliases(servers: LanguageServers, handle: Handle, found: set[Place]) -> None:
     binding = re.compile(r"\w+\s+as\s+(\w+)")
-    pending = list(found) if handle.server.follow_aliases else []
-    read = cache(lines_of)
+    if not handle.server.follow_aliases:
+        return
+    aliasing = {path: _lines_with_as(path, stamp_of(path)) for path in {place.path for place in found}}
+    numbers = frozenset().union(*aliasing.values())
+    pending = [place for place in found if place.line in numbers and place.line in aliasing[place.path]]
     for place in pending:
-        if match := binding.match(line_at(read(place.path), place.line - 1), place.column):
+        if match := binding.match(line_of(place), place.column):
             alias = place._replace(column=match.start(1))
             if alias in found or match[1] in (word_at(place), "_"):
                 continue
@@ -113,7 +147,7 @@ async def _uses_of_alias(
     servers: LanguageServers, handle: Handle, alias: Place, meaning: list[Place]
 ) -> set[Place]:
     word = word_at(alias)
-    uses = set(await _ask(handle, alias, word))
+    uses = set(await references_at(handle, alias, word))
     if alias in uses:
         return uses
     # rust-analyzer answers for the original name, so each occurrence of the alias is asked about in turn.
@@ -173,7 +207,7 @@ async def in_other_packages(servers: LanguageServers, symbol: Symbol) -> list[tu
         try:
             for place in candidates[:MAX_TRIES_PER_PACKAGE]:
                 if place not in uses and (place == origin or origin in await definitions_at(handle, place)):
-                    uses.update(await _ask(handle, place, symbol.word), [place])
+                    uses.update(await references_at(handle, place, symbol.word), [place])
         except WorkbenchError as error:
             symbol.gaps.append(f"{handle.launch.root} was not checked. {one_line(str(error), 400)}")
         found.append((handle, uses))

@@ -1,17 +1,18 @@
 """Renaming a symbol or a file everywhere, or not at all."""
 
 import asyncio
+import contextlib
 import keyword
 import re
 import symtable
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import (
+    Declined,
     Json,
     line_at,
     lines_of,
@@ -23,18 +24,22 @@ from workbench.tools.lsp.documents import (
     word_pattern,
 )
 from workbench.tools.lsp.draft import Draft
+from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.overrides import family_of
 from workbench.tools.lsp.python_moves import Importer, Move
 from workbench.tools.lsp.references import (
+    MAX_TRIES_PER_PACKAGE,
     Symbol,
     in_other_packages,
     mentioning,
+    occurrences,
     other_packages,
     references,
+    references_at,
     word_at,
 )
 from workbench.tools.lsp.service import Handle, LanguageServers, Place, document
-from workbench.tools.lsp.soundness import outside_this_go_build, require_sound
+from workbench.tools.lsp.soundness import in_code, lines_in_scope, outside_this_go_build, require_sound
 
 SHOWN_LEFTOVERS = 12
 MAX_REEXPORTS = 200
@@ -67,8 +72,12 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
         _add_uses(edits, uses, old, new)
     if python:
         _add_uses(edits, await _uses_in_related_classes(servers, symbol, mentions), old, new)
-    if origin.path.suffix == ".go":
-        await _note_other_builds(servers, symbol, [path for path in mentions if path not in edits])
+    if unseen := await _unseen_uses(symbol, mentions, edits):
+        lines = list(dict.fromkeys(f"{roots.show(each.path)}:{each.line}" for each in unseen))
+        symbol.gaps.append(
+            f"{handle.server.name} cannot tell what {old} means at {', '.join(lines[:SHOWN_LEFTOVERS])} "
+            "(a macro, or code that this build leaves out). Edit those uses first, or use ast_edit."
+        )
     if symbol.gaps:
         raise WorkbenchError("The rename could be partial, so it was not made. " + " ".join(symbol.gaps[:3]))
     draft = Draft(roots, f"Rename {old} to {new}")
@@ -78,6 +87,7 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
     if ".js" in handle.server.extensions:
         await _follow_reexports(handle, draft, old, new)
     await asyncio.to_thread(_complete, draft, mentions, old, new)
+    await _note_unserved(servers, handle, draft, old)
     draft.add({"documentChanges": [step for step in steps(edit) if "kind" in step]})
     return draft
 
@@ -100,22 +110,31 @@ async def _uses_in_related_classes(
     return uses
 
 
-async def _note_other_builds(servers: LanguageServers, symbol: Symbol, untouched: list[Path]) -> None:
-    def declared(items: list[Json]) -> Iterator[Json]:
-        for item in items:
-            yield (item.get("selectionRange") or item["location"]["range"])["start"]
-            yield from declared(item.get("children") or [])
-
-    origin = symbol.origin
-    if hidden := await asyncio.to_thread(outside_this_go_build, untouched, origin.path, symbol.word):
-        outline = await symbol.handle.ask("textDocument/documentSymbol", document(origin.path), [origin.path])
-        # What the outline lacks is local to a function.
-        if {"line": origin.line - 1, "character": origin.column} in declared(outline or []):
-            names = ", ".join(map(servers.bench.roots.show, hidden[:SHOWN_LEFTOVERS]))
-            symbol.gaps.append(
-                f"{symbol.word} is also in {names}, which this platform or its build tags leave out. "
-                "Use ast_edit, which reads every file."
-            )
+async def _unseen_uses(symbol: Symbol, mentions: list[Path], edits: dict[Path, list[Json]]) -> list[Place]:
+    """Code that spells the name and that the server cannot judge: in a macro, or for another platform."""
+    origin, word, handle = symbol.origin, symbol.word, symbol.handle
+    go = origin.path.suffix == ".go"
+    if not (go or handle.server.resolves_all_code):
+        return []
+    if go:
+        mentions = await asyncio.to_thread(
+            outside_this_go_build, set(mentions) - set(edits), origin.path, word
+        )
+    spelled = await asyncio.to_thread(occurrences, sorted(mentions), word)
+    left = await asyncio.to_thread(
+        in_code, [each for each in spelled if not _is_covered(edits, each, word)], word
+    )
+    if left:
+        outline = await handle.ask("textDocument/documentSymbol", document(origin.path), [origin.path])
+        if lines := lines_in_scope(outline or [], origin):
+            left = [each for each in left if each.path == origin.path and each.line in lines]
+    # Asked for a definition there, clangd guesses by the text. Its references hold only what it has parsed.
+    others: set[Place] = set()
+    for place in () if go else left[:MAX_TRIES_PER_PACKAGE]:
+        if place not in others:
+            with contextlib.suppress(Declined):
+                others.update(await references_at(handle, place, word))
+    return [place for place in left[:MAX_TRIES_PER_PACKAGE] if place not in others]
 
 
 async def _rename_at(handle: Handle, place: Place, old: str, new: str) -> Json | None:
@@ -241,6 +260,16 @@ def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
         draft.notes.append("\n".join([heading, *left[:SHOWN_LEFTOVERS], *more]))
 
 
+async def _note_unserved(servers: LanguageServers, handle: Handle, draft: Draft, word: str) -> None:
+    """A Vue component, a notebook or an entry point in pyproject.toml can use a name, unseen by the server."""
+    bench = servers.bench
+    everywhere = await files_with(bench.processes, [word], bench.roots.paths, ["*"])
+    if names := [bench.roots.show(path) for path in everywhere if not handle.server.serves(path)]:
+        more = f" and {len(names) - SHOWN_LEFTOVERS:,} more" * (len(names) > SHOWN_LEFTOVERS)
+        shown = ", ".join(names[:SHOWN_LEFTOVERS])
+        draft.notes.append(f"{word} is also in files that {handle.server.name} does not read: {shown}{more}")
+
+
 def _binds(source: str, name: str) -> bool:
     try:
         return symtable.symtable(server_text(source), "", "exec").lookup(name).is_local()
@@ -269,6 +298,7 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
     handle = await servers.handle_for(sources[0])
     word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
     draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
+    await _note_unserved(servers, handle, draft, word)
     if python := [path for path in sources if path.suffix in (".py", ".pyi")]:
         mentions = await mentioning(servers, await servers.handle_for(python[0]), word)
         await asyncio.to_thread(_move_python, draft, old, new, servers.root_of(old), [*python, *mentions])
@@ -282,13 +312,20 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
             "Move it with edit (MV), and find its importers with search."
         )
     params = {"files": [{"oldUri": old.as_uri(), "newUri": new.as_uri()}]}
-    odd = [path for path in await mentioning(servers, handle, word) if not _is_plain(path)]
+    mentions = await mentioning(servers, handle, word)
+    odd = [path for path in mentions if not _is_plain(path)]
     edit = await handle.ask("workspace/willRenameFiles", params, [sources[0], *odd], word=word)
     draft.add(edit)
     for _, paths in await other_packages(servers, handle, word, draft.notes):
         if unchanged := [roots.show(path) for path in paths if path not in draft.edits]:
             draft.notes.append(f"Not updated, in another package: {', '.join(unchanged[:SHOWN_LEFTOVERS])}")
     if not draft.edits:
+        importing = re.compile(rf"^\s*(pub\S* )?(mod|use|import|#include)\b.*\b{re.escape(word)}\b")
+        if user := next((each for each in mentions if any(map(importing.match, lines_of(each)))), None):
+            raise WorkbenchError(
+                f"{handle.server.name} would update no import, though {roots.show(user)} has one of {word}. "
+                "Move the file with edit (MV), and mend its importers yourself."
+            )
         draft.notes.append(f"{handle.server.name} found no import to update.")
     await asyncio.to_thread(draft.move, old, new)
     return draft

@@ -222,7 +222,8 @@ def _with_semicolons(source: Source, edits: Sequence[_Edit], disturbing: list[_E
     if left := _disturbing(source, edits):
         raise WorkbenchError(
             f"Refused: the rewrite would change the meaning of the code around {name}:{left[0].line}, "
-            f"`{one_line(left[0].place.text(), 80)}`. Match the whole statement, or narrow the pattern or path."
+            f"`{one_line(left[0].place.text(), 80)}`. "
+            "Match the whole statement, or narrow the pattern or path."
         )
     return _spliced(source.text, edits)[0]
 

@@ -53,7 +53,8 @@ async def test_moving_a_file_updates_its_importers(language, tool, project):
 
 
 @pytest.mark.parametrize("language", ["javascript", "javascript 7"])
-async def test_a_rename_reaches_through_reexports_and_unopened_packages(language, tool, project):
+async def test_a_rename_reaches_through_reexports_and_unopened_packages(language, tool, bench, project):
+    bench.writer.observers.clear()
     SAMPLES[language].create(project)
     files = {
         "index.js": 'export { total } from "./money.js";\n',

@@ -15,7 +15,8 @@ from workbench.tools.lsp.service import LanguageServers
 CLASSES = {
     "base.py": "class Item:\n    def cost(self): ...\n",
     "middle.py": "from base import Item\nclass Box(Item): ...\n",
-    "kinds.py": "import middle\nclass Big(middle.Box):\n    def cost(self):\n        return super().cost()\nBig().cost()\n",
+    "kinds.py": "import middle\nclass Big(middle.Box):\n"
+    "    def cost(self):\n        return super().cost()\nBig().cost()\n",
     "cousin.py": "from base import Item as Thing\nclass Small(Thing):\n    def cost(self): ...\n",
 }
 STRANGER = "class Other:\n    def cost(self): ...\nOther().cost()\n"
@@ -49,11 +50,14 @@ PACKAGE = {
     "inv/__init__.py": "from . import model\n",
     "inv/rates.py": "RATE = 2\n",
     "inv/model.py": "from .rates import RATE\nfrom . import rates\ndef price(): return RATE + rates.RATE\n",
-    "inv/use.py": "from . import (\n    model,  # ours\n    rates,\n)\nfrom .model import price\nprint('é', model.price(), price())\n",
+    "inv/use.py": "from . import (\n    model,  # ours\n    rates,\n)\n"
+    "from .model import price\nprint('é', model.price(), price())\n",
     "util.py": "def one(): return 1\n",
     "main.py": (
-        "import inv.model, inv.use, util\nimport inv.model as m\nfrom inv import model\nfrom util import one\n"
-        "def f(model): return model\nprint(inv.model.price(), m.price(), f(model).price(), util.one(), one())\n"
+        "import inv.model, inv.use, util\nimport inv.model as m\n"
+        "from inv import model\nfrom util import one\n"
+        "def f(model): return model\n"
+        "print(inv.model.price(), m.price(), f(model).price(), util.one(), one())\n"
     ),
     "tools/util.py": "def two(): return 2\n",
     "tools/own.py": "import util\nprint(util.two())\n",
@@ -109,7 +113,7 @@ async def test_go_files_outside_the_build_stop_a_rename_but_not_diagnostics(tool
     await tool("read", path="a.go")
     await until(lambda: bench.service(LanguageServers).link.connected)
     here = {"action": "rename", "path": "a.go", "line": 3, "new_name": "Add"}
-    assert "also in b.go" in (await tool("lsp", symbol="Sum", **here)).text
+    assert "means at b.go:5" in (await tool("lsp", symbol="Sum", **here)).text
     assert (await tool("lsp", symbol="n", **here)).summary == "preview: 2 edits in 1 file"
     assert "a.go:3: error" in (await tool("replace", path="a.go", old="return n", new="return m")).text
 
@@ -130,3 +134,24 @@ def test_a_servers_new_file_replaces_an_old_one_only_when_it_says_so(kind, bench
         outcome()
     assert outcome(ignoreIfExists=True) == {}
     assert outcome(overwrite=True, ignoreIfExists=True)["b.odd"] == (b"" if kind == "create" else b"a")
+
+
+async def test_a_rename_names_the_files_of_other_kinds_that_hold_the_name(tool, project):
+    write(project, {"cli.py": "def start(): ...\n", "pyproject.toml": "[project.scripts]\nx = 'cli:start'\n"})
+    for arguments in ({"action": "rename", "line": 1, "symbol": "start"}, {"action": "rename_file"}):
+        result = await tool(
+            "lsp", path="cli.py", new_name="go" if "line" in arguments else "go.py", **arguments
+        )
+        assert "that ty does not read: pyproject.toml" in result.text
+
+
+async def test_c_uses_in_a_macro_or_an_inactive_branch_stop_a_rename_until_they_are_edited(tool, project):
+    need("clangd")
+    hidden = "#define T() total(1)\n#ifdef X\nint n = total(2);\n#endif\n"
+    code = "int total(int n) { return n; } // total\n%sint f(int total) { return total; }\n"
+    write(project, {"a.c": code % hidden})
+    here = {"action": "rename", "path": "a.c", "line": 1, "new_name": "sum"}
+    assert "means at a.c:2, a.c:4 (" in (await tool("lsp", symbol="total", **here)).text
+    assert (await tool("lsp", symbol="n", **here)).summary == "preview: 2 edits in 1 file"
+    write(project, {"a.c": code % hidden.replace("total", "sum")})
+    assert (await tool("lsp", symbol="total", **here)).summary == "preview: 1 edit in 1 file"
