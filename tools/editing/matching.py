@@ -15,6 +15,7 @@ from workbench.tools.readers.selectors import Span
 NEAR_MISSES = 3
 _COMPARED_LINES = 20_000
 _BREAK = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|`[^`]*`|\S)+""")
 _ANY_BREAK = re.compile(r"\r\n|\r|\n")
 
 
@@ -39,8 +40,8 @@ def find(file: TextFile, old: str, new: str) -> Found:
 
 
 def _loose(line: str) -> str:
-    """Any gap between words matches any other. Indentation must be as given."""
-    return re.escape(_indent(line)) * bool(line.strip()) + r"[ \t]+".join(map(re.escape, line.split()))
+    """Any gap between words matches any other. Indentation, and gaps inside quotes, must be as given."""
+    return re.escape(_indent(line)) * bool(line.strip()) + r"[ \t]+".join(map(re.escape, _words(line)))
 
 
 def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
@@ -62,8 +63,12 @@ def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
     return Found(places, "".join(pieces) + text[done:] if places else None)
 
 
+def _words(line: str) -> list[str]:
+    return _WORD.findall(line) if '"' in line or "'" in line or "`" in line else line.split()
+
+
 def _squeezed(line: str) -> str:
-    return " ".join(line.split())
+    return " ".join(_words(line))
 
 
 def _indent(line: str) -> str:

@@ -22,7 +22,7 @@ _PROMISES = {
     "a PowerPoint presentation": ".pptx",
     "a spreadsheet": ".xlsx .xls .ods",
     "an ePub": ".epub",
-    "an archive": ".zip .tar .gz .tgz",
+    "an archive": ".zip .tar .tar.gz .tgz",
     "a SQLite database": ".sqlite .sqlite3 .db",
     "an image": ".png .jpg .jpeg .gif .webp",
 }

@@ -106,3 +106,11 @@ async def test_a_new_notebook_can_be_written_as_cells(tool, project):
 
 async def test_the_schemas_are_small(tool):
     assert len(json.dumps(tool.dispatcher.definitions())) <= 4000
+
+
+async def test_white_space_inside_a_string_is_not_ignored(tool, project):
+    (project / "a.txt").write_text("sep  = 'a  b'\n")
+    result = await tool("replace", path="a.txt", old="sep = 'a b'", new="gap = 'a b'")
+    assert result.is_error and "1:sep  = 'a  b'" in result.text
+    await tool("replace", path="a.txt", old="sep = 'a  b'", new="gap = 'a  b'")
+    assert (project / "a.txt").read_text() == "gap = 'a  b'\n"

@@ -60,3 +60,8 @@ async def test_an_entity_bomb_in_a_document_is_refused(refusal, project):
 async def test_a_compressed_log_reads_as_text(read, project):
     (project / "a.log.gz").write_bytes(gzip.compress(b"one\ntwo\n"))
     assert "2:two" in await read("a.log.gz:-1")
+
+
+async def test_a_compressed_log_reads_as_its_text_and_is_not_called_damaged(tool, project):
+    (project / "app.log.gz").write_bytes(gzip.compress(b"started\n"))
+    assert (await tool("read", path="app.log.gz")).text == "[app.log.gz]\n1:started"
