@@ -1,6 +1,7 @@
 """The editor: key-to-screen time in a 10,000-line file beside a bare TextArea, and requests for 100 keys.
 
-Both run on a real PTY. The model is scripted, so this says nothing about the quality of suggestions.
+A TextArea measures every line at each key, which makes it slow in a long file, so one with 100 lines is timed
+too. All run on a real PTY. The model is scripted, so this says nothing about the quality of suggestions.
 """
 
 import os
@@ -26,15 +27,18 @@ MODEL_SECONDS = 0.4
 MAXIMISE = "\x1b[17~"
 
 BARE = """
+import sys
 from textual.app import App
 from textual.widgets import TextArea
 
 class Bare(App):
     def compose(self):
-        yield TextArea(open("big.py").read(), soft_wrap=False)
+        lines = open("big.py").readlines()
+        self.middle = int(sys.argv[1]) // 2
+        yield TextArea("".join(lines[5000 - self.middle : 5000 + self.middle]), soft_wrap=False)
 
     def on_ready(self):
-        self.query_one(TextArea).move_cursor((4999, 0), center=True)
+        self.query_one(TextArea).move_cursor((self.middle - 1, 0), center=True)
 
 Bare().run()
 """
@@ -98,7 +102,10 @@ def main() -> None:
             return folder
 
         contenders = {
-            "bare TextArea, no highlighting": lambda: Window([sys.executable, "-c", BARE], project()),
+            "bare TextArea, no highlighting": lambda: Window(
+                [sys.executable, "-c", BARE, str(LINES)], project()
+            ),
+            "the same with 100 lines": lambda: Window([sys.executable, "-c", BARE, "100"], project()),
             "editor, suggestions on": lambda: editor(project(), "big.py:5000"),
         }
         for _ in range(ROUNDS):
@@ -120,8 +127,9 @@ def main() -> None:
     figures = [(statistics.median(each), statistics.quantiles(each, n=20)[-1]) for each in times.values()]
     for name, (median, slow) in zip(times, figures, strict=True):
         print(f"  {name:<32} median {median * 1000:5.1f} ms   95th percentile {slow * 1000:5.1f} ms")
-    bare, ours = figures
+    bare, short, ours = figures
     print(f"  ratio: median {ours[0] / bare[0]:.2f}, 95th percentile {ours[1] / bare[1]:.2f} (goal: 1.2)")
+    print(f"  to 100 lines: median {ours[0] / short[0]:.2f}, 95th percentile {ours[1] / short[1]:.2f}")
     print(f"Requests for each 100 keys at 60 words a minute: {100 * len(requests) / len(PACED):.1f}")
 
 
