@@ -261,7 +261,7 @@ def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
 
 
 async def _note_unserved(servers: LanguageServers, handle: Handle, draft: Draft, word: str) -> None:
-    """A Vue component, a notebook or an entry point in pyproject.toml can use a name, unseen by the server."""
+    """A Vue component, a notebook or pyproject.toml can use a name, unseen by the server."""
     bench = servers.bench
     everywhere = await files_with(bench.processes, [word], bench.roots.paths, ["*"])
     if names := [bench.roots.show(path) for path in everywhere if not handle.server.serves(path)]:

@@ -86,7 +86,7 @@ def lines_in_scope(outline: Sequence[Json], origin: Place) -> range | None:
         span = item.get("range") or item["location"]["range"]
         lines = range(span["start"]["line"] + 1, span["end"]["line"] + 2)
         if origin.line in lines:
-            start = item.get("selectionRange", span)["start"]
+            start = (item.get("selectionRange") or span)["start"]
             if item["kind"] not in _FUNCTION_KINDS:
                 return lines_in_scope(item.get("children") or (), origin)
             named_here = start["line"] + 1 == origin.line and start["character"] >= origin.column

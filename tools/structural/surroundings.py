@@ -56,7 +56,7 @@ def keeps_its_place(token: SgNode, root: SgNode, start: int) -> bool:
 
 def stays_inside(statement: SgNode, root: SgNode, start: int, code: str) -> bool:
     """Whether all of `code`, which took the place of `statement`, is in what held that."""
-    inner = re.fullmatch(r"(?:\s*(?:#|//).*\n)*\s*((?s:.*?))(?:\s+(?:#|//).*|;)*\s*", code)
+    inner = re.fullmatch(r"(?:\s*(?:#|//).*\n)*\s*((?s:.*?))(?:\s++(?:#|//).*+|;)*+\s*", code)
     if not (inner and inner[1]):
         return True
     return len(syntax.covering(root, start + inner.start(1), start + inner.end(1))) >= len(

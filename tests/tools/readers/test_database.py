@@ -3,6 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from workbench.core.errors import WorkbenchError
+from workbench.tools.readers import database_guard
+from workbench.tools.readers.content import read_file
+
 
 @pytest.fixture(autouse=True)
 def database(project):
@@ -45,10 +49,13 @@ async def test_no_statement_writes_anything(refusal, project):
     assert snapshot(project) == before
 
 
-async def test_a_runaway_query_is_stopped(refusal, read):
+async def test_a_runaway_query_is_stopped(read, project, monkeypatch):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT"
     assert "There are more rows" in await read(f"a.db?q={endless} i FROM n")
-    assert "stopped after 5 s" in await refusal(f"a.db?q={endless} count(*) FROM n")
+    # A worker process would not see the shorter limit.
+    monkeypatch.setattr(database_guard, "QUERY_SECONDS", 0.1)
+    with pytest.raises(WorkbenchError, match=r"stopped after 0\.1 s"):
+        read_file(project / "a.db", "a.db", f"?q={endless} count(*) FROM n")
 
 
 async def test_a_database_in_wal_mode_reads_correctly_open_or_closed(read, database, project):
