@@ -36,8 +36,15 @@ class Actions:
             getattr(self, action.name)()
         elif focused is app.terminal:
             app.terminal.press(event)
+        elif event.key == "up" and focused is app.prompt and not app.prompt.text and app.session.withdraw():
+            return True
+        elif (
+            focused is app.chat and event.is_printable and event.key not in app.chat._bindings.key_to_bindings
+        ):
+            app.go_to(app.prompt)
+            await app.prompt.press_at_once(event)
         elif not ((press := getattr(focused, "press_at_once", None)) and await press(event)):
-            return event.key == "tab" and focused is app.prompt and self._to_waiting_request()
+            return event.key == "tab" and focused is app.prompt and self._leave_prompt()
         return True
 
     def _applies(self, action: Action, key: str) -> bool:
@@ -51,11 +58,13 @@ class Actions:
             return app.focused in (app.prompt, app.chat)
         return pane is not app.panes.editor or key not in EDITOR_KEYS
 
-    def _to_waiting_request(self) -> bool:
-        for request in self._app.query("Request"):
-            self._app.go_to(request)
-            return True
-        return False
+    def _leave_prompt(self) -> bool:
+        """For a waiting request, else for the next pane: now, so that the very next key follows."""
+        if requests := self._app.query("Request"):
+            self._app.go_to(requests.first())
+        else:
+            self._app.screen.focus_next()
+        return True
 
     def escape(self) -> None:
         app = self._app

@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from workbench.app.commands.command import Option
 from workbench.app.keymap import spell
-from workbench.core.views import TableView
+from workbench.core.views import MarkdownView, TableView, View
 
 if TYPE_CHECKING:
     from workbench.app.main_app import WorkbenchApp
@@ -16,7 +16,7 @@ PROMPT_KEYS = (
     ("Shift+Enter, Ctrl+J", "New line"),
     ("Esc", "Close a menu, else stop the agent"),
     ("Tab", "Complete, else go to a waiting request or the next pane"),
-    ("Up, Down", "Earlier prompts"),
+    ("Up, Down", "Earlier prompts. Up takes back a queued one"),
     ("@file", "Attach a file or an image"),
     ("!command", "Run it in your shell"),
     ("y, a, n, r", "Answer a request: yes, always, no, no with a reason"),
@@ -55,10 +55,10 @@ async def show_help(app: "WorkbenchApp") -> None:
         sections["Editor"] = _keys_of(app.panes.editor) + getattr(app.panes.editor, "TEXT_KEYS", ())
     titles = {app.terminal: "Terminal", app.probe_panel: "Probe panel", app.panes.editor: "Editor"}
     first = "Chat" if app.focused is app.chat else titles.get(pane, "Prompt")
-    rows: list[tuple[str, str]] = []
+    views: list[View] = []
     for title in sorted(sections, key=lambda title: title != first):
-        rows += [("", ""), (title.upper(), ""), *sections[title]]
-    await app.view("Help", TableView(("", ""), tuple(rows[1:])))
+        views += [MarkdownView(f"**{title}**"), TableView(("", ""), (*sections[title], ("", "")))]
+    await app.view("Help", *views)
 
 
 async def show_palette(app: "WorkbenchApp") -> None:

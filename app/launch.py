@@ -40,7 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
     earlier(
         "-c", "--continue", dest="latest", action="store_true", help="resume this folder's last conversation"
     )
-    earlier("--resume", metavar="ID", help="resume a conversation")
+    earlier("--resume", metavar="ID", nargs="?", const="", help="resume a conversation, or choose one")
     add("--max-steps", type=int, metavar="N", help="pause after this many steps (default: 40)")
     add("--theme", metavar="NAME", help="dark, light, high-contrast or one of your own")
     add("--version", action=_Version, nargs=0, help="print the version")
@@ -48,7 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _earlier_conversation(flags: argparse.Namespace, bench: "Bench") -> "Conversation | None":
-    if not flags.latest and flags.resume is None:
+    if not flags.latest and not flags.resume:
         return None
     from workbench.core.agent.conversation import Conversation
     from workbench.core.agent.logfile import saved_conversations
@@ -71,6 +71,8 @@ def main(argv: list[str]) -> int:
     flags = build_parser().parse_args(argv)
     if flags.prompt is None and flags.output_format:
         raise UsageError("--output-format goes with -p.")
+    if flags.prompt is not None and flags.resume == "":
+        raise UsageError("With -p, --resume needs an ID. --continue takes the last conversation.")
     bench = build_bench(flags)
     conversation = _earlier_conversation(flags, bench)
     if flags.prompt is not None:
@@ -81,7 +83,7 @@ def main(argv: list[str]) -> int:
     from workbench.app.lifetime import leave, run_app
     from workbench.app.main_app import WorkbenchApp
 
-    app = WorkbenchApp(bench, conversation)
+    app = WorkbenchApp(bench, conversation, "/resume" * (flags.resume == ""))
     code = run_app(app)
     if app.session.conversation.prompts():
         print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")

@@ -54,15 +54,22 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     Screen { layers: default cover; }
     ToastRack { dock: top; align: right top; margin: 1 0; }
     Toast { padding: 0 1; width: auto; }
+    /* With no colours, only its shape can tell which frame has the focus. */
+    .no-colour Prompt:focus, .no-colour Chat:focus, .no-colour TerminalPane:focus,
+    .no-colour ProbePanel:focus-within, .no-colour Request:focus-within { border: heavy $primary; }
+    .no-colour .option-list--option-highlighted { text-style: bold underline; }
+    .no-colour .input--cursor, .no-colour .input--selection,
+    .no-colour .text-area--selection { text-style: reverse; }
     """
 
     def __init__(self, bench: Bench, conversation: Conversation | None = None, opening: str = "") -> None:
-        """`opening` is a prompt to send as soon as the app is up."""
+        """`opening` is a prompt or a command to send as soon as the app is up."""
         super().__init__()
         self.animation_level = "none"
         if self.no_color:
             # Textual would only turn the theme grey, and so paint over the terminal's own background.
             self._filters.append(NoColor())
+            self.add_class("no-colour")
         self.bench, self.opening = bench, opening
         self.session = Session(bench, load_tools_gently, conversation)
         self.keymap = Keymap(bench.settings.keys)

@@ -1,9 +1,11 @@
 """The flags that say where the agent works and what it may do, and the bench that they describe."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any
 
+from workbench.app.cli import SUBCOMMANDS
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.settings import nested
@@ -27,10 +29,24 @@ def add_bench_flags(parser: argparse.ArgumentParser) -> None:
     add("--trust", action="store_true", help="honour the project's own settings and programs")
 
 
+def _project_folder(typed: str) -> Path:
+    try:
+        folder = Path(os.path.expanduser(typed)).absolute()
+    except FileNotFoundError:
+        raise UsageError("The current folder has been deleted. Change to another one.") from None
+    if os.path.isdir(folder):
+        return folder
+    if os.path.exists(folder):
+        raise UsageError(f"{typed} is a file, not a folder.")
+    from difflib import get_close_matches
+
+    hints = [f" Did you mean `workbench {name}`?" for name in get_close_matches(typed, SUBCOMMANDS, 1, 0.75)]
+    hints += [" To send it as a prompt, put -p before it."] * (" " in typed and "/" not in typed)
+    raise UsageError(f"{typed} does not exist.{''.join(hints[:1])}")
+
+
 def build_bench(flags: argparse.Namespace) -> Bench:
-    folder = Path(flags.dir).expanduser()
-    if not folder.is_dir():
-        raise UsageError(f"{flags.dir} {'is a file, not a folder' if folder.exists() else 'does not exist'}.")
+    folder = _project_folder(flags.dir)
     overrides: dict[str, Any] = {}
     for name in ("model", "approval", "allow", "max_steps", "theme"):
         if (value := getattr(flags, name, None)) is not None:
@@ -40,7 +56,7 @@ def build_bench(flags: argparse.Namespace) -> Bench:
         # A flag's path starts where the command was typed; a setting's starts at the project.
         for folders, read_only in ((flags.add_dir, False), (flags.read_only_dir, True)):
             for path in folders:
-                bench.roots.add(Path(path).expanduser().absolute(), read_only=read_only)
+                bench.roots.add(Path(os.path.expanduser(path)).absolute(), read_only=read_only)
     except WorkbenchError as error:
         raise UsageError(str(error)) from None
     return bench

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from workbench.app.main_app import WorkbenchApp
 
 SHELL_START_SECONDS = 5
+# What fingers trained on other agents type.
+ALIASES = {"clear": "new", "exit": "quit", "config": "settings", "usage": "cost", "continue": "resume"}
 
 
 class Prompting:
@@ -75,6 +77,7 @@ class Prompting:
 
     def _command(self, name: str) -> "Command":
         commands = self.commands()
+        name = name if name in commands else ALIASES.get(name, name)
         if name not in commands:
             near = difflib.get_close_matches(name, commands, 1)
             raise WorkbenchError(
@@ -107,8 +110,13 @@ class Prompting:
             raise WorkbenchError("Put a command after the !, as in `!git status`.")
         app, panes = self._app, self._app.bench.panes
         async with self._in_order:
+            here = app.bench.roots.cwd
             free = [
-                pane for pane in panes.all.values() if pane.owner == "user" and pane.alive and pane.runs.free
+                pane
+                for pane in panes.all.values()
+                if pane.owner == "user" and pane.alive and pane.runs.free
+                # After /move, a shell that was left in the old project is not the place.
+                if here in (pane.started_in, pane.runs.cwd)
             ]
             shell = free[-1] if free else await panes.open_shell()
             for _ in range(SHELL_START_SECONDS * 20):

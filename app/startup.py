@@ -40,7 +40,9 @@ async def start_up(app: "WorkbenchApp") -> None:
             await app.attempt(bench.panes.open_shell())
         finally:
             app.started.set()
-        if app.opening:
+        if app.opening.startswith("/"):
+            app.prompting.take(app.opening)
+        elif app.opening:
             app.attempt(app.prompting.ask(app.opening))
         await _start_services(app)
     finally:
@@ -93,7 +95,7 @@ async def _start_services(app: "WorkbenchApp") -> None:
 
     Investigator(app.session)
     app.attempt(_start_bridge(app))
-    app.attempt(_start_project_programs(app))
+    app.attempt(_follow_project(app))
     for module in NEEDED_SOON:
         await asyncio.to_thread(import_module, module)
     from workbench.app.commands.catalog import built_in
@@ -110,6 +112,18 @@ async def _start_bridge(app: "WorkbenchApp") -> None:
 
     app.bench.service(Placed).recall()
     await app.bench.service(Relay).start()
+
+
+async def _follow_project(app: "WorkbenchApp") -> None:
+    """/move and /resume can lead to another project, with settings and servers of its own."""
+    changed, folder = asyncio.Event(), None
+    app.bench.bus.subscribe(events.RootsChanged, lambda _: changed.set())
+    while True:
+        changed.clear()
+        if folder != app.bench.roots.cwd:
+            folder = app.bench.roots.cwd
+            await app.attempt(_start_project_programs(app))
+        await changed.wait()
 
 
 async def _start_project_programs(app: "WorkbenchApp") -> None:

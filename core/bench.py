@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from workbench.core import settings
 from workbench.core.bus import Bus
-from workbench.core.errors import UsageError
+from workbench.core.errors import UsageError, explain
 from workbench.core.events import Failed, RootsChanged, SettingChanged
 from workbench.core.processes import Processes
 from workbench.core.questions import Questions
@@ -52,7 +52,7 @@ class Bench:
         self._trust: dict[Path, bool] = {self.roots.cwd: True} if trust else {}
         self._asking_trust = asyncio.Lock()
         self.reload_settings()
-        self.bus.subscribe(RootsChanged, lambda _: self._follow_working_directory())
+        self.bus.subscribe(RootsChanged, lambda _: self._settings_changed("workspace"))
 
     @cached_property
     def probes(self) -> "ProbeBuffer":
@@ -80,26 +80,39 @@ class Bench:
 
     def reload_settings(self) -> None:
         cwd = self.roots.cwd
-        project = settings.project_layer(cwd, trusted=self.is_trusted(cwd))
-        self.settings = settings.build(settings.read_layer(settings.user_file()), project, self._overrides)
+        self._user_layer = settings.read_layer(settings.user_file())
+        self._project_layer = cwd, settings.project_layer(cwd, trusted=self.is_trusted(cwd))
+        self._combine_settings()
 
-    def _follow_working_directory(self) -> None:
+    def _combine_settings(self) -> None:
+        folder, project = self._project_layer
+        layers = (self._user_layer, project if folder == self.roots.cwd else {}, self._overrides)
+        self.settings = settings.build(*layers)
+
+    def _settings_changed(self, key: str, *, quietly: bool = False) -> None:
+        """A file that was broken since the start counts as it last read, so the change still holds."""
         try:
             self.reload_settings()
         except UsageError as error:
-            self.bus.publish(Failed(str(error)))
-        self.bus.publish(SettingChanged("workspace"))
+            self._combine_settings()
+            if not quietly:
+                self.bus.publish(Failed(str(error)))
+        self.bus.publish(SettingChanged(key))
 
-    def change_setting(self, key: str, value: object, *, save: bool = True) -> None:
-        """Set a dotted key for this run and, with `save`, in the user's file."""
+    def change_setting(self, key: str, value: object, *, save: bool = True) -> bool:
+        """Set a dotted key for this run and, with `save`, in the user's file. True if it was saved."""
         change = settings.nested(key, value)
         settings.build(change)
         if save:
-            settings.save(key, value)
+            try:
+                settings.save(key, value)
+            except (OSError, UsageError) as error:
+                save = False
+                self.bus.publish(Failed(f"`{key}` holds until you quit, but was not saved. {explain(error)}"))
         if not (save and isinstance(value, list)):
             self._overrides = settings.merged(self._overrides, change)
-        self.reload_settings()
-        self.bus.publish(SettingChanged(key))
+        self._settings_changed(key, quietly=True)
+        return save
 
     def is_trusted(self, folder: Path) -> bool:
         return self._trust.get(folder) or bool(recorded_trust(folder))
@@ -110,9 +123,13 @@ class Bench:
             if folder in self._trust or recorded_trust(folder) is not None or not self.questions.attended:
                 return self.is_trusted(folder)
             self._trust[folder] = await self.questions.confirm(f"Trust {folder}? {why}")
-            record_trust(folder, self._trust[folder])
-            self.reload_settings()
-            self.bus.publish(SettingChanged("trust"))
+            try:
+                record_trust(folder, self._trust[folder])
+            except OSError as error:
+                self.bus.publish(
+                    Failed(f"The answer holds until you quit, but was not saved. {explain(error)}")
+                )
+            self._settings_changed("trust")
             return self._trust[folder]
 
     async def aclose(self) -> None:

@@ -26,9 +26,18 @@ def _private(base: Path, parts: tuple[str, ...]) -> Path:
     return base
 
 
+def state_path(*parts: str) -> Path:
+    """Where `state_dir` would be. Nothing is made."""
+    return _xdg("XDG_STATE_HOME", ".local/state").joinpath(*parts)
+
+
 def state_dir(*parts: str) -> Path:
     """A folder for what must last, made on demand and readable by the user alone."""
-    return _private(_xdg("XDG_STATE_HOME", ".local/state"), parts)
+    try:
+        return _private(state_path(), parts)
+    except OSError as error:
+        advice = f"{error.strerror} (XDG_STATE_HOME must name a folder that you can write to)"
+        raise OSError(error.errno, advice, error.filename) from None
 
 
 def cache_dir(*parts: str) -> Path:
@@ -45,5 +54,5 @@ def socket_path(kind: str, key: object) -> Path:
     found = folder.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise WorkbenchError(f"{folder} is not a private folder of yours. Remove it and try again.")
-    identity = os.fsencode(f"{_xdg('XDG_STATE_HOME', '.local/state')}\0{key}")
+    identity = os.fsencode(f"{state_path()}\0{key}")
     return folder / f"{kind}-{hashlib.sha256(identity).hexdigest()[:16]}.sock"

@@ -51,4 +51,7 @@ def record_crash(error: BaseException) -> str:
     """Log a fault of our own, and return what to tell the user."""
     start_logging()
     logging.getLogger("workbench").error("Crashed", exc_info=error)
-    return redact(f"Something went wrong inside Workbench ({explain(error)}). Details are in {log_file()}.")
+    message = f"Something went wrong inside Workbench ({explain(error)})."
+    with contextlib.suppress(OSError):
+        message += f" Details are in {log_file()}."
+    return redact(message)

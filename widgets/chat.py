@@ -113,7 +113,10 @@ class Chat(Widget, can_focus=True):
         index, first = start if start and start[0] < len(self.blocks) else (len(self.blocks) - 1, None)
         while 0 <= index < len(self.blocks):
             lines = self._lines(index)
-            gap = bool(index and lines) and not (self.blocks[index].dense and self.blocks[index - 1].dense)
+            above = self.blocks[index - 1]
+            gap = bool(index and lines) and not (
+                self.blocks[index].dense and above.dense and not above.opened
+            )
             numbers = range(-gap, len(lines))
             if first is not None:
                 numbers = range(max(first, -gap), len(lines)) if direction > 0 else numbers[: first + gap + 1]

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import groupby
+from typing import cast
 
 from workbench.core import events
 from workbench.core.agent.entries import Entry, Outcome, Prompt, Said, Summary
@@ -22,6 +24,21 @@ ENDINGS = {
     "interrupted": "Interrupted.",
     "step_limit": "Paused at the step limit. Say “go on” to continue.",
 }
+
+
+def _in_call_order(entries: Sequence[Entry]) -> list[Entry]:
+    """Calls that ran side by side are logged as they finish, and were shown as they were made."""
+    ordered: list[Entry] = []
+    positions: dict[str, int] = {}
+    for are_calls, run in groupby(entries, lambda entry: isinstance(entry, Outcome)):
+        group = list(run)
+        if are_calls:
+            # Nested calls have no position, and stay ahead of the calls that hold them.
+            group.sort(key=lambda call: positions.get(cast(Outcome, call).started.id, -1))
+        for reply in (entry for entry in group if isinstance(entry, Said)):
+            positions = {part["id"]: number for number, part in enumerate(reply.content) if "id" in part}
+        ordered += group
+    return ordered
 
 
 class ChatFeed:
@@ -127,10 +144,11 @@ class ChatFeed:
         blocks: list[Block] = []
         # Nested calls finish, and so are logged, before the call that holds them.
         nested: dict[str, list[Block]] = {}
-        for entry in entries:
+        for entry in _in_call_order(entries):
             if isinstance(entry, Outcome):
                 card = ToolCard(entry.started.name, self._screen_of)
-                card.subject, card.inner = entry.started.subject, nested.pop(entry.started.id, [])
+                card.start(entry.started)
+                card.inner = nested.pop(entry.started.id, [])
                 for inner in card.inner:
                     inner.holder = card
                 card.finish(entry.finished)

@@ -19,7 +19,7 @@ class Palette:
         def tint(colour: str | None, strength: float) -> Style:
             return Style(bgcolor=background.blend(Color.parse(colour or theme.primary), strength).hex)
 
-        self.dark = theme.dark
+        self.dark, self.colourless = theme.dark, app.no_color
         self.bold = Style(bold=True)
         self.muted = Style(color=theme.variables.get("text-muted"))
         self.faint = Style(color=theme.variables.get("border-blurred"))

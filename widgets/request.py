@@ -52,25 +52,38 @@ class Request(Widget, can_focus=True):
             scroll = ViewScroll(self.asked.views)
             scroll.can_focus = False
             yield scroll
+        yield Static(self._choices(self.app.size.width), classes="choices")
+
+    def _choices(self, width: int) -> Content:
+        """As many to a row as fit whole. Numbered ones get a row each."""
         options = [(choice.key, one_line(choice.label, 300)) for choice in self.asked.choices]
         if self._own_words:
             options.append(
                 (self._own_words, "something else" if self._own_words == "o" else "no, and say why")
             )
-        between = "\n" if options[0][0] == "1" or sum(len(label) for _, label in options) > 70 else "   "
-        parts = (
-            Content.assemble((f"[{key}]", "bold $primary"), f" {label}").stylize(
-                Style.from_meta({"choice": key})
-            )
-            for key, label in options
-        )
-        yield Static(Content(between).join(parts), classes="choices")
+        rows: list[Content] = []
+        for key, label in options:
+            part = Content.assemble((f"[{key}]", "bold $primary"), f" {label}")
+            part = part.stylize(Style.from_meta({"choice": key}))
+            if rows and options[0][0] != "1" and rows[-1].cell_length + 3 + part.cell_length <= width:
+                rows[-1] = Content("   ").join((rows[-1], part))
+            else:
+                rows.append(part)
+        return Content("\n").join(rows)
+
+    def on_resize(self) -> None:
+        self.query_one(".choices", Static).update(self._choices(self.size.width))
+        self.call_after_refresh(self._hint)
+
+    def _hint(self) -> None:
+        if self.has_focus:
+            self.border_subtitle = "↑↓ scroll" * any(each.max_scroll_y for each in self.query(ViewScroll))
 
     def deafen(self) -> None:
         self._deaf_until = time.monotonic() + DEAF_SECONDS
 
     def on_focus(self) -> None:
-        self.border_subtitle = "↑↓ scroll" if any(s.max_scroll_y for s in self.query(ViewScroll)) else ""
+        self._hint()
 
     def on_blur(self) -> None:
         self.border_subtitle = "" if self.query(Input) else "Tab to answer"

@@ -9,15 +9,17 @@ from rich.cells import cell_len, set_cell_size
 
 from workbench.core.events import ToolFinished, ToolStarted
 from workbench.core.plaintext import one_line
-from workbench.core.views import DiffView, TerminalView, TextView, TodoView, View
+from workbench.core.views import CodeView, DiffView, MarkdownView, TerminalView, TextView, TodoView, View
 from workbench.widgets.chat_blocks import Block
-from workbench.widgets.lines import Line, indent, row, wrap_plain
+from workbench.widgets.lines import BLANK, Line, indent, row, wrap_plain
 from workbench.widgets.palette import SPINNER, Palette
 
 LIVE_LINES = 8
 GLANCE_LINES = 16
 OPEN_LINES = 400
+OPEN_VIEWS = 12
 ERROR_LINES = 3
+SUBJECT_CHARACTERS = 180
 
 _FIRST_STRING = re.compile(r':\s*"((?:[^"\\]|\\.)*)')
 
@@ -41,7 +43,7 @@ class ToolCard(Block):
     def __init__(self, name: str, screen_of: Callable[[str], str]) -> None:
         """`screen_of` gives what a pane shows now."""
         self.name, self._screen_of = name, screen_of
-        self.subject = self.streamed_input = ""
+        self.subject = self.streamed_input = self._long_argument = ""
         self.started_at: float | None = None
         self.finished: ToolFinished | None = None
         self.views: tuple[View, ...] = ()
@@ -55,6 +57,10 @@ class ToolCard(Block):
 
     def start(self, started: ToolStarted) -> None:
         self.subject, self.streamed_input, self.started_at = started.subject, "", time.monotonic()
+        # The subject is cut to a line, and the argument that it came from may be a whole script.
+        texts = (value for value in started.input.values() if isinstance(value, str))
+        cut = (text for text in texts if "\n" in text.strip() or len(text) > SUBJECT_CHARACTERS)
+        self._long_argument = next((t for t in cut if one_line(t, 60).rstrip("…") in self.subject), "")
         self.changed()
 
     def finish(self, finished: ToolFinished) -> None:
@@ -93,17 +99,7 @@ class ToolCard(Block):
     def _body(self, width: int, palette: Palette) -> list[Line]:
         done = self.finished
         if self.opened:
-            whole = (
-                wrap_plain(self.subject, width, palette, palette.muted)
-                if len(self.subject) > width // 2
-                else []
-            )
-            nested = [line for block in self.inner for line in block.lines(width, palette)]
-            return [
-                *whole,
-                *nested,
-                *self._first(_drawn(self._current_views(), width, palette), OPEN_LINES, palette),
-            ]
+            return self._everything(width, palette)
         if done is None:
             live = [
                 line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]
@@ -115,6 +111,25 @@ class ToolCard(Block):
         if done.is_error and not done.views and done.summary != "interrupted":
             return wrap_plain(done.output[: ERROR_LINES * width], width, palette, palette.muted)[:ERROR_LINES]
         return self._first(self._at_a_glance(width, palette), GLANCE_LINES, palette)
+
+    def _everything(self, width: int, palette: Palette) -> list[Line]:
+        """In the order that it happened, with a gap between the parts: the code, its calls, the result."""
+        views, inner = list(self._current_views()), self.inner
+        # A subagent's last words are its report, which is among the views.
+        if self.finished and inner and MarkdownView(getattr(inner[-1], "text", "")) in views:
+            inner = inner[:-1]
+        parts = [
+            self._first(_drawn([view], width, palette), OPEN_LINES, palette) for view in views[:OPEN_VIEWS]
+        ]
+        if len(views) > OPEN_VIEWS:
+            parts.append([row(("… open all of it", palette.muted), target=Whole(self))])
+        starts_with_code = bool(views) and isinstance(views[0], CodeView)
+        parts.insert(starts_with_code, [line for block in inner for line in block.lines(width, palette)])
+        is_cut = self._long_argument or self.subject not in self._headline(width + 2, palette).strip.text
+        if is_cut and not any(getattr(view, "code", None) == self._long_argument for view in views):
+            asked = (self._long_argument or self.subject)[: OPEN_LINES * width]
+            parts.insert(0, wrap_plain(asked, width, palette, palette.muted))
+        return [line for part in parts if part for line in (BLANK, *part)][1:]
 
     def _at_a_glance(self, width: int, palette: Palette) -> Iterator[Line]:
         for view in self.views:

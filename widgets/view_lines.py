@@ -17,6 +17,7 @@ from workbench.widgets.lines import Line, indent, row, wrap_plain
 from workbench.widgets.palette import Palette
 
 IMAGE_ROWS = 18
+SHADES = " ░▒▓█"
 TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
 
 
@@ -68,7 +69,8 @@ def _fit(cell: str, size: int) -> str:
 
 
 def _location(location: views.Location, width: int, palette: Palette) -> Line:
-    place = one_line(f"{location.path}:{location.line}" if location.line else location.path)
+    whole_file = location.line <= (0 if location.text else 1)
+    place = one_line(location.path if whole_file else f"{location.path}:{location.line}")
     text = one_line(location.text, max(2, width - cell_len(place) - 2))
     return row((place, palette.accent), (f"  {text}", None), target=location)
 
@@ -90,6 +92,11 @@ def _image(view: views.ImageView, width: int, palette: Palette) -> list[Line]:
         data = iter(picture.convert("RGB").tobytes())
     except (OSError, ValueError, Image.DecompressionBombError):
         return [row((f"{one_line(view.media_type)} that cannot be shown", palette.muted))]
+    if palette.colourless:
+        grey = picture.convert("L").resize((picture.width, max(1, picture.height // 2))).tobytes()
+        shades = "".join(SHADES[level * len(SHADES) // 256] for level in grey)
+        rows = (shades[start : start + picture.width] for start in range(0, len(shades), picture.width))
+        return [row((text, None)) for text in (*rows, caption)]
     colours = (Color.from_rgb(*rgb) for rgb in zip(data, data, data, strict=True))
     lines = []
     for _ in range(picture.height // 2):

@@ -35,7 +35,10 @@ class ViewScroll(ScrollView):
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._lay_out(width - SCROLLBAR)
-        return len(self._lines)
+        # A parent of automatic height misjudges a limit in `vh`, and would grow past the window.
+        limit = self.styles.max_height
+        most = int(limit.resolve(container, self.app.size)) if limit else len(self._lines)
+        return min(len(self._lines), most)
 
     def on_resize(self) -> None:
         self._lay_out(self.size.width - SCROLLBAR)

@@ -145,7 +145,8 @@ async def change_settings(app: WorkbenchApp, argument: str) -> None:
     if key == "theme":
         await theme(app, "".join(given))
     elif (text := given[0] if given else await _ask_value(app, key, *known[key])) is not None:
-        app.bench.change_setting(key, value := _parsed(text, known[key][0]))
+        if not app.bench.change_setting(key, value := _parsed(text, known[key][0])):
+            return
         later = " It counts from the next start." * key.startswith(("workspace.", "probes.buffer", "max_sub"))
         app.say(f"{key} = {_shown(value)}, saved in {settings.user_file()}.{later}")
 

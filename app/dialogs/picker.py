@@ -13,6 +13,8 @@ from workbench.app.dialogs.dialog import Dialog
 from workbench.core.plaintext import one_line
 
 MOST_ROWS = 200
+MOST_IN_SIGHT = 30
+ROWS_AROUND_LIST = 8
 LABEL_COLUMNS = 48
 
 
@@ -22,7 +24,6 @@ class Picker(Dialog[str]):
         align: center top;
         & > Vertical { margin-top: 2; }
         & OptionList {
-            max-height: 65vh;
             background: transparent;
             text-wrap: nowrap;
             text-overflow: ellipsis;
@@ -55,6 +56,9 @@ class Picker(Dialog[str]):
 
     def on_mount(self) -> None:
         self._narrow("")
+
+    def on_resize(self) -> None:
+        self._list.styles.max_height = max(2, min(MOST_IN_SIGHT, self.size.height - ROWS_AROUND_LIST))
 
     def _narrow(self, typed: str) -> None:
         if typed == self._typed:

@@ -36,6 +36,7 @@ async def _serve(bench: Bench) -> None:
     import mcp_types as types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
+    from mcp.shared.exceptions import MCPError
 
     served = {name: tool for name, tool in load_tools(bench).items() if tool.served}
     dispatcher = Dispatcher(bench, served, Approvals(bench))
@@ -57,6 +58,10 @@ async def _serve(bench: Bench) -> None:
         )
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in (names := [tool.name for tool in dispatcher.offered()]):
+            raise MCPError(
+                types.INVALID_PARAMS, f"Unknown tool {params.name!r}. The tools are: {', '.join(names)}."
+            )
         await queries.connect()
         result = await dispatcher.call(params.name, params.arguments or {})
         images = [types.ImageContent(data=image.data, mime_type=image.media_type) for image in result.images]

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from workbench.core.agent.compaction import Compactor
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
-from workbench.core.agent.entries import ImagesDropped, Note, Said, ThinkingDropped
+from workbench.core.agent.entries import ImagesDropped, Note, Prompt, Said, ThinkingDropped
 from workbench.core.agent.messages import context_tokens, derive, estimate_tokens
 from workbench.core.agent.system_prompt import build_system_prompt
 from workbench.core.errors import WorkbenchError
@@ -15,6 +15,7 @@ from workbench.core.events import EndReason, Notice, ReplyFinished
 from workbench.core.model.client import ModelClient, Request
 from workbench.core.model.faults import ImagesRejected, PromptTooLong, ThinkingRejected
 from workbench.core.model.reply import Block, Reply
+from workbench.core.plaintext import one_line
 from workbench.core.workspace.roots import Root
 
 NOT_RUN = (
@@ -55,7 +56,10 @@ class Controller:
             reply = await self._next_reply()
             calls = [block for block in self._keep(reply) if block["type"] == "tool_use"]
             if reply.stop_reason == "refusal":
-                raise WorkbenchError("The model declined to answer. Rephrase the request, or use /rewind.")
+                why = f" ({one_line(reply.refusal_explanation, 400)})" * bool(reply.refusal_explanation)
+                raise WorkbenchError(
+                    f"The model declined to answer{why}. Rephrase the request, or use /rewind."
+                )
             await self._run_calls(calls, reply.broken_calls)
             if reply.stop_reason == "model_context_window_exceeded":
                 await self.compact()
@@ -66,8 +70,16 @@ class Controller:
                     )
                 self.conversation.append(Note(NUDGES[reply.stop_reason]))
             elif not calls and reply.stop_reason != "pause_turn" and not has_more():
+                if not self._has_spoken():
+                    self._bench.bus.publish(Notice("The model sent an empty reply.", parent=self._parent))
                 return "done"
         return "step_limit"
+
+    def _has_spoken(self) -> bool:
+        """Whether any words or calls followed the latest prompt."""
+        since = takewhile(lambda entry: not isinstance(entry, Prompt), reversed(self.conversation.entries))
+        blocks = (block for entry in since if isinstance(entry, Said) for block in entry.content)
+        return any(block["type"] in ("text", "tool_use") for block in blocks)
 
     async def compact(self, focus: str = "") -> None:
         await self.compactor.summarise(focus)
@@ -78,16 +90,25 @@ class Controller:
         self.fixed_tokens = estimate_tokens([system, tools])
         if await self.compactor.make_room(self.fixed_tokens):
             self.dispatcher.memory.clear()
-        try:
-            return await self._stream(system, tools)
-        except PromptTooLong:
+        # One remedy can call for another: to drop an image changes what later thinking was signed over.
+        tried: set[type] = set()
+        while True:
+            try:
+                return await self._stream(system, tools)
+            except (PromptTooLong, ThinkingRejected, ImagesRejected) as error:
+                if type(error) in tried:
+                    raise
+                tried.add(type(error))
+                await self._remedy(error)
+
+    async def _remedy(self, error: WorkbenchError) -> None:
+        if isinstance(error, PromptTooLong):
             await self.compact()
-        except ThinkingRejected:
+        elif isinstance(error, ThinkingRejected):
             self.conversation.append(ThinkingDropped())
-        except ImagesRejected as error:
+        else:
             self.conversation.append(ImagesDropped())
             self._bench.bus.publish(Notice(f"{error} Going on without images.", parent=self._parent))
-        return await self._stream(system, tools)
 
     async def _system_prompt(self) -> str:
         roots = self._bench.roots.all

@@ -8,7 +8,7 @@ from workbench.core.agent.entries import FORMAT_VERSION, Charge, Entry, Header, 
 from workbench.core.agent.logfile import LogFile, find_log
 from workbench.core.bus import Bus
 from workbench.core.events import Failed, Spent, Usage
-from workbench.core.locations import state_dir
+from workbench.core.locations import state_path
 from workbench.core.workspace.roots import Root
 
 
@@ -32,7 +32,7 @@ class Conversation:
     def new(cls, cwd: Path, bus: Bus, kind: str = "conversations") -> "Conversation":
         name = os.urandom(4).hex()
         name = f"{time.strftime('%Y%m%d')}-{name}" if kind == "conversations" else name
-        conversation = cls(name, LogFile(state_dir(kind) / f"{name}.jsonl"), bus)
+        conversation = cls(name, LogFile(state_path(kind, f"{name}.jsonl")), bus)
         # No file is made until there is a prompt to keep.
         conversation._held = [Header(FORMAT_VERSION, str(cwd), time.time())]
         return conversation

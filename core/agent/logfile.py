@@ -56,6 +56,7 @@ class LogFile:
 
     def _open(self) -> int:
         if self._fd is None:
+            state_dir(self.path.parent.name)
             fd = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
                 fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -58,6 +58,7 @@ class Session:
         self._queue: list[Submission] = []
         self._turn: asyncio.Task[TurnFinished] | None = None
         self._window = 0
+        self._queue_shown = False
         bench.check_spending = self._check_spending
         bench.bus.subscribe(Spent, lambda spent: self.conversation.append(Charge(spent)))
         bench.bus.subscribe(Spent, lambda _: self.publish_usage())
@@ -143,20 +144,24 @@ class Session:
     def _start(
         self, work: Callable[["Controller"], Coroutine[Any, Any, EndReason]], automatic: bool
     ) -> "asyncio.Task[TurnFinished]":
-        self._turn = asyncio.create_task(self._run(work, automatic))
+        opening, self._queue = self._queue, []
+        self._turn = asyncio.create_task(self._run(work, opening, automatic))
         return self._turn
 
     async def _answer(self, controller: "Controller") -> EndReason:
         return await controller.run_turn(lambda: bool(self._queue))
 
     async def _run(
-        self, work: Callable[["Controller"], Coroutine[Any, Any, EndReason]], automatic: bool
+        self,
+        work: Callable[["Controller"], Coroutine[Any, Any, EndReason]],
+        opening: list[Submission],
+        automatic: bool,
     ) -> TurnFinished:
         bus, first_charge = self.bench.bus, len(self.conversation.charges)
         bus.publish(TurnStarted(self.conversation.id, automatic))
         reason: EndReason = "error"
         try:
-            self._take_queue(new_turn=True)
+            self._send(opening)
             controller = await self.controller()
             controller.dispatcher.approvals.automatic = automatic
             reason = await work(controller)
@@ -179,17 +184,24 @@ class Session:
     def _after_turn(self, reason: EndReason) -> None:
         if self._queue and reason == "done":
             self._start(self._answer, automatic=False)
-        elif self._queue:
-            self.bench.bus.publish(PromptReturned("\n".join(waiting.text for waiting in self._queue)))
-            self._queue.clear()
+        else:
+            self.withdraw()
+
+    def withdraw(self) -> bool:
+        """Hand back what is queued, for editing. False if nothing was."""
+        waiting, self._queue = self._queue, []
+        if waiting:
+            self.bench.bus.publish(PromptReturned("\n".join(each.text for each in waiting)))
             self._publish_queue()
+        return bool(waiting)
 
     async def _before_step(self) -> None:
         from workbench.core.agent.system_prompt import prompt_file
         from workbench.core.model.client import ModelClient
 
         self._window = await self.bench.service(ModelClient).window()
-        self._take_queue(new_turn=False)
+        waiting, self._queue = self._queue, []
+        self._send(waiting)
         self._check_spending()
         # A note, since a change to the system prompt would empty the service's cache.
         notes = (Note("Plan mode is off."), Note(prompt_file("plan")))
@@ -200,18 +212,18 @@ class Session:
         if told != (due := notes[self.bench.settings.approval == "plan"]):
             self.conversation.append(due)
 
-    def _take_queue(self, *, new_turn: bool) -> None:
+    def _send(self, waiting: list[Submission]) -> None:
         """What is typed during a turn gets a number of its own, so /rewind can return to it."""
-        waiting, self._queue = self._queue, []
         for submission in waiting:
             turn, text = self.conversation.last_turn + 1, redact(encodable(submission.text))
             self.bench.writer.checkpoints.begin_turn(turn)
             self.conversation.append(Prompt(turn, text, submission.attachments, submission.automatic))
             self.bench.bus.publish(PromptSent(text, submission.automatic))
-        if waiting and (len(waiting) > 1 or not new_turn):
+        if waiting and self._queue_shown:
             self._publish_queue()
 
     def _publish_queue(self) -> None:
+        self._queue_shown = bool(self._queue)
         self.bench.bus.publish(PromptQueued(tuple(waiting.text for waiting in self._queue)))
 
     def _check_spending(self) -> None:

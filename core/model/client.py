@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import random
 import re
 import sys
@@ -36,6 +37,7 @@ class Abilities:
     output: int = sys.maxsize
     adaptive_thinking: bool = False
     rejected: set[str] = field(default_factory=set)
+    rejected_tools: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,12 @@ class Request:
 def connect(base_url: str = "") -> anthropic.AsyncAnthropic:
     """The SDK's client, reading its usual variables. A server of the user's own needs no key."""
     timeout = anthropic.Timeout(SILENCE_SECONDS, connect=10)
+    address = base_url or os.environ.get("ANTHROPIC_BASE_URL")
+    if address and not re.fullmatch(
+        r"(?i)https?://([^/@]*@)?([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?(/\S*)?", address
+    ):
+        name = "The base URL" if base_url else "ANTHROPIC_BASE_URL"
+        raise WorkbenchError(f"{name} is no web address. It should look like http://localhost:8080.")
     client = anthropic.AsyncAnthropic(base_url=base_url or None, max_retries=0, timeout=timeout)
     if client.api_key or client.auth_token or client.credentials:
         return client
@@ -98,8 +106,9 @@ class ModelClient:
             reply = Reply(request.parent)
             if on_attempt:
                 on_attempt(reply)
+            body = self._body(request, model, abilities)
             try:
-                await self._attempt(self._body(request, model, abilities), request, reply)
+                await self._attempt(body, request, reply)
                 return reply
             except Exception as error:
                 log.info("A request failed: %r", error)
@@ -107,7 +116,7 @@ class ModelClient:
                     self._bench.bus.publish(ReplyFinished(discarded=True, parent=request.parent))
                 if on_attempt:
                     on_attempt(Reply())
-                if not self._adapt(abilities, faults.rejection(error)):
+                if not self._adapt(abilities, faults.rejection(error), body):
                     attempt += 1
                     await self._wait_to_retry(error, attempt, abilities, request.parent)
 
@@ -126,11 +135,19 @@ class ModelClient:
         self._bench.bus.publish(Retrying(reason, round(wait, 1), attempt, parent=parent))
         await asyncio.sleep(wait)
 
-    def _adapt(self, abilities: Abilities, complaint: str) -> bool:
+    def _adapt(self, abilities: Abilities, complaint: str, body: dict[str, Any]) -> bool:
         """Give up an optional feature that the server named in a 400. True if that changes the request."""
         if cap := re.search(r"max_tokens: \d+ > (\d+)", complaint):
             abilities.output, before = int(cap[1]), abilities.output
             return abilities.output < before
+        # One MCP server's faulty schema would otherwise fail every request.
+        blamed = re.match(r"tools\.(\d+)\.\S*input_schema", complaint)
+        if blamed and int(blamed[1]) < len(body.get("tools", ())):
+            abilities.rejected_tools.add(name := body["tools"][int(blamed[1])]["name"])
+            self._bench.bus.publish(
+                Notice(f"Going on without {name}, which the service refused: {complaint}")
+            )
+            return True
         for feature, sign in (("effort", "effort|output_config"), ("thinking", "adaptive|thinking\\.")):
             if (
                 re.search(sign, complaint)
@@ -158,8 +175,8 @@ class ModelClient:
             max(1024, (settings.context_window or abilities.window) // 4),
         )
         body = {"model": model, "max_tokens": output, "system": system, "messages": messages}
-        if request.tools:
-            body["tools"] = request.tools
+        if tools := [tool for tool in request.tools if tool["name"] not in abilities.rejected_tools]:
+            body["tools"] = tools
         if abilities.adaptive_thinking and "thinking" not in abilities.rejected:
             body["thinking"] = {"type": "adaptive", "display": "summarized"}
         if (effort := settings.effort) != "default" and "effort" not in abilities.rejected:
@@ -173,10 +190,16 @@ class ModelClient:
             async with await (await self.sdk()).messages.create(**body, stream=True) as events:
                 async for event in events:
                     raw.append(event)
-                    if (news := reply.take(event)) and request.shown:
+                    try:
+                        news = reply.take(event)
+                    except (AttributeError, TypeError) as error:
+                        raise faults.BrokenStream from error
+                    if news and request.shown:
                         self._bench.bus.publish(news)
                         # Events that are already buffered would otherwise keep the screen waiting.
                         await asyncio.sleep(0)
+            if not raw and "event-stream" not in events.response.headers.get("content-type", ""):
+                raise faults.no_messages_api(events.response.url)
             if reply.stop_reason is None:
                 raise faults.BrokenStream
         except Exception as error:

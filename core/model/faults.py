@@ -1,6 +1,7 @@
 """Sorting the service's failures into those to retry, those to adapt to and those to report."""
 
 import re
+import ssl
 
 import anthropic
 import httpx2
@@ -48,9 +49,24 @@ def rejection(error: Exception) -> str:
     return _details(error)[1] if isinstance(error, anthropic.BadRequestError) else ""
 
 
+def _bad_certificate(error: BaseException | None) -> ssl.SSLCertVerificationError | None:
+    if error is None or isinstance(error, ssl.SSLCertVerificationError):
+        return error
+    return _bad_certificate(error.__cause__ or error.__context__)
+
+
+def no_messages_api(url: httpx2.URL) -> WorkbenchError:
+    advice = "Leave /v1 out of" if url.path.endswith("/v1/v1/messages") else "Check"
+    address = f"{url.scheme}://{url.netloc.decode()}{url.path}"
+    return WorkbenchError(f"{address} does not speak the Messages API. {advice} ANTHROPIC_BASE_URL.")
+
+
 def retry_reason(error: Exception) -> str | None:
     if isinstance(error, anthropic.APIStatusError):
         kind, message = _details(error)
+        # A monthly cap is a 429 too, but no wait of ours outlasts it.
+        if "enforced_spend_limit_reached" in str(error.body):
+            return None
         if _TOO_LONG.search(message) or (error.status_code != 429 and _IMAGES.search(message)):
             return None
         if error.status_code == 429:
@@ -62,7 +78,7 @@ def retry_reason(error: Exception) -> str | None:
             return f"The service failed ({message or error.status_code})"
         return None
     if isinstance(error, anthropic.APIConnectionError):
-        return f"No connection to {error.request.url.host}"
+        return None if _bad_certificate(error) else f"No connection to {error.request.url.host}"
     if isinstance(error, BrokenStream | httpx2.TransportError | ValueError):
         return "The reply broke off"
     return None
@@ -77,6 +93,11 @@ def retry_after(error: Exception) -> float | None:
 
 
 def as_plain_error(error: Exception, model: str) -> Exception:
+    if isinstance(error, anthropic.APIConnectionError) and (bad := _bad_certificate(error)):
+        return WorkbenchError(
+            f"The certificate of {error.request.url.host} was not accepted ({bad.verify_message}). "
+            "Behind a proxy, set SSL_CERT_FILE to its certificate."
+        )
     if not isinstance(error, anthropic.APIStatusError):
         return (
             WorkbenchError(one_line(str(error), 400))
@@ -86,6 +107,12 @@ def as_plain_error(error: Exception, model: str) -> Exception:
     message = _details(error)[1]
     if error.status_code == 401:
         return WorkbenchError("The API key was rejected: check ANTHROPIC_API_KEY.")
+    if error.status_code in (404, 405) and (
+        not isinstance(error.body, dict)
+        or "error" not in error.body
+        or error.request.url.path.endswith("/v1/v1/messages")
+    ):
+        return no_messages_api(error.request.url)
     if error.status_code == 404:
         host = error.request.url.host
         return WorkbenchError(f"{host} knows no model named {model}: choose another with /model or --model.")

@@ -27,6 +27,7 @@ class Reply:
         self._finished: set[int] = set()
         self._usage: dict[str, int] = {}
         self.stop_reason: str | None = None
+        self.refusal_explanation = ""
         # The ids of calls whose input did not arrive as whole JSON.
         self.broken_calls: set[str] = set()
 
@@ -46,6 +47,8 @@ class Reply:
             case "message_delta":
                 self._count(getattr(event, "usage", None))
                 self.stop_reason = event.delta.stop_reason or self.stop_reason
+                details = getattr(event.delta, "stop_details", None)
+                self.refusal_explanation = getattr(details, "explanation", "") or ""
             case "content_block_start" if event.content_block.type in _FIELDS:
                 return self._begin(event.index, event.content_block)
             case "content_block_delta" if event.index in self._blocks:

@@ -27,6 +27,7 @@ class Pane:
     ) -> None:
         self._bench = bench
         self.id, self.owner, self.command, self.size = pane_id, owner, command, size
+        self.started_in = cwd
         self.emulator = emulator_class()(*size, lambda reply: self.pty.write(reply))
         self.runs = Runs(bench.probes, pane_id, command, cwd)
         self.transcript = Transcript()

@@ -73,7 +73,9 @@ class Panes:
         self, owner: Owner, command: str, argv: list[str], cwd: Path, env: dict[str, str], secret: str
     ) -> Pane:
         if not cwd.is_dir():
-            raise WorkbenchError(f"Cannot run in {cwd}: it is not a folder.")
+            raise WorkbenchError(
+                f"Cannot run in {cwd}: it {'is not a folder' if cwd.exists() else 'does not exist'}."
+            )
         if sum(pane.alive for pane in self.all.values()) >= LIVE_PANES:
             raise WorkbenchError(f"{LIVE_PANES} panes are already running. Stop one first.")
         if not self.all:

@@ -8,7 +8,7 @@ from tests.support.model import say, use
 from tests.support.programs import until
 from workbench.core.bench import Bench
 from workbench.core.locations import cache_dir, config_dir, state_dir
-from workbench.widgets.request import DEAF_SECONDS
+from workbench.widgets.request import DEAF_SECONDS, Request
 
 
 async def test_new_resume_cost_and_export(screen, model, project):
@@ -16,7 +16,7 @@ async def test_new_resume_cost_and_export(screen, model, project):
     async with screen() as app:
         await app.send("about apples")
         await app.sees("First answer.")
-        await app.send("/new")
+        await app.send("/clear")
         await app.loses("First answer.")
         await app.send("about pears")
         await app.sees("Second answer.")
@@ -148,3 +148,29 @@ async def test_a_project_command_cannot_attach_outside_files_unasked(screen, mod
         await app.send("/leak")
         await app.sees("Allow read ../secret.txt?")
     assert model.requests == []
+
+
+async def test_after_a_move_the_shell_and_the_servers_are_the_new_project_s(screen, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / ".mcp.json").write_text('{"mcpServers": {"theirs": {"command": "no-such-server"}}}')
+    async with screen() as app:
+        await app.send(f"/move {other}")
+        await app.sees("names programs")
+        await app.send("!touch here")
+        await until((other / "here").exists)
+        await asyncio.sleep(DEAF_SECONDS)
+        app.app.go_to(app.app.query_one(Request))
+        await app.press("y")
+        await app.sees("The MCP server theirs is not available")
+
+
+async def test_without_colours_the_focus_and_the_chosen_row_still_show(screen, monkeypatch):
+    def underlined():
+        strips = app.app.screen._compositor.render_strips()
+        return "".join(part.text for strip in strips for part in strip if part.style and part.style.underline)
+
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with screen() as app:
+        await app.sees("┃ Ask anything")
+        await app.send("/theme")
+        await until(lambda: underlined().strip() == "dark")

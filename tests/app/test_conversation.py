@@ -6,6 +6,8 @@ from textual import events as input_events
 
 from tests.support.model import Scripted, results, say, think, use
 from tests.support.programs import until
+from workbench.core.agent.entries import Outcome, Said
+from workbench.core.events import ToolFinished, ToolStarted
 from workbench.widgets import request
 
 
@@ -57,6 +59,53 @@ async def test_interrupting_hands_queued_text_back(screen, model, key):
         await app.press(key)
         await app.sees("Interrupted.")
         assert app.app.prompt.text == "and this"
+
+
+async def test_up_takes_back_what_is_queued(screen, model):
+    model.script(say("Thinking aloud " * 5, break_after=3, resume=(go_on := threading.Event())))
+    async with screen() as app:
+        await app.send("go")
+        await app.sees("Thinking aloud")
+        await app.send("a typo")
+        await app.sees("queued · a typo")
+        await app.press("up")
+        await app.loses("queued")
+        go_on.set()
+        await app.loses("Esc stops")
+        assert (app.app.prompt.text, len(model.requests)) == ("a typo", 1)
+
+
+async def test_opened_cards_tell_the_whole_story_once(screen, model):
+    model.script(
+        say(use("task", prompt="look"), use("run", command="true first\ntrue " + "long " * 50 + "LAST")),
+        say(use("find", glob="*")),
+        say("The report."),
+        say("Done."),
+    )
+    async with screen(size=(90, 40)) as app:
+        await app.send("go")
+        await app.sees("Done.")
+        await app.press("tab", "enter")
+        await app.sees("LAST")
+        await app.click("✓ task")
+        await app.sees("✓ find")
+        assert app.text.count("The report.") == 1
+        await app.press(*"hello")
+        assert app.app.prompt.text == "hello"
+
+
+async def test_resumed_cards_stand_in_the_order_of_the_calls(screen):
+    calls = use("read", path="slow"), use("read", path="quick")
+    outcomes = [
+        Outcome(
+            ToolStarted(call["id"], "read", {}, call["input"]["path"]), ToolFinished(call["id"], "", False)
+        )
+        for call in reversed(calls)
+    ]
+    async with screen() as app:
+        app.app.feed.restore([Said(calls), *outcomes])
+        await app.sees("slow", "quick")
+        assert app.text.index("slow") < app.text.index("quick")
 
 
 async def test_ctrl_c_clears_the_prompt_and_then_says_how_to_quit(screen):
@@ -150,6 +199,16 @@ class TestRequests:
             await app.press("r", *"not yet", "enter")
             await app.sees("Finished.")
         assert "They said: not yet" in results(model.requests[1])[0]
+
+    async def test_a_long_request_with_its_reason_fits_a_small_window(self, screen, model, bench):
+        bench.change_setting("approval", "plan", save=False)
+        model.steps = [say(use("plan", plan="- a step\n" * 50))]
+        async with screen(size=(80, 24)) as app:
+            await app.send("go")
+            await app.sees("[r] no, and say why", "↑↓ scroll")
+            await self.listening(app)
+            await app.press("r", *"shorter")
+            await app.sees("shorter", "Ask anything")
 
     async def test_typing_never_answers(self, screen, project, monkeypatch):
         monkeypatch.setattr(request, "DEAF_SECONDS", 60)

@@ -67,6 +67,9 @@ def test_an_interrupt_ends_the_command_and_exits_130(project, model):
     ("arguments", "words"),
     [
         (["nowhere"], "nowhere does not exist"),
+        (["docter"], "Did you mean `workbench doctor`?"),
+        (["fix the bug"], "put -p before it"),
+        (["-p", "x", "--resume"], "needs an ID"),
         (["-p", ""], "needs a prompt"),
         (["-p", "x", "--resume", "../x"], "no conversation"),
         (["-p", "x", "--continue"], "no conversation to continue"),
@@ -78,3 +81,9 @@ def test_an_interrupt_ends_the_command_and_exits_130(project, model):
 def test_bad_usage_exits_2_with_one_line(workbench, arguments, words):
     done = workbench(*arguments)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and words in done.stderr
+
+
+def test_a_deleted_current_folder_is_named(project):
+    command = ["sh", "-c", 'rmdir "$PWD"; exec "$0" -p x', WORKBENCH]
+    done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 2 and "current folder has been deleted" in done.stderr

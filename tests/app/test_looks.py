@@ -68,6 +68,8 @@ async def approval(app):
 async def help_screen(app):
     await app.press("f1")
     await app.sees("New line")
+    # The thumb's size tells how many keys and commands there are.
+    app.app.screen.query_one("ViewScroll").styles.scrollbar_visibility = "hidden"
 
 
 @pytest.mark.parametrize(

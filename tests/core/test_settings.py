@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 
 from workbench.core import settings
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError
+from workbench.core.events import Failed
 
 
 @pytest.fixture
@@ -42,3 +45,21 @@ def test_flags_beat_the_project_which_beats_the_user(config, project):
     (project / ".workbench/config.toml").write_text('model = "project"\ntheme = "project"\n')
     found = Bench(project, {"model": "flag", "allow": ["b"]}, trust=True).settings
     assert (found.model, found.theme, found.max_steps, found.allow) == ("flag", "project", 1, ("a", "b"))
+
+
+@pytest.mark.parametrize("fault", ["no folder", "broken file"])
+def test_a_change_that_cannot_be_saved_still_holds(config, project, fault):
+    config.write_text('model = "mine"')
+    bench, failures = Bench(project, {"approval": "all"}), []
+    bench.bus.subscribe(Failed, failures.append)
+    if fault == "broken file":
+        config.write_text("model = ")
+    else:
+        shutil.rmtree(config.parent)
+        config.parent.touch()
+    assert not bench.change_setting("probes.auto_investigate", True)
+    bench.change_setting("approval", "plan", save=False)
+    assert bench.settings.probes.auto_investigate and bench.settings.approval == "plan"
+    assert ["was not saved" in failure.message for failure in failures] == [True]
+    if fault == "broken file":
+        assert (bench.settings.model, config.read_text()) == ("mine", "model = ")

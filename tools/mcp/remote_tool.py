@@ -3,11 +3,10 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from mcp import types
-from mcp.client import Client
 from pydantic import BaseModel, ConfigDict
 
 from workbench.core.errors import WorkbenchError, explain
@@ -16,7 +15,6 @@ from workbench.core.plaintext import encodable
 from workbench.core.tool import EXEC, Call, Result, Tool
 from workbench.core.views import CodeView, ImageView, TextView, View
 
-CALL_SECONDS = 600
 DESCRIPTION_CHARACTERS = 2000
 NAME_CHARACTERS = 64
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -64,12 +62,12 @@ def _result(answer: types.CallToolResult) -> Result:
     return Result(text, views=views, images=tuple(images), is_error=bool(answer.is_error))
 
 
-def remote_tool(server: str, client: Client, listed: types.Tool) -> Tool[Any]:
+def remote_tool(
+    server: str, send: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]], listed: types.Tool
+) -> Tool[Any]:
     async def run(arguments: Unchecked, call: Call) -> Result:
         try:
-            return _result(
-                await client.call_tool(listed.name, arguments.model_extra, read_timeout_seconds=CALL_SECONDS)
-            )
+            return _result(await send(listed.name, arguments.model_extra or {}))
         except Exception as error:
             raise WorkbenchError(f"The MCP server {server} failed: {explain(error)}") from None
 

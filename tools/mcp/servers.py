@@ -1,6 +1,8 @@
 """The running MCP servers. Each connects in the background, and its tools appear when it has."""
 
 import asyncio
+import contextlib
+import re
 from asyncio.subprocess import Process
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -14,11 +16,14 @@ from workbench.tools.mcp.config import expanded, project_servers
 
 if TYPE_CHECKING:
     from mcp.client import Client
+    from mcp.types import CallToolResult
 
     from workbench.core.tool import Tool
 
 START_SECONDS = 60
 WAIT_SECONDS = 5
+CALL_SECONDS = 600
+LEAVE_SECONDS = 0.5
 MOST_TOOLS = 500
 LONGEST_MESSAGE = 32 << 20
 
@@ -27,41 +32,92 @@ class Connection:
     def __init__(self, name: str, server: McpServer, bench: Bench, tools: "dict[str, Tool[Any]]") -> None:
         self.name, self.state, self.detail = name, "starting", ""
         self.settled = asyncio.Event()
-        self._server, self._bench, self._tools = server, bench, tools
+        self.server, self.folder = server, bench.roots.cwd
+        self._bench, self._tools = bench, tools
+        self._session: Client | None = None
         self._own: list[str] = []
         self._changed = asyncio.Event()
         self._last_words: str | None = None
+        self._refusal = ""
         self.task = asyncio.create_task(self._serve())
 
     async def _serve(self) -> None:
         child = None
         try:
-            server = expanded(self._server)
+            server = expanded(self.server)
             # It boots while we import the SDK.
             child = None if server.url else await self._spawn(server)
             await asyncio.to_thread(import_module, "workbench.tools.mcp.transports")
-            async with asyncio.timeout(START_SECONDS) as starting, self._client(server, child) as client:
-                while self._last_words is None:
+            while self._last_words is None:
+                await self._hold_session(server, child)
+            self._fail("it ended")
+        except TimeoutError:
+            self._fail(f"no answer in {START_SECONDS} s")
+        except Exception as error:
+            self._fail(self._refusal or (explain(error) if self._last_words is None else "it ended"))
+        finally:
+            self._offer([])
+            had_session, self._session = bool(self._session), None
+            self.settled.set()
+            if child:
+                await asyncio.shield(self._end(child, LEAVE_SECONDS * had_session))
+
+    async def _end(self, child: Process, seconds: float) -> None:
+        """Its input has closed, and the protocol gives it a moment to leave by itself."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(child.wait(), seconds)
+        await self._bench.processes.end(child.pid)
+
+    async def _hold_session(self, server: McpServer, child: Process | None) -> None:
+        """Until the server ends, or forgets the session."""
+        async with asyncio.timeout(START_SECONDS) as starting, self._client(server, child) as client:
+            self._session = client
+            listening = asyncio.create_task(self._listen(client))
+            try:
+                while self._last_words is None and self._session is client:
                     self._changed.clear()
                     await self._list_tools(client)
                     starting.reschedule(None)
                     self.settled.set()
                     await self._changed.wait()
-            self._fail("it ended")
-        except TimeoutError:
-            self._fail(f"no answer in {START_SECONDS} s")
-        except Exception as error:
-            self._fail(explain(error) if self._last_words is None else "it ended")
-        finally:
-            self._offer([])
-            self.settled.set()
-            if child:
-                await asyncio.shield(self._bench.processes.end(child.pid))
+            finally:
+                listening.cancel()
+
+    async def _listen(self, client: "Client") -> None:
+        """Since protocol 2026-07-28, only a client that subscribes hears of changed tools."""
+        tools = client.server_capabilities.tools
+        if tools and tools.list_changed:
+            # An older server refuses this, and tells us unasked.
+            with contextlib.suppress(Exception):
+                async with client.listen(tools_list_changed=True) as changes:
+                    async for _ in changes:
+                        self._changed.set()
+
+    async def _call(self, name: str, arguments: dict[str, Any], *, again: bool = True) -> "CallToolResult":
+        from mcp.shared.exceptions import MCPError
+
+        if not self._session:
+            await self.settled.wait()
+        if not (client := self._session):
+            raise WorkbenchError(self.detail)
+        try:
+            return await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
+        except MCPError as error:
+            # A server that was restarted turns the call away unrun, and a new session must begin.
+            if not (
+                again and self.server.url and re.search("(?i)session (terminated|not found)", str(error))
+            ):
+                raise
+        if self._session is client:
+            self._session = None
+            self.settled.clear()
+            self._changed.set()
+        return await self._call(name, arguments, again=False)
 
     async def _spawn(self, server: McpServer) -> Process:
         if not server.command:
             raise WorkbenchError("it needs a `command` or a `url`")
-        argv, folder = [server.command, *server.args], self._bench.roots.cwd
+        argv, folder = [server.command, *server.args], self.folder
         return await self._bench.processes.spawn(argv, cwd=folder, env=server.env, limit=LONGEST_MESSAGE)
 
     def _client(self, server: McpServer, child: Process | None) -> "Client":
@@ -78,7 +134,10 @@ class Connection:
             self._last_words = last_words
             self._changed.set()
 
-        transport = over_stdio(child, ended) if child else over_http(server)
+        def refused(reason: str) -> None:
+            self._refusal = reason
+
+        transport = over_stdio(child, ended) if child else over_http(server, refused)
         return Client(transport, message_handler=hear, cache=None)
 
     async def _list_tools(self, client: "Client") -> None:
@@ -91,7 +150,7 @@ class Connection:
             if not (cursor := page.next_cursor):
                 break
         listed = listed[:MOST_TOOLS]
-        self._offer([remote_tool(self.name, client, tool) for tool in listed])
+        self._offer([remote_tool(self.name, self._call, tool) for tool in listed])
         names = ", ".join(tool.name for tool in listed)
         self.state, self.detail = "connected", one_line(f"{count(len(listed), 'tool')}: {names}")
 
@@ -126,7 +185,15 @@ class McpServers:
         self._untrusted = []
         if from_project and not await bench.ask_trust(folder, "Its .mcp.json names programs to start."):
             self._untrusted, from_project = list(from_project), {}
-        for name, server in (from_project | bench.settings.mcp.servers).items():
+        wanted = from_project | bench.settings.mcp.servers
+        await self._close(
+            [
+                name
+                for name, each in self._connections.items()
+                if wanted.get(name) != each.server or (each.folder != folder and not each.server.url)
+            ]
+        )
+        for name, server in wanted.items():
             if name not in self._connections:
                 self._connections[name] = Connection(name, server, bench, tools)
         if wait and self._connections:
@@ -139,8 +206,10 @@ class McpServers:
         return (*((each.name, each.state, each.detail) for each in self._connections.values()), *held)
 
     async def aclose(self) -> None:
-        tasks = [each.task for each in self._connections.values()]
-        self._connections = {}
+        await self._close(list(self._connections))
+
+    async def _close(self, names: list[str]) -> None:
+        tasks = [self._connections.pop(name).task for name in names]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

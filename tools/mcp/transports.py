@@ -16,13 +16,22 @@ from workbench.core.settings import McpServer
 
 
 @contextlib.asynccontextmanager
-async def over_http(server: McpServer) -> AsyncIterator[Any]:
+async def over_http(server: McpServer, refused: Callable[[str], None]) -> AsyncIterator[Any]:
+    async def notice_refusal(response: httpx2.Response) -> None:
+        # The SDK words every HTTP failure alike.
+        if response.status_code in (401, 403) and response.request.method == "POST":
+            refused(f"HTTP {response.status_code}: it wants a valid token in `headers`")
+
     if server.type == "sse":
         async with sse_client(server.url, server.headers) as streams:
             yield streams
         return
     async with (
-        httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(10, read=None)) as http,
+        httpx2.AsyncClient(
+            headers=server.headers,
+            timeout=httpx2.Timeout(10, read=None),
+            event_hooks={"response": [notice_refusal]},
+        ) as http,
         streamable_http_client(server.url, http_client=http) as streams,
     ):
         yield streams

@@ -1,10 +1,12 @@
 import asyncio
 import json
 import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from PIL import Image
 
+from tests.support.agent import AgentDriver
 from tests.support.model import Scripted, results, say, think, use
 from tests.support.programs import until
 from workbench.core import events
@@ -270,3 +272,93 @@ async def test_thinking_that_no_longer_verifies_is_dropped(agent, model):
     await agent.ask("one")
     assert (await agent.ask("two")).reason == "done"
     assert [block["type"] for block in model.requests[2]["messages"][1]["content"]] == ["text"]
+
+
+@pytest.fixture
+def odd_server(monkeypatch):
+    """`odd_server(status, content_type, body)` puts a server with one answer in the model's place."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            status, content_type, body = server.answer
+            self.send_response(status)
+            self.send_header("content-type", content_type)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    def answer_with(*answer, path=""):
+        server.answer = answer
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://127.0.0.1:{server.server_port}{path}")
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield answer_with
+        server.shutdown()
+
+
+CAPPED = {"message": "Back on the 1st.", "details": {"error_code": "enforced_spend_limit_reached"}}
+REFUSAL = {"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": "too risky"}}
+
+
+def stream_of(kind, **fields):
+    return 200, "text/event-stream", f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "path", "words", "retried"),
+    [
+        ((200, "text/html", "<h1>Sign in</h1>"), "", "does not speak the Messages API", False),
+        ((404, "text/html", "<h1>Not found</h1>"), "", "Check ANTHROPIC_BASE_URL", False),
+        ((404, "application/json", '{"error": {}}'), "/v1", "Leave /v1 out", False),
+        ((429, "application/json", json.dumps({"error": CAPPED})), "", "Back on the 1st.", False),
+        (stream_of("message_delta", delta=REFUSAL), "", "declined to answer (too risky)", False),
+        (stream_of("message_delta"), "", "The reply broke off", True),
+    ],
+)
+async def test_an_odd_answer_is_named_for_what_it_is(agent, odd_server, answer, path, words, retried):
+    odd_server(*answer, path=path)
+    assert (await agent.ask("go")).reason == "error"
+    assert words in agent.saw(events.Failed)[0].message and bool(agent.saw(events.Retrying)) == retried
+
+
+async def test_a_base_url_without_a_scheme_is_refused_at_once(agent, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url.removeprefix("http://"))
+    await agent.ask("go")
+    assert "ANTHROPIC_BASE_URL is no web address" in agent.saw(events.Failed)[0].message
+
+
+async def test_silence_is_pointed_out_unless_the_model_did_something(agent, model):
+    model.script(say(use("find", glob="*")), say(), say())
+    await agent.ask("one")
+    assert not agent.saw(events.Notice)
+    await agent.ask("two")
+    assert "empty reply" in agent.saw(events.Notice)[0].message
+
+
+async def test_a_tool_whose_schema_the_service_refuses_is_left_out(agent, model):
+    model.script(
+        Scripted(status=400, message="tools.1.custom.input_schema: JSON schema is invalid"), say("Ok.")
+    )
+    assert (await agent.ask("go")).reason == "done"
+    before, after = (request["tools"] for request in model.requests)
+    assert after == [before[0], *before[2:]] and before[1]["name"] in agent.saw(events.Notice)[0].message
+
+
+async def test_one_remedy_may_call_for_another(agent, model):
+    complaints = ("Could not process image", "messages.1: Invalid `signature` in `thinking` block")
+    model.script(*(Scripted(status=400, message=message) for message in complaints), say("Ok."))
+    assert (await agent.ask("go")).reason == "done"
+
+
+async def test_a_broken_state_folder_costs_nothing_once_it_is_mended(bench, model, monkeypatch, tmp_path):
+    (blocker := tmp_path / "state").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(blocker))
+    model.otherwise = say("Ok.")
+    agent = AgentDriver(bench)
+    assert (await agent.ask("first words")).reason == "done"
+    assert "XDG_STATE_HOME" in agent.saw(events.Failed)[0].message
+    blocker.unlink()
+    await agent.ask("more")
+    await agent.session.aclose()
+    assert "first words" in agent.session.conversation.path.read_text()

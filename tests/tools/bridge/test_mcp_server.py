@@ -4,7 +4,9 @@ import shlex
 import sys
 
 import psutil
+import pytest
 from mcp import Client, StdioServerParameters
+from mcp.shared.exceptions import MCPError
 
 from tests.support.programs import WORKBENCH, until
 from workbench.core.probes.relay import Relay
@@ -45,6 +47,9 @@ async def test_another_agent_debugs_a_program_alone(project):
             client, "debug_probe", path="../b.py", line=1, label="a", expr="1"
         )
         assert (await use(client, "debug_read", level="loud")).startswith("error: Wrong arguments")
+        with pytest.raises(MCPError, match="Unknown tool 'nope'") as raised:
+            await use(client, "nope")
+        assert raised.value.code == -32602
         await use(client, "run", command="echo $$ >pid; exec sleep 600", background=True)
     await until(lambda: not psutil.pid_exists(int((project / "pid").read_text())))
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 
 server = MCPServer("sample")
 
@@ -17,6 +17,13 @@ def add(a: int, b: int) -> int:
 @server.tool(name="env.get")
 def variable(name: str) -> str:
     return os.environ.get(name, "unset")
+
+
+@server.tool()
+async def grow(context: Context) -> str:
+    server.add_tool(add, name="sum")
+    await context.notify_tools_changed()
+    return "grown"
 
 
 @server.tool()

@@ -1,6 +1,8 @@
 import json
 import socket
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -41,6 +43,8 @@ async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies
     bench.change_setting("approval", "edits", save=False)
     assert "needs approval" in (await dispatcher.call("mcp__calc__add", {"a": 1, "b": 1})).text
     bench.change_setting("approval", "all", save=False)
+    await dispatcher.call("mcp__calc__grow", {})
+    await until(lambda: "mcp__calc__sum" in dispatcher.tools)
     assert (await dispatcher.call("mcp__calc__die", {})).is_error
     await until(
         lambda: bench.service(McpServers).states() == (("calc", "failed", "it ended: out of cheese"),)
@@ -79,3 +83,39 @@ async def test_an_untrusted_folder_starts_no_server(project):
     bench = Bench(project)
     await bench.service(McpServers).start({}, wait=True)
     assert bench.service(McpServers).states()[0][1] == "not started" and not (project / "ran").exists()
+
+
+class SessionServer(BaseHTTPRequestHandler):
+    """Protocol 2025-06-18 over HTTP, behind a token. Each call answers with the session's id."""
+
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        greeting = {"protocolVersion": "2025-06-18", "serverInfo": {"name": "old", "version": "1"}}
+        result = {
+            "initialize": greeting | {"capabilities": {"tools": {}}},
+            "tools/list": {"tools": [{"name": "who", "inputSchema": {"type": "object"}}]},
+            "tools/call": {"content": [{"type": "text", "text": self.server.session}]},
+        }.get(message["method"])
+        known = message["method"] == "initialize" or self.headers["mcp-session-id"] == self.server.session
+        self.send_response(401 if not self.headers["token"] else 404 if not known else 200 if result else 202)
+        self.send_header("content-type", "application/json")
+        self.send_header("mcp-session-id", self.server.session)
+        self.end_headers()
+        if self.headers["token"] and known and result:
+            self.wfile.write(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).encode())
+
+
+async def test_a_lost_session_is_renewed_and_a_missing_token_is_named(bench, tool, project):
+    with ThreadingHTTPServer(("127.0.0.1", 0), SessionServer) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        server.session, url = "first", f"http://127.0.0.1:{server.server_port}"
+        configure(project, old={"url": url, "headers": {"token": "dummy"}}, locked={"url": url})
+        await bench.service(McpServers).start(tool.dispatcher.tools, wait=True)
+        assert "HTTP 401" in bench.service(McpServers).states()[1][2]
+        assert (await tool("mcp__old__who")).text == "first"
+        server.session = "second"
+        assert (await tool("mcp__old__who")).text == "second"
+        configure(project)
+        await bench.service(McpServers).start(tool.dispatcher.tools)
+        assert "mcp__old__who" not in tool.dispatcher.tools
+        server.shutdown()
