@@ -6,6 +6,7 @@ import re
 import signal
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
@@ -15,6 +16,9 @@ from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, TextView
 from workbench.tools.cells.outputs import Outputs
 from workbench.tools.cells.process import KernelProcess, Message
+
+if TYPE_CHECKING:
+    from workbench.tools.cells.hiding import Hiding
 
 NAMES = {"python": "Python", "js": "JavaScript"}
 TICK_SECONDS = 0.1
@@ -70,6 +74,7 @@ class Kernel:
         self._ready: asyncio.Future[Message] | None = None
         self._cell: Cell | None = None
         self._capture: Capture | None = None
+        self._hiding: Hiding | None = None
         self._outputs = Outputs()
         self._turn = asyncio.Lock()
         self._count = 0
@@ -95,13 +100,14 @@ class Kernel:
         source = CodeView(code, language=self._name.lower())
         call.progress(source)
         process = await self._prepare(reset)
-        if self._language == "js" and any(word in code for word in ("import", "export", "await")):
-            code = await asyncio.to_thread(_as_script, code)
+        if self._language == "js" and code.strip():
+            code = await asyncio.to_thread(self._as_script, code)
+        hidden = sorted(self._hiding.names) if self._hiding else []
         self._end_capture()
         self._count += 1
         cell = self._cell = Cell(call)
         if self._process is process:
-            process.send(kind="run", code=code, name=f"<cell {self._count}>")
+            process.send(kind="run", code=code, name=f"<cell {self._count}>", hidden=hidden)
         else:
             cell.done.set_result({"kind": "ended"})
         try:
@@ -125,6 +131,13 @@ class Kernel:
         summary = summary or (count(text.count("\n") + 1, "line") if "\n" in text else one_line(text, 40))
         images = () if failed else tuple(shown.images)
         return Result(text, summary, (source, *shown.views), images, is_error=failed)
+
+    def _as_script(self, code: str) -> str:
+        from workbench.tools.cells.hiding import Hiding
+
+        assert self._ready
+        self._hiding = self._hiding or Hiding(self._ready.result()["builtins"])
+        return self._hiding.script_for(code)
 
     def _conclude(self, outputs: Outputs, last: Message, limit: float | None) -> str:
         """Adds what went wrong to the outputs, and gives it in a word or two."""
@@ -154,7 +167,7 @@ class Kernel:
         if self._loss:
             self._tell_loss(self._outputs)
         if not (process := self._process):
-            self._ready = asyncio.get_running_loop().create_future()
+            self._ready, self._hiding = asyncio.get_running_loop().create_future(), None
             process = KernelProcess(self._bench, self._print, self._take)
             await process.start(self._language)
             self._process = process
@@ -237,9 +250,3 @@ class Kernel:
             self._ready.set_result(reply)
         if reply["kind"] in ("done", "ended") and cell:
             cell.done.set_result(reply)
-
-
-def _as_script(code: str) -> str:
-    from workbench.tools.cells.script import as_script
-
-    return as_script(code)

@@ -12,6 +12,7 @@ from tests.support.model import results, say, use
 from tests.support.programs import need, until
 from workbench.core import events
 from workbench.core.views import CodeView, ImageView, TableView
+from workbench.tools.cells import kernel
 
 both = pytest.mark.parametrize("language", ["python", "js"])
 PID = {"python": "import os; os.getpid()", "js": "process.pid"}
@@ -86,7 +87,11 @@ async def test_python_is_the_projects_own_and_its_usual_idioms_work(cell, projec
     assert (await cell("class A: n: int = 3\npickle.loads(pickle.dumps(A())).n, A.__annotations__")).text == (
         "(3, {'n': <class 'int'>})"
     )
-    assert (await cell("input()")).summary == "EOFError"
+    assert "no standard input" in (await cell("input()")).text
+    assert not (await cell("sys.exit(0)")).is_error
+    assert "1:v = 2" in (await cell("tool.read({'path': 'm.py'})")).text
+    assert "'tool.read' was never awaited" in (await cell("tool.read(path='m.py'); 1")).text
+    await cell("asyncio.get_event_loop().close()")
     assert (await cell("sys.exit(3)")).summary == "SystemExit"
     await cell("await asyncio.sleep(0); later = asyncio.create_task(asyncio.sleep(0.01, 'late'))")
     assert (await cell("await later")).text == "'late'"
@@ -106,6 +111,32 @@ async def test_javascript_takes_every_form_of_import(cell, project):
     assert "no export named 'm'" in (await cell("import { m } from 'dep'")).text
     assert "late" in (await cell("Promise.reject(new Error('late')); 1")).text
     assert (await cell("s")).text == "'/'"
+
+
+@pytest.mark.parametrize("language", ["js"])
+async def test_javascript_is_taken_as_scripts_are_written(cell, project):
+    (project / "c.js").write_text("module.exports = { host: (at) => new URL(at).host + process.argv0[0] }")
+    (project / "d.json").write_text('{"n": 4}')
+    forms = ("const a = 1", "let a", "function a() {}", "class a {}", "var a", "import a from './d.json'")
+    for code in (*forms, *reversed(forms)):
+        assert not (await cell(code)).is_error, code
+    for code, value in {
+        "let a; a": "(no output)",
+        "import d from './d'; return d.n": "4",
+        "async function main() { return (await tool.read({path: 'd.json'})).at(-2) }\nmain()": "'4'",
+        "const URL = 'http://a.test', {JSON = 1} = {}; function process() { return {JSON} }": "(no output)",
+        "import { host } from './c'; [host(URL), process().JSON]": "[ 'a.test/', 1 ]",
+        "class Event {}; new Event()": "Event {}",
+    }.items():
+        assert (await cell(code)).text == value
+    assert (await cell("const Map = nope()")).is_error
+    assert (await cell("new Map().size")).text == "0"
+
+
+@pytest.mark.parametrize("language", ["js"])
+async def test_a_huge_string_is_cut_without_being_copied(cell):
+    assert (await cell("'x'.repeat(1e8)")).text.startswith("'xxx")
+    assert int((await cell("process.resourceUsage().maxRSS")).text) < 400_000
 
 
 @both
@@ -171,6 +202,7 @@ async def test_tool_calls_nest_and_go_through_approvals(cell, tool, bench, proje
         ("js", "await new Promise(() => {})"),
         ("js", "await new Promise((go) => setTimeout(go, 1)); while (true) {}"),
         ("js", "while (true) await 1"),
+        ("js", "new Promise(() => {})"),
         ("js", "require('child_process').execSync('sleep 999')"),
     ],
 )
@@ -212,7 +244,8 @@ async def test_the_model_hears_of_a_death_during_a_cell_or_between_two(cell, lan
 
 
 @pytest.mark.parametrize("language", ["python"])
-async def test_a_cell_that_will_not_stop_is_killed(cell):
+async def test_a_cell_that_will_not_stop_is_killed(cell, monkeypatch):
+    monkeypatch.setattr(kernel, "INTERRUPT_SECONDS", (0.1, 0.1))
     deaf = await cell("import signal; signal.signal(2, signal.SIG_IGN)\nwhile True: pass", timeout_s=0.3)
     assert "would not stop" in deaf.text and "state is gone" in deaf.text
     assert (await cell("1")).text == "1"

@@ -17,6 +17,7 @@ const session = new inspector.Session();
 const heard = new Int32Array(new SharedArrayBuffer(4));
 let running = null;
 let callCount = 0;
+let lastValue;
 
 function send(reply) {
   // The first line end closes a reply that an interrupt cut short.
@@ -47,8 +48,10 @@ function display(...values) {
 
 function described(error) {
   const ours = (line) => /^\s+at /.test(line) && (line.includes(__dirname) || line.includes("node:"));
-  const lines = util.inspect(error).split("\n").filter((line) => !ours(line));
-  return lines.join("\n").replaceAll(/\?edit=\d+/g, "").slice(0, VALUE_CHARACTERS);
+  // The brace that opens an error's properties stands after its last frame.
+  const kept = (line) => (!ours(line) ? `\n${line}` : line.endsWith(" {") ? " {" : "");
+  const text = util.inspect(error).split("\n").map(kept).join("").slice(1);
+  return text.replaceAll(/\?edit=\d+/g, "").slice(0, VALUE_CHARACTERS);
 }
 
 function checkModules() {
@@ -85,6 +88,7 @@ function valueOf({ objectId, unserializableValue, value }) {
 function finish(cell, error) {
   if (running !== cell) return;
   running = null;
+  lastValue = undefined;
   session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
   checkModules();
   send({ kind: "done", error });
@@ -103,21 +107,26 @@ function asExpressionIfObject(code) {
 
 function run(cell) {
   running = cell;
+  // Until the cell's own declaration has run, the name means what it did.
+  for (const name of cell.hidden) if (!(`${name}$` in globalThis)) globalThis[`${name}$`] = globalThis[name];
   checkModules();
   const expression = `${asExpressionIfObject(cell.code)}\n//# sourceURL=${cell.name.replace(" ", "-")}`;
   const request = { expression, replMode: true, awaitPromise: true, objectGroup: "cell" };
   session.post("Runtime.evaluate", request, (failure, answer) =>
     // A turn later, so that the callbacks which the cell queued have printed.
-    setImmediate(() => {
+    setImmediate(async () => {
       if (running !== cell) return;
       if (failure) return finish(cell, failure.message);
       try {
         const thrown = answer.exceptionDetails;
-        const value = valueOf(thrown?.exception ?? answer.result);
+        let value = valueOf(thrown?.exception ?? answer.result);
         if (thrown) {
           const text = described(value);
           return finish(cell, /\n\s+at /.test(text) ? text : `${text}\n    at line ${thrown.lineNumber + 1}`);
         }
+        if (value === undefined) value = lastValue;
+        // A cell that ends in `main()` is not done until that is.
+        if (util.types.isPromise(value)) value = await unlessInterrupted(value);
         if (value !== undefined) display(value);
         finish(cell, "");
       } catch (error) {
@@ -155,7 +164,7 @@ Object.assign(globalThis, {
   ToolError,
   require: require("node:module").createRequire(path.resolve("cell.js")),
   tool: new Proxy({}, { get: (_, name) => (name === "then" ? undefined : (given) => callTool(name, given)) }),
-  __cell: { load: modules.importForCell, wait: unlessInterrupted },
+  __cell: { load: modules.importForCell, wait: unlessInterrupted, keep: (value) => void (lastValue = value) },
 });
 for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking?.(true);
 process.on("uncaughtException", (error) => console.error(`Uncaught ${described(error)}`));
@@ -165,4 +174,4 @@ process.on("SIGINT", () => {});
 session.connect();
 new Worker(path.join(__dirname, "listener.cjs"), { workerData: { orders, heard } })
   .on("message", obey)
-  .on("online", () => send({ kind: "ready" }));
+  .on("online", () => send({ kind: "ready", builtins: Object.getOwnPropertyNames(globalThis) }));

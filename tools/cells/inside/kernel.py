@@ -131,11 +131,21 @@ class Tools:
 
     def __getitem__(self, name: str) -> Any:
         def call(*unnamed: Any, **arguments: Any) -> Any:
-            if unnamed:
+            if len(unnamed) > 1 or not all(isinstance(each, dict) for each in unnamed):
                 raise TypeError(f"tool.{name} takes keyword arguments only")
-            return self._call(name, arguments)
+            calling = self._call(name, dict(*unnamed, **arguments))
+            # This is the name in Python's warning, if the `await` is forgotten.
+            calling.__qualname__ = f"tool.{name}"
+            return calling
 
         return call
+
+
+class LastingLoop(asyncio.SelectorEventLoop):
+    """Scripts close the loop when they are done with it, but later cells need it."""
+
+    def close(self) -> None:
+        pass
 
 
 class Kernel:
@@ -145,7 +155,7 @@ class Kernel:
         self._pid = os.getpid()
         self._orders, self._replies = os.fdopen(orders, "rb"), os.fdopen(replies, "wb")
         self._sending = threading.Lock()
-        self._loop = asyncio.new_event_loop()
+        self._loop = LastingLoop()
         asyncio.set_event_loop(self._loop)
         self._cells: asyncio.Queue[dict[str, Any]] = asyncio.Queue()
         self._calls: dict[int, concurrent.futures.Future[dict[str, Any]]] = {}
@@ -169,8 +179,6 @@ class Kernel:
             while not waiting.done():
                 with contextlib.suppress(KeyboardInterrupt, SystemExit, RuntimeError, asyncio.CancelledError):
                     self._loop.run_until_complete(waiting)
-                if self._loop.is_closed():
-                    sys.exit("A cell closed the event loop.")
             if not waiting.cancelled():
                 self._answer(waiting.result())
 
@@ -185,6 +193,10 @@ class Kernel:
                 self._running = False
         except asyncio.CancelledError:
             error = "Interrupted"
+        except SystemExit as raised:
+            error = f"SystemExit: {raised.code}" if raised.code else ""
+        except EOFError as raised:
+            error = f"{described(raised)}\n[A cell has no standard input. For a program that asks, use run.]"
         except BaseException as raised:
             error = described(raised)
         if os.getpid() != self._pid:
@@ -202,11 +214,15 @@ class Kernel:
             tree.body.pop()
             steps.append(compile(ast.Expression(last.value), name, "eval", flags, dont_inherit=True))
         value = None
+        # `asyncio.run` leaves the thread with no loop.
+        asyncio.set_event_loop(self._loop)
         for step in (compile(tree, name, "exec", flags, dont_inherit=True), *steps):
             # Code with no `await` runs outside the loop, where `asyncio.run` works.
             value = eval(step, self._names)
             if step.co_flags & inspect.CO_COROUTINE:
                 value = self._await(value)
+        if inspect.iscoroutine(value):
+            value = self._await(value)
         if value is not None:
             self._names["_"] = value
             self._display(value)

@@ -45,11 +45,21 @@ function hook() {
   else nodeModule.register?.(pathToFileURL(__filename), { data: shared, transferList: [port2] });
 }
 
+// As a bundler would take it: the extension may be left out.
+function addressOf(relative) {
+  const isFile = (file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile();
+  const endings = ["", ".js", ".mjs", ".cjs", ".ts", ".json", "/index.js"];
+  const file = endings.map((ending) => path.join(root, relative + ending)).find(isFile);
+  return (file ? pathToFileURL(file) : new URL(relative, pathToFileURL(root))).href;
+}
+
 // `names` are those that an import statement asked for.
 exports.importForCell = async (specifier, options, names = []) => {
   if (!shared) hook();
-  const address = /^\.\.?\//.test(specifier) ? new URL(specifier, pathToFileURL(root)).href : specifier;
-  const loaded = await import(address, options);
+  const address = /^\.\.?\//.test(specifier) ? addressOf(specifier) : specifier;
+  let loaded = await import(address, options ?? (/\.json$/.test(address) ? { with: { type: "json" } } : undefined));
+  // Node finds only those CommonJS exports that it can see without running the module.
+  if (names.some((name) => !(name in loaded))) loaded = { ...Object(loaded.default), ...loaded };
   const absent = names.find((name) => !(name in loaded));
   if (absent) throw new SyntaxError(`${specifier} has no export named '${absent}'`);
   return loaded;
