@@ -51,7 +51,7 @@ async def browser(app: WorkbenchApp, argument: str) -> None:
                 await tabs.follow_settings(progress)
                 tab = await tabs.opened("preview", progress)
                 async with tab.acting(30, None):
-                    await tab.page.goto(url, wait_until="domcontentloaded")
+                    await tab.go(url)
                 app.say(f"Opened {url} in tab preview. {_visibility(app)}")
     except Error as error:
         raise WorkbenchError(plain(error)) from None

@@ -2,13 +2,11 @@
 
 import asyncio
 import io
-import json
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from PIL import Image
-from playwright.async_api import Error, Locator, Page
+from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PageTimeout
 
 from workbench.core.errors import WorkbenchError
@@ -17,13 +15,18 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
 from workbench.tools.browser.domains import address, refusal
+from workbench.tools.browser.evaluation import value_of
 from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
+from workbench.tools.browser.targets import find
 from workbench.tools.browser.tools import BrowserArguments
+from workbench.tools.keys import chord
 from workbench.tools.readers.images import fitted
 
 # How much of the page follows an action. `observe` gives more.
 GLANCE_CHARACTERS = 6000
+FIND_SECONDS = 3
+OPTIONS = "element => [...((element.control ?? element).options ?? [])].map((option) => option.label)"
 
 
 async def perform(arguments: BrowserArguments, call: Call) -> Result:
@@ -31,13 +34,17 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
         call.progress(TextView(text))
 
     tabs = call.bench.service(Tabs)
+    shown = tabs.by_name.get(arguments.tab or tabs.current)
+    if arguments.action == "open" and not arguments.url and shown and shown.stuck:
+        arguments = arguments.model_copy(update={"url": shown.page.url})
     if arguments.url:
-        arguments = arguments.model_copy(update={"url": address(call.bench, arguments.url)})
+        url = address(call.bench, arguments.url, shown.page.url if shown else "")
+        arguments = arguments.model_copy(update={"url": url})
     try:
         await tabs.follow_settings(progress)
         if arguments.action == "tabs":
             return _listing(tabs)
-        if arguments.action == "open" and arguments.url:
+        if arguments.url:
             tab = await tabs.opened(arguments.tab, progress)
         else:
             tab = tabs.named(arguments.tab)
@@ -45,7 +52,7 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
             await tabs.close(tab)
             return Result(f"{'Let go of tab' if tab.name == ADOPTED_TAB else 'Closed'} {tab.name}.")
         before = set(tabs.by_name)
-        result = await _attempt(tab, arguments)
+        result = await _attempt(tab, arguments, call)
         for name in sorted(tabs.by_name.keys() - before):
             tab.console.tell(f"new tab {name}: {tabs.by_name[name].page.url}")
         return _with_news(result, tab, tabs)
@@ -53,12 +60,16 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
         raise WorkbenchError(plain(error)) from None
 
 
-async def _attempt(tab: Tab, arguments: BrowserArguments) -> Result:
-    if arguments.action == "console":
-        return Result(clip(tab.console.text()) or "The console is empty.")
+async def _attempt(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    # A page that is stuck or has crashed still has a console.
+    if arguments.action == "console" and not arguments.url:
+        return await console(tab, arguments, call)
     try:
         async with tab.acting(arguments.timeout_s, arguments.text if arguments.action == "click" else None):
-            return await ACTIONS[arguments.action](tab, arguments)
+            if arguments.action != "open" and arguments.url and arguments.url != tab.page.url:
+                await tab.go(arguments.url)
+                await tab.settle()
+            return await ACTIONS[arguments.action](tab, arguments, call)
     except WorkbenchError as error:
         return Result(str(error), is_error=True)
     except Error as error:
@@ -106,72 +117,82 @@ async def _after(tab: Tab, status: str = "") -> Result:
     return await _page(tab, GLANCE_CHARACTERS, status)
 
 
-async def open_page(tab: Tab, arguments: BrowserArguments) -> Result:
-    page, url = tab.page, arguments.url
-    # Going to the address that it is at loads nothing, if that has a `#`.
-    going = (
-        page.goto(url, wait_until="commit") if url and url != page.url else page.reload(wait_until="commit")
-    )
-    response = await going
-    await page.wait_for_load_state("domcontentloaded")
+async def _find(tab: Tab, arguments: BrowserArguments) -> Locator:
+    # A call that gives its own time is waiting for something to appear.
+    seconds = arguments.timeout_s if "timeout_s" in arguments.model_fields_set else FIND_SECONDS
+    return await find(tab.page, arguments.target or "", seconds, field=arguments.action == "fill")
+
+
+async def open_page(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    response = await tab.go(arguments.url)
     return await _after(tab, f" HTTP {response.status}" if response and response.status >= 400 else "")
 
 
-async def observe(tab: Tab, arguments: BrowserArguments) -> Result:
+async def observe(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
     if not arguments.target:
         return await _page(tab, 4 * GLANCE_CHARACTERS)
-    return Result(clip(await tab.outline(await tab.find(arguments.target))))
+    part = await tab.outline(await _find(tab, arguments))
+    # Only the references of the latest outline work, and those outside this part must go on working.
+    await tab.outline()
+    return Result(clip(part))
 
 
-async def click(tab: Tab, arguments: BrowserArguments) -> Result:
-    await (await tab.find(arguments.target or "")).click()
+async def click(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    element = await _find(tab, arguments)
+    if arguments.target in await element.evaluate(OPTIONS):
+        await element.select_option(label=arguments.target)
+    else:
+        await element.click()
     return await _after(tab)
 
 
-async def fill(tab: Tab, arguments: BrowserArguments) -> Result:
-    field = await tab.find(arguments.target or "")
-    is_list = await field.evaluate("element => element.tagName === 'SELECT'")
-    await (field.select_option if is_list else field.fill)(arguments.text or "")
+async def fill(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    field, text = await _find(tab, arguments), arguments.text or ""
+    match await field.evaluate("element => (element.control ?? element).type"):
+        case "select-one" | "select-multiple":
+            await field.select_option(index=await _option(field, text))
+        case "checkbox" | "radio":
+            await field.set_checked(text.lower() not in ("false", "off", "no", "0", "unchecked", ""))
+        case "file":
+            path = call.bench.roots.resolve(text)
+            if not (call.bench.roots.root_of(path) and path.is_file()):
+                raise WorkbenchError(f"{text} is not a file in the workspace.")
+            await field.set_input_files(path)
+        case _:
+            await field.fill(text)
     return await _after(tab)
 
 
-async def press(tab: Tab, arguments: BrowserArguments) -> Result:
-    keys = (arguments.text or "").replace("Ctrl+", "Control+")
-    await (await tab.find(arguments.target) if arguments.target else tab.page.keyboard).press(keys)
+async def _option(field: Locator, wanted: str) -> int:
+    labels: list[str] = await field.evaluate(OPTIONS)
+    values: list[str] = await field.evaluate(OPTIONS.replace(".label", ".value"))
+    for names, name in ((labels, wanted), (values, wanted), ([*map(str.lower, labels)], wanted.lower())):
+        if name in names:
+            return names.index(name)
+    raise WorkbenchError(
+        f"There is no option {wanted!r}. The options are: {one_line(', '.join(labels), 2000)}"
+    )
+
+
+async def press(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    keys = "+".join(chord(arguments.text or ""))
+    await (await _find(tab, arguments) if arguments.target else tab.page.keyboard).press(keys)
     return await _after(tab)
 
 
-async def evaluate(tab: Tab, arguments: BrowserArguments) -> Result:
+async def evaluate(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
     code = arguments.text or ""
-    scope = await tab.find(arguments.target) if arguments.target else tab.page
-    value = await _value_of(code, scope)
+    text = clip(await value_of(code, await _find(tab, arguments) if arguments.target else tab.page))
     await tab.settle()
-    text = clip(await asyncio.to_thread(_as_json, value))
     return Result(text, one_line(text, 40), (CodeView(code, language="javascript"), TextView(text)))
 
 
-async def _value_of(code: str, scope: Page | Locator) -> object:
-    try:
-        return await scope.evaluate(code)
-    except Error as error:
-        # These are raised before any of the code has run.
-        misplaced = r"SyntaxError: (await is only valid|Illegal return|Unexpected identifier|missing \))"
-        if not (re.search(r"\b(await|return)\b", code) and re.search(misplaced, error.message)):
-            raise
-    is_body = re.search(r"\breturn\b|;\s*\S|^\s*(const|let|var)\b", code)
-    return await scope.evaluate(f"async () => {{{code}\n}}" if is_body else f"async () => {code}")
+async def console(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    return Result(clip(tab.console.text()) or "The console is empty.")
 
 
-def _as_json(value: object) -> str:
-    try:
-        return json.dumps(value, ensure_ascii=False, default=str)
-    except ValueError:
-        # It holds itself.
-        return repr(value)
-
-
-async def screenshot(tab: Tab, arguments: BrowserArguments) -> Result:
-    scope = await tab.find(arguments.target) if arguments.target else tab.page
+async def screenshot(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    scope = await _find(tab, arguments) if arguments.target else tab.page
     image = await asyncio.to_thread(_fitted, await scope.screenshot(scale="css"))
     return Result(f"Tab {tab.name}: {tab.page.url[:300]}", views=(image,), images=(image,))
 
@@ -180,7 +201,7 @@ def _fitted(png: bytes) -> ImageView:
     return fitted(Image.open(io.BytesIO(png)))
 
 
-ACTIONS: dict[str, Callable[[Tab, BrowserArguments], Awaitable[Result]]] = {
+ACTIONS: dict[str, Callable[[Tab, BrowserArguments, Call], Awaitable[Result]]] = {
     "open": open_page,
     "observe": observe,
     "click": click,
@@ -188,4 +209,5 @@ ACTIONS: dict[str, Callable[[Tab, BrowserArguments], Awaitable[Result]]] = {
     "press": press,
     "evaluate": evaluate,
     "screenshot": screenshot,
+    "console": console,
 }

@@ -1,5 +1,7 @@
 """A page's console: probes and crashes go to the probe buffer, and the rest is kept for `console`."""
 
+import asyncio
+import functools
 import itertools
 import re
 from collections import deque
@@ -16,10 +18,25 @@ from workbench.core.probes.runs import Run
 KEPT_LINES = 500
 LINE_CHARACTERS = 2000
 KEPT_NEWS = 10
+BATCH_SECONDS = 0.02
+REMEMBERED_PLACES = 2000
 # Where servers commonly take their files from.
 SERVED_FOLDERS = ("", "public/", "static/", "src/", "www/", "web/")
 
 _FRAME = re.compile(r"^\s+at .*?\(?((?:blob:)?[a-z-]+://\S+?):(\d+):\d+\)?$", re.MULTILINE)
+
+
+def formatted(arguments: list[str]) -> str:
+    """The line that a console shows for these arguments, the first of which may hold `%s` and the like."""
+    first, *rest = arguments or [""]
+
+    def filled(mark: re.Match[str]) -> str:
+        if not rest:
+            return mark[0]
+        argument = rest.pop(0)
+        return "" if mark[0] == "%c" else argument
+
+    return " ".join([re.sub(r"%[sdifoOc]", filled, first), *rest])
 
 
 class Console:
@@ -30,11 +47,15 @@ class Console:
         self._news: deque[str] = deque(maxlen=KEPT_NEWS)
         self._new_probes = 0
         self._run: Run | None = None
+        self._batch: list[wire.Probe] = []
+        self._batch_size = 0
         self.loaded("")
 
     def loaded(self, url: str) -> None:
         """Each load of a page is a run of its own, so `debug_diff` can compare two."""
+        self._flush()
         self._url, self._run = url, None
+        self._loc = functools.lru_cache(REMEMBERED_PLACES)(self._find_loc)
         self._places = Places(self._bench.roots, None)
 
     def message(self, kind: str, text: str, url: str, line: int) -> None:
@@ -46,8 +67,8 @@ class Console:
             self._deliver(probes, len(text))
         elif kind == "error" and url.endswith("/favicon.ico"):
             return
-        elif kind == "error":
-            self.tell(f"console error: {text} ({self._loc(url, line)})")
+        elif kind in ("error", "assert"):
+            self.tell(f"console {kind}: {text} ({self._loc(url, line)})")
         self._keep(f"{kind}: {text}")
 
     def crash(self, message: str, stack: str, url: str = "", line: int = 0) -> None:
@@ -69,6 +90,7 @@ class Console:
             self._news.append(line)
 
     def take_news(self) -> tuple[list[str], int]:
+        self._flush()
         news, probes = list(self._news), self._new_probes
         self._news.clear()
         self._new_probes = 0
@@ -83,6 +105,16 @@ class Console:
         self._lines.append(line[:LINE_CHARACTERS])
 
     def _deliver(self, probes: list[wire.Probe], size: int) -> None:
+        """Lines come one at a time, and all that watch the buffer work once for each delivery."""
+        if not self._batch:
+            asyncio.get_running_loop().call_later(BATCH_SECONDS, self._flush)
+        self._batch += probes
+        self._batch_size += size
+
+    def _flush(self) -> None:
+        probes, size, self._batch, self._batch_size = self._batch, self._batch_size, [], 0
+        if not probes:
+            return
         buffer = self._bench.probes
         if self._run is None:
             capture = buffer.begin_run(
@@ -97,7 +129,7 @@ class Console:
         self._new_probes += len(probes)
         buffer.append(probes, self._run, "preview", self.pane_id, size)
 
-    def _loc(self, url: str, line: int) -> str | None:
+    def _find_loc(self, url: str, line: int) -> str | None:
         if not url or url.startswith("data:"):
             return None
         return self._in_project(url, line) or f"{url.partition('?')[0][:300]}:{line}"

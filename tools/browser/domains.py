@@ -4,7 +4,7 @@ import contextlib
 import ipaddress
 import re
 from collections.abc import Sequence
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
@@ -55,14 +55,21 @@ def refusal(url: str) -> str:
     return f"{urlsplit(url).hostname} is not in browser.allowed_domains"
 
 
-def address(bench: Bench, given: str) -> str:
-    """The URL for what was typed: a URL, a host, or a file of the project. Raises for one not allowed."""
+def address(bench: Bench, given: str, current: str = "") -> str:
+    """The URL for what was typed: a URL, a host, a file of the project, or a path on the `current` site.
+
+    Raises for one that is not allowed.
+    """
     url = given.strip()
     if _LOCAL.match(url):
         url = f"http://{url}"
     elif not re.match(r"[a-z][a-z\d+.-]*:", url, re.I):
         path = bench.roots.resolve(url)
-        url = path.as_uri() if path.is_file() or url.startswith(("/", ".", "~")) else f"https://{url}"
+        is_own_file = bench.roots.root_of(path) and path.is_file()
+        if current.startswith("http") and url.startswith(("/", "?", "#")) and not is_own_file:
+            url = urljoin(current, url)
+        else:
+            url = path.as_uri() if path.is_file() or url.startswith(("/", ".", "~")) else f"https://{url}"
     try:
         parts = urlsplit(url)
     except ValueError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 import itertools
 import re
 
@@ -14,15 +15,15 @@ from playwright.async_api import (
     Page,
     Playwright,
     WebError,
-    async_playwright,
 )
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
 from workbench.tools.browser.chromium import Chromium, Progress, download, installed
-from workbench.tools.browser.console import Console
+from workbench.tools.browser.console import Console, formatted
 from workbench.tools.browser.domains import Domains
+from workbench.tools.browser.driver import start_driver
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.workers import listen_to_workers
 
@@ -37,7 +38,9 @@ _TELLING = re.compile(
 def plain(error: Error) -> str:
     """Playwright's message, with only the telling line of its log."""
     message, *logs = re.split(r"\n(?:Call log|Browser logs):", error.message)
-    message = re.sub(r"^\w+\.\w+: |\n\s+at .*(?:UtilityScript|eval \(<anonymous>\)).*", "", message).strip()
+    message = re.sub(
+        r"^\w+\.\w+: |\n\s+at .*(?:UtilityScript|eval \((?:<anonymous>|eval at evaluate)).*", "", message
+    ).strip()
     reasons = _TELLING.findall("".join(logs))
     return f"{message[:2000]} {reasons[-1][:300]}" if reasons else message[:2000]
 
@@ -68,8 +71,10 @@ class Tabs:
         """That tab, made if need be."""
         async with self._changing:
             name = name or (self.current if self.current in self.by_name else FIRST_TAB)
-            if (tab := self.by_name.get(name)) and tab.crashed:
-                await self._close(tab)
+            if (tab := self.by_name.get(name)) and tab.stuck and name != ADOPTED_TAB:
+                # The new page comes first, since Chromium would end with its last.
+                await self._new_tab(name, progress)
+                await tab.page.close()
             if name not in self.by_name:
                 if name == ADOPTED_TAB:
                     raise WorkbenchError("No tab is attached. Only the user can, with /browser attach.")
@@ -149,7 +154,7 @@ class Tabs:
                 await (await self._starting).stop()
 
     async def _playwright(self) -> Playwright:
-        self._starting = self._starting or asyncio.create_task(async_playwright().start())
+        self._starting = self._starting or asyncio.create_task(start_driver())
         return await asyncio.shield(self._starting)
 
     async def _context(self, progress: Progress) -> BrowserContext:
@@ -234,7 +239,13 @@ class Tabs:
 
         def message(said: ConsoleMessage) -> None:
             if tab := self._tab_of(said.page):
-                tab.console.message(said.type, said.text, said.location["url"], said.location["line"] + 1)
+                text, place = said.text, said.location
+                if "%" in text:
+                    text = formatted([str(argument) for argument in said.args]) or text
+                tab.console.message(said.type, text, place["url"], place["line"] + 1)
+
+        # Playwright asks for it again with every message.
+        message.__signature__ = inspect.signature(message)  # type: ignore[attr-defined]
 
         def crash(report: WebError) -> None:
             if tab := self._tab_of(report.page):

@@ -6,17 +6,15 @@ import re
 import time
 from collections.abc import AsyncIterator
 
-from playwright.async_api import CDPSession, Dialog, Error, Frame, Locator, Page, Request
+from playwright.async_api import CDPSession, Dialog, Error, Frame, Locator, Page, Request, Response
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.tools.browser.console import Console
 from workbench.tools.browser.domains import Domains, refusal
 
-FIND_SECONDS = 3
 QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 2
-_REFERENCE = re.compile(r"\[?(?:ref=|@)?((?:f\d+)?e\d+)\]?")
 
 
 class Tab:
@@ -25,7 +23,8 @@ class Tab:
         self.name, self.page, self._watched = name, page, watched
         self.console = Console(bench, f"browser-{name}")
         self.console.loaded(page.url)
-        self.crashed = False
+        # It has crashed, or runs a script that cannot be stopped. Only a new page helps.
+        self.stuck = False
         # The last page that `browser.allowed_domains` kept it from.
         self.blocked = ""
         self._domains = Domains(bench.settings.browser.allowed_domains)
@@ -66,6 +65,7 @@ class Tab:
                         await self._answer(left_open, accept=False)
                     await self.connect()
                     yield
+                    self.stuck = False
             except (TimeoutError, asyncio.CancelledError) as error:
                 await self.stop_script()
                 if isinstance(error, asyncio.CancelledError):
@@ -76,18 +76,30 @@ class Tab:
         """Ends a script that never yields. A page that is merely waiting is left alone."""
         if self._session is None:
             return
-        with contextlib.suppress(Error, TimeoutError):
-            try:
-                await asyncio.wait_for(self._session.send("Runtime.evaluate", {"expression": "0"}), 0.5)
-            except TimeoutError:
-                await asyncio.wait_for(self._session.send("Runtime.terminateExecution"), 1)
-                self.console.tell("a script that never yielded was stopped")
+        with contextlib.suppress(Error):
+            if await self._answers("Runtime.evaluate", {"expression": "0"}, 0.5):
+                return
+            await self._answers("Runtime.terminateExecution", {}, 1)
+            self.stuck = not await self._answers("Runtime.evaluate", {"expression": "0"}, 1)
+            self.console.tell(
+                "the page is stuck: open it again"
+                if self.stuck
+                else "a script that never yielded was stopped"
+            )
+
+    async def _answers(self, method: str, arguments: dict[str, str], seconds: float) -> bool:
+        assert self._session
+        try:
+            await asyncio.wait_for(self._session.send(method, arguments), seconds)
+        except TimeoutError:
+            return False
+        return True
 
     async def on_dialog(self, dialog: Dialog) -> None:
-        if self._watched and not self._turn.locked():
+        if self.stuck or (self._watched and not self._turn.locked()):
             self._dialog = dialog
-        else:
-            await self._answer(dialog, accept=self._turn.locked())
+            return
+        await self._answer(dialog, accept=self._turn.locked())
 
     async def _answer(self, dialog: Dialog, *, accept: bool) -> None:
         # The person may have answered it already.
@@ -111,27 +123,22 @@ class Tab:
         tree = await (part or self.page).aria_snapshot(mode="ai")
         return re.sub(r"(?m)^( *)\1- ", r"\1", tree.replace(" [cursor=pointer]", ""))
 
-    async def find(self, target: str) -> Locator:
-        """By a reference from the outline, a selector, or what a person would call it."""
-        if reference := _REFERENCE.fullmatch(target.strip()):
-            found = self.page.locator(f"aria-ref={reference[1]}")
-            with contextlib.suppress(Error):
-                if await found.count():
-                    return found
-            raise WorkbenchError(f"{reference[1]} is not on the page any more. Observe it again.")
-        deadline = time.monotonic() + FIND_SECONDS
-        while time.monotonic() < deadline:
-            for way in (way for frame in self.page.frames for way in _ways_to_find(frame, target)):
-                # Plain words are seldom a valid selector.
+    async def go(self, url: str | None) -> Response | None:
+        """Loads a page, or with no `url` the same one again."""
+        try:
+            # Going to the address that it is at loads nothing, if that has a `#`.
+            if url and url != self.page.url:
+                response = await self.page.goto(url, wait_until="commit")
+            else:
+                response = await self.page.reload(wait_until="commit")
+        except Error as error:
+            # Chromium's error page comes a moment later, and would cut the next load short.
+            if self._navigating and re.search(r"net::ERR_(?!ABORTED)", error.message):
                 with contextlib.suppress(Error):
-                    if (matches := await (shown := way.filter(visible=True)).count()) == 1:
-                        return shown
-                    if matches:
-                        raise WorkbenchError(f"{matches} elements match {target!r}. Use a ref from observe.")
-            await asyncio.sleep(0.1)
-        raise WorkbenchError(
-            f"Nothing visible matches {target!r}. Observe the page, and use a ref such as e5."
-        )
+                    await self.page.wait_for_event("framenavigated", timeout=2000)
+            raise
+        await self.page.wait_for_load_state("domcontentloaded")
+        return response
 
     def _request_began(self, request: Request) -> None:
         if request.resource_type not in ("eventsource", "media", "other"):
@@ -155,19 +162,5 @@ class Tab:
             self.console.loaded(frame.url)
 
     def _crash(self, _: Page) -> None:
-        self.crashed = True
+        self.stuck = True
         self.console.crash("The tab's process crashed", "")
-
-
-def _ways_to_find(frame: Frame, target: str) -> list[Locator]:
-    named = frame.get_by_role("button", name=target, exact=True).or_(
-        frame.get_by_role("link", name=target, exact=True)
-    )
-    labelled = frame.get_by_label(target, exact=True).or_(frame.get_by_placeholder(target, exact=True))
-    return [
-        named,
-        labelled,
-        frame.locator(target),
-        frame.get_by_text(target, exact=True),
-        frame.get_by_text(target),
-    ]

@@ -13,7 +13,7 @@ from workbench.core.tool import EXEC, Arguments, Call, Result, Tool
 from workbench.core.views import CodeView, TextView, View
 from workbench.tools.extras import lacking
 
-REQUIREMENTS = {"playwright": "playwright>=1.66,<2"}
+REQUIREMENTS = {"playwright": "playwright>=1.66,<1.67"}
 NEEDS = {"click": ("target",), "fill": ("target", "text"), "press": ("text",), "evaluate": ("text",)}
 
 
@@ -29,6 +29,7 @@ class BrowserArguments(Arguments):
     text: str | None = Field(
         None,
         max_length=200_000,
+        coerce_numbers_to_str=True,
         description="fill: the value. press: a key. evaluate: JavaScript. click: a prompt()'s answer.",
     )
     timeout_s: float = Field(15, gt=0, le=600)
@@ -37,8 +38,8 @@ class BrowserArguments(Arguments):
     def _is_complete(self) -> Self:
         if absent := [name for name in NEEDS.get(self.action, ()) if getattr(self, name) is None]:
             raise ValueError(f"{self.action} needs {' and '.join(absent)}")
-        if self.url and self.action != "open":
-            raise ValueError("only open takes a url")
+        if self.url and self.action in ("tabs", "close"):
+            raise ValueError(f"{self.action} takes no url")
         return self
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from playwright.async_api import Browser, Error
 
-from workbench.tools.browser.console import Console
+from workbench.tools.browser.console import Console, formatted
 
 KINDS = ("shared_worker", "service_worker")
 
@@ -41,7 +41,7 @@ def _take(message: dict[str, Any], console: Console) -> None:
     params = message.get("params", {})
     if message.get("method") == "Runtime.consoleAPICalled":
         frame = (params.get("stackTrace", {}).get("callFrames") or [{}])[0]
-        text = " ".join(map(_text, params["args"]))
+        text = formatted([_text(each) for each in params["args"]])
         console.message(params["type"], text, frame.get("url", ""), frame.get("lineNumber", 0) + 1)
     elif message.get("method") == "Runtime.exceptionThrown":
         details = params["exceptionDetails"]

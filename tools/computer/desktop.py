@@ -20,22 +20,13 @@ import xa11y
 
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, one_line
+from workbench.tools.keys import chord
 
 LONGEST_SIDE = 1280
 MOST_ELEMENTS = 1500
 TREE_SECONDS = 15
 # Applications take input in their own time.
 SETTLE_SECONDS = 0.15
-KEY_NAMES = {
-    "control": "Ctrl",
-    "cmd": "Meta",
-    "super": "Meta",
-    "option": "Alt",
-    "return": "Enter",
-    "esc": "Escape",
-}
-KEY_NAMES |= {way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")}
-KEY_NAMES |= {name.lower(): name for name in ("PageUp", "PageDown", *KEY_NAMES.values())}
 NO_TREE = (
     "On Linux, windows are read over AT-SPI, which needs at-spi2-core and a D-Bus session. "
     "On macOS, give your terminal the Accessibility permission. Screenshots and coordinates work without it."
@@ -119,7 +110,7 @@ class Desktop:
                 ) from None
 
     def press(self, request: Request) -> None:
-        *held, key = (_key(name) for name in re.split(r"(?<=.)\+(?=.)", request["text"]))
+        *held, key = map(_key, chord(request["text"]))
         for _ in range(request["count"]):
             self._input.chord(key, held)
 
@@ -164,15 +155,13 @@ class Desktop:
                 yield from self._outline(child, depth)
 
     def _place(self, target: str) -> xa11y.Element | tuple[int, int]:
-        if point := re.fullmatch(r"\s*(\d{1,6})\s*,\s*(\d{1,6})\s*", target):
+        if point := re.fullmatch(r"[\s(\[]*(\d{1,6})\s*[, ]\s*(\d{1,6})[\s)\]]*", target):
             shot, x, y = self._shot or self._capture(), int(point[1]), int(point[2])
             if x >= shot.width or y >= shot.height:
                 raise WorkbenchError(f"{x},{y} is off the screen, which is {shot.width}×{shot.height}.")
             return shot.image_to_desktop(x, y)
-        if target not in self._elements:
-            raise WorkbenchError(f"{target!r} is neither x,y nor a ref from the last observe.")
+        known = self._observed(target)
         # An element remembers where it was. A click there could hit whatever has taken its place.
-        known = self._elements[target]
         with contextlib.suppress(xa11y.XA11yError):
             parent = known.parent()
             for now in parent.children() if parent else ():
@@ -181,9 +170,27 @@ class Desktop:
                     return now
         raise WorkbenchError(f"{target} has changed or is gone. Observe again.")
 
+    def _observed(self, target: str) -> xa11y.Element:
+        reference = re.search(r"ref=(e\d+)", target)
+        if known := self._elements.get(reference[1] if reference else target.strip()):
+            return known
+        named = {
+            reference: element
+            for reference, element in self._elements.items()
+            if element.name
+            and target.lower() in (element.name.lower(), f'{element.role} "{element.name.lower()}"')
+        }
+        # A field often has the name of the label beside it.
+        named = {reference: each for reference, each in named.items() if each.focusable} or named
+        if len(named) > 1:
+            raise WorkbenchError(f"{target!r} could be {', '.join(named)}. Give one of these refs.")
+        if not named:
+            raise WorkbenchError(f"{target!r} is neither x,y nor a ref or name from the last observe.")
+        return named.popitem()[1]
+
 
 def _key(name: str) -> str:
-    return name.lower() if len(name) == 1 else KEY_NAMES.get(name.lower(), name.capitalize())
+    return name.lower() if len(name) == 1 else "Ctrl" if name == "Control" else name
 
 
 def _describe(element: xa11y.Element) -> str:

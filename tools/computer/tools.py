@@ -27,7 +27,7 @@ class ComputerArguments(Arguments):
     target: str | None = Field(
         None,
         max_length=200,
-        description="A ref (e5) or x,y in the screenshot. observe: part of a window's name.",
+        description="A ref (e5), a name, or x,y in the screenshot. observe: part of a window's name.",
     )
     to: str | None = Field(None, max_length=200, description="Where a drag ends.")
     text: str | None = Field(

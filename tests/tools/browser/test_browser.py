@@ -2,6 +2,7 @@ import asyncio
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import zipfile
@@ -17,11 +18,14 @@ from workbench.core import events
 from workbench.tools.browser import chromium
 from workbench.tools.browser.service import Tabs
 
-FORM = """<title>Form</title><label>Name <input id=name
+FORM = """<meta http-equiv=Content-Security-Policy content="script-src 'self' 'unsafe-inline'">
+<title>Form</title><label>Name <input id=name
 onkeydown="if (event.key == 'Enter') out.append('hi ' + value)"></label>
 <select aria-label=Size><option>S<option>L</select><p id=out></p>
 <button onclick="alert('a'); out.append(confirm('sure?'), prompt('who?'))">Ask</button>
 <button disabled>Off</button><i>twice</i><i>twice</i><a href=form.html target=_blank>Pop</a>
+<h2>Search</h2><label>Search: <input name=query></label><label><input type=checkbox>Agree</label>
+<input type=file id=upload><details open></details><b onclick="out.append('more')">Details</b>
 <iframe srcdoc="<button onclick='this.innerText = `pressed`'>Inner</button>"></iframe>"""
 
 
@@ -47,18 +51,35 @@ def browser(tool):
     return lambda action, **arguments: tool("browser", action=action, **arguments)
 
 
-async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browser, site, bench):
+async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browser, site, bench, model):
     page = (await browser("open", url=f"{site.url}/form.html")).text
     name, inner = (re.search(rf'"{word}" \[ref=(\w+)', page)[1] for word in ("Name", "Inner"))
     await browser("fill", target=name, text="Zoë")
-    assert "hi Zoë" in (await browser("press", target="#name", text="Enter")).text
+    assert "hi Zoë" in (await browser("press", target="#name", text="return")).text
     assert '"L" [selected]' in (await browser("fill", target="Size", text="L")).text
     assert "pressed" in (await browser("click", target=inner)).text
     asked = (await browser("click", target="Ask", text="me")).text
     assert "trueme" in asked and "[confirm dialog accepted: sure?]" in asked
-    assert (await browser("evaluate", text="({n: out.childNodes.length})")).text == '{"n": 3}'
-    for code in ("(await fetch('/')).status", "const got = await fetch('/'); return got.status"):
-        assert (await browser("evaluate", text=code)).text == "200"
+    assert (await browser("evaluate", text="({n: out.childNodes.length})")).text == '{"n":3}'
+    for code, value in {
+        "const got = await fetch('/'); return got.status": "200",
+        "const got = await fetch('/')\ngot.status": "200",
+        "{a: document.querySelectorAll('h2'), b: new Set([NaN])}": '{"a":["<h2>Search</h2>"],"b":["NaN"]}',
+        "function one() { return 1 }\none()": "1",
+    }.items():
+        assert (await browser("evaluate", text=code)).text == value
+    assert (await browser("evaluate", target="h2", text="h => h.tagName")).text == '"H2"'
+    for number, target in enumerate(("Search", "query", 'textbox "Search:"'), 700):
+        assert str(number) in (await browser("fill", target=target, text=number)).text
+    assert "[checked]" in (await browser("fill", target="Agree", text="true")).text
+    assert '"S" [selected]' in (await browser("click", target="S")).text
+    assert "more" in (await browser("click", target="Details")).text
+    await browser("fill", target="upload", text="form.html")
+    await browser("observe", target="h2")
+    assert not (await browser("click", target=f'textbox "Name" [ref={name}]')).is_error
+    assert (await browser("evaluate", text="upload.files[0].name")).text == '"form.html"'
+    assert "Directory listing" in (await browser("observe", url="/")).text
+    await browser("open", url="/form.html")
     assert (await browser("screenshot")).images[0].media_type == "image/png"
     assert (
         "HTTP 404" in (await browser("open", tab="other", url=site.url.removeprefix("http://") + "/no")).text
@@ -68,6 +89,8 @@ async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browse
         await asyncio.sleep(0.05)
     await browser("close", tab="other")
     assert [line.split()[0] for line in (await browser("tabs")).text.split("\n")] == ["main", "tab-2"]
+    [driver] = (child for child in psutil.Process().children() if "run-driver" in child.cmdline())
+    assert "ANTHROPIC_BASE_URL" in driver.environ() and "ANTHROPIC_API_KEY" not in driver.environ()
     assert running_on(os.environ["XDG_STATE_HOME"])
     await bench.aclose()
     assert not running_on(os.environ["XDG_STATE_HOME"])
@@ -83,7 +106,13 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
     assert "fill needs target and text" in await fault("fill")
     assert "not javascript" in await fault("open", url="javascript:void(0)")
     assert "outside the workspace" in await fault("open", url=Path(__file__).as_uri())
-    await browser("open", url=f"{site.url}/form.html")
+    with socket.socket() as unready:
+        unready.bind(("127.0.0.1", 0))
+        assert "REFUSED" in await fault("open", url=f"127.0.0.1:{unready.getsockname()[1]}")
+    assert "Form" in (await browser("open", url=f"{site.url}/form.html")).text
+    assert "The options are: S, L" in await fault("fill", target="Size", text="XL")
+    assert "not a file in the workspace" in await fault("fill", target="#upload", text=__file__)
+    assert "No visible field" in await fault("fill", target="Ask", text="x", timeout_s=0.5)
     assert "The tabs are: main" in await fault("observe", tab="x")
     assert "Observe it again" in await fault("click", target="e999")
     assert "2 elements match" in await fault("click", target="twice")
@@ -91,6 +120,9 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
     assert "nope is not defined" in await fault("evaluate", text="nope")
     assert "never yielded was stopped" in await fault("evaluate", text="while (true) {}", timeout_s=0.2)
     assert (await browser("evaluate", text="1 + 1")).text == "2"
+    assert "stuck" in await fault("evaluate", text="document.cookie = 'a=1'; for (;;) alert()", timeout_s=0.2)
+    assert "Form" in (await browser("open")).text
+    assert (await browser("evaluate", text="document.cookie")).text == '"a=1"'
     for process in running_on(os.environ["XDG_STATE_HOME"]):
         if os.getsid(process.pid) == process.pid:
             process.kill()
@@ -106,9 +138,9 @@ async def test_probes_and_crashes_arrive_from_pages_frames_and_workers(browser, 
             f"{probe(name)}\nsetTimeout(() => {{ throw new Error('{name}') }})"
         )
     (project / "app.js").write_text(
-        f"""{probe("page")} console.log('plain'); console.log('@BLYCK@ {{broken'); new Worker('worker.js');
-        new SharedWorker('shared.js'); navigator.serviceWorker.register('service.js');
-        Promise.reject(new RangeError('rejected'));
+        f"""{probe("page")} console.log('%cpl%s', 'color: red', 'ain'); console.log('@BLYCK@ {{broken');
+        new Worker('worker.js'); new SharedWorker('shared.js');
+        navigator.serviceWorker.register('service.js'); Promise.reject(new RangeError('rejected'));
         setTimeout(() => {{ throw 'a string' }});
         null.x"""
     )

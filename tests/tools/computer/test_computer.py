@@ -60,15 +60,15 @@ async def test_a_gtk_window_is_read_typed_into_and_clicked(window, computer):
     while "Order form" not in await computer("windows"):
         pass
     tree = await computer("observe", target="order")
-    field, send, hide = (re.search(rf"{word}.*ref=(\w+)", tree)[1] for word in ("text_field", "Send", "Hide"))
+    field, hide = (re.search(rf"{word}.*ref=(\w+)", tree)[1] for word in ("text_field", "Hide"))
     await computer("type", target=field, text="Two Mugs:")
     assert "Typed 3 characters, but no key gives '€'" in await computer("type", text=" 24€", fails=True)
     await computer("type", target=field, text=" €, Zoë!")
-    await computer("click", target=send)
+    await computer("click", target="send")
     await until(lambda: "sent" in window())
     assert "sent Two Mugs: 24 €, Zoë!\n" in window()
 
-    await computer("click", target=field)
+    await computer("click", target=f"[ref={field}]")
     await computer("press", text="ctrl+A")
     await computer("press", text="Ctrl+c")
     assert await computer("clipboard") == "Two Mugs: 24 €, Zoë!"
@@ -86,7 +86,7 @@ async def test_the_mouse_goes_where_the_scaled_screenshot_shows(window, computer
         "L"
     )
     assert picture.size == (1280, 600) and picture.getpixel((190, 50)) > 200 > picture.getpixel((210, 50))
-    await computer("click", target="50,60", button="right")
+    await computer("click", target="(50, 60)", button="right")
     await computer("drag", target="10,10", to="100,20")
     await computer("scroll", target="10,10", text="down", count=2)
     await until(lambda: window().count("scroll down") == 2)
