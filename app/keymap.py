@@ -1,5 +1,6 @@
 """The app's own keys. Each names a method of `Actions`, and the `keys` setting can move it."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -45,6 +46,12 @@ ACTIONS = (
     Action("quit", ("ctrl+q",), "Quit", everywhere=True),
 )
 
+# A bare letter is left out: it could never be typed again.
+_KEY = re.compile(
+    r"((ctrl|alt|shift|super|meta)\+)+\w+"
+    r"|f\d+|escape|tab|insert|delete|home|end|page(up|down)|up|down|left|right"
+)
+
 
 def spell(key: str) -> str:
     return "+".join(part.capitalize() for part in key.replace("page", "page ").split("+"))
@@ -56,6 +63,9 @@ class Keymap:
         for name in rebound.keys() - names:
             raise UsageError(f"`keys.{name}` is no action. The actions are: {', '.join(names)}.")
         chosen = {name: tuple(keys.lower().replace(",", " ").split()) for name, keys in rebound.items()}
+        for name, key in ((name, key) for name, keys in chosen.items() for key in keys):
+            if not _KEY.fullmatch(key):
+                raise UsageError(f"`keys.{name}`: {key!r} is no key to bind. Write it like ctrl+b or f12.")
         taken = {key for keys in chosen.values() for key in keys}
         self.actions = [
             action._replace(keys=chosen.get(action.name, tuple(k for k in action.keys if k not in taken)))

@@ -18,7 +18,7 @@ BETWEEN = " │ "
 def _label(pane: "Pane", width: int) -> str:
     if pane.owner == "user":
         return one_line(f"shell: {pane.runs.command}" if pane.runs.command else "shell", width)
-    mark = "" if pane.exit_code is None else " ✓" if pane.exit_code == 0 else " ✗"
+    mark = "" if pane.exit_code is None else " ■" if pane.cut_short else " ✗" if pane.exit_code else " ✓"
     return one_line(f"agent: {pane.command}", width) + mark
 
 

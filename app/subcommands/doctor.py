@@ -16,7 +16,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import UsageError, WorkbenchError, explain
 from workbench.core.locations import state_dir
 from workbench.core.logs import redact, start_logging
-from workbench.core.model.access import is_configured
+from workbench.core.model.access import check_address, is_configured
 from workbench.core.plaintext import printable
 from workbench.core.processes import find_program
 
@@ -38,6 +38,7 @@ async def model(bench: Bench) -> AsyncIterator[Finding]:
         )
     else:
         yield Finding(ABSENT, "key", "missing: export ANTHROPIC_API_KEY=… (workbench demo needs none)")
+    check_address()
     server = os.environ.get("ANTHROPIC_BASE_URL", "").rpartition("@")[2] or "api.anthropic.com"
     yield Finding(FINE, "model", f"{bench.settings.model} at {server} (not contacted)")
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 import random
 import re
 import sys
@@ -18,7 +17,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Notice, ReplyFinished, Retrying, Spent
 from workbench.core.model import faults, prices
-from workbench.core.model.access import NO_KEY
+from workbench.core.model.access import NO_KEY, check_address
 from workbench.core.model.reply import Block, Reply
 
 ATTEMPTS = 8
@@ -54,12 +53,7 @@ class Request:
 def connect(base_url: str = "") -> anthropic.AsyncAnthropic:
     """The SDK's client, reading its usual variables. A server of the user's own needs no key."""
     timeout = anthropic.Timeout(SILENCE_SECONDS, connect=10)
-    address = base_url or os.environ.get("ANTHROPIC_BASE_URL")
-    if address and not re.fullmatch(
-        r"(?i)https?://([^/@]*@)?([\w.-]+|\[[\w:.%]+\])(:\d{1,5})?(/\S*)?", address
-    ):
-        name = "The base URL" if base_url else "ANTHROPIC_BASE_URL"
-        raise WorkbenchError(f"{name} is no web address. It should look like http://localhost:8080.")
+    check_address(base_url)
     client = anthropic.AsyncAnthropic(base_url=base_url or None, max_retries=0, timeout=timeout)
     if client.api_key or client.auth_token or client.credentials:
         return client

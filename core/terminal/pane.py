@@ -34,6 +34,8 @@ class Pane:
         # Set when the command ends. Children that it left behind keep the pane `alive`.
         self.exit_code: int | None = None
         self.alive = True
+        # Whether we ended the command, which is then no failure of its own.
+        self.cut_short = False
         self.last_output = time.monotonic()
         self.watchers: list[Callable[[], None]] = []
         # How much of the transcript, and how many probes, the model has been told of.
@@ -126,6 +128,7 @@ class Pane:
         """End everything that runs in the pane. Its screen stays readable."""
         if not self.alive:
             return
+        self.cut_short |= self.exit_code is None
         await self._bench.processes.end(self.pty.pid)
         if self.alive:
             self.alive = False

@@ -6,7 +6,9 @@ import pytest
 from tests.app.conftest import opened
 from tests.support.model import say, use
 from tests.support.programs import until
+from workbench.app.main_app import WorkbenchApp
 from workbench.core.bench import Bench
+from workbench.core.errors import UsageError
 from workbench.core.locations import cache_dir, config_dir, state_dir
 from workbench.widgets.request import DEAF_SECONDS, Request
 
@@ -174,3 +176,16 @@ async def test_without_colours_the_focus_and_the_chosen_row_still_show(screen, m
         await app.sees("┃ Ask anything")
         await app.send("/theme")
         await until(lambda: underlined().strip() == "dark")
+
+
+@pytest.mark.parametrize("key", ["ctrl-q", "q", "control+q"])
+def test_a_misspelt_key_is_refused_instead_of_losing_the_action(project, key):
+    with pytest.raises(UsageError, match="no key to bind"):
+        WorkbenchApp(Bench(project, {"keys": {"quit": key}}))
+
+
+async def test_a_command_that_was_stopped_is_not_marked_as_failed(screen, tool):
+    async with screen() as app:
+        await tool("run", command="echo up; cat")
+        await tool("terminal", action="stop")
+        await app.sees("cat ■")

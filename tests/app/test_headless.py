@@ -83,6 +83,12 @@ def test_bad_usage_exits_2_with_one_line(workbench, arguments, words):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and words in done.stderr
 
 
+def test_doctor_notices_a_base_url_that_is_no_address(workbench, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "127.0.0.1:9")
+    done = workbench("doctor")
+    assert done.returncode == 1 and "is no web address" in done.stdout
+
+
 def test_a_deleted_current_folder_is_named(project):
     command = ["sh", "-c", 'rmdir "$PWD"; exec "$0" -p x', WORKBENCH]
     done = subprocess.run(command, cwd=project, stdin=subprocess.DEVNULL, capture_output=True, text=True)

@@ -89,7 +89,7 @@ async def test_the_agent_never_controls_the_users_shell(tool, bench):
 @pytest.mark.parametrize(
     ("name", "arguments", "words"),
     [
-        ("run", {"command": "ls", "cwd": "nowhere"}, "not a folder"),
+        ("run", {"command": "ls", "cwd": "nowhere"}, "nowhere: it does not exist"),
         ("run", {"command": "a\0b"}, "NUL character"),
         ("terminal", {"action": "read", "pane": "x"}, "no pane 'x'"),
     ],

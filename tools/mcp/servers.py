@@ -185,6 +185,9 @@ class McpServers:
         self._untrusted = []
         if from_project and not await bench.ask_trust(folder, "Its .mcp.json names programs to start."):
             self._untrusted, from_project = list(from_project), {}
+        if folder != bench.roots.cwd:
+            # The user moved on while being asked, and one folder's commands must not run in another.
+            return
         wanted = from_project | bench.settings.mcp.servers
         await self._close(
             [
