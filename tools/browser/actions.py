@@ -26,6 +26,7 @@ from workbench.tools.readers.images import fitted
 # How much of the page follows an action. `observe` gives more.
 GLANCE_CHARACTERS = 6000
 FIND_SECONDS = 3
+SCREENSHOT_SIDE = 4000
 OPTIONS = "element => [...((element.control ?? element).options ?? [])].map((option) => option.label)"
 
 
@@ -193,8 +194,13 @@ async def console(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
 
 async def screenshot(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
     scope = await _find(tab, arguments) if arguments.target else tab.page
+    text = f"Tab {tab.name}: {tab.page.url[:300]}"
+    box = await scope.bounding_box() if isinstance(scope, Locator) else None
+    if box and max(box["width"], box["height"]) > SCREENSHOT_SIDE:
+        await scope.evaluate("element => element.scrollIntoView()")
+        scope, text = tab.page, f"{text}\n[It is over {SCREENSHOT_SIDE:,} pixels long. This is its start.]"
     image = await asyncio.to_thread(_fitted, await scope.screenshot(scale="css"))
-    return Result(f"Tab {tab.name}: {tab.page.url[:300]}", views=(image,), images=(image,))
+    return Result(text, views=(image,), images=(image,))
 
 
 def _fitted(png: bytes) -> ImageView:

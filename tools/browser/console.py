@@ -1,11 +1,14 @@
 """A page's console: probes and crashes go to the probe buffer, and the rest is kept for `console`."""
 
 import asyncio
+import contextlib
 import functools
 import itertools
 import re
 from collections import deque
 from urllib.parse import unquote, urlsplit
+
+import msgspec
 
 from workbench.core.bench import Bench
 from workbench.core.plaintext import count, encodable, one_line
@@ -18,12 +21,21 @@ from workbench.core.probes.runs import Run
 KEPT_LINES = 500
 LINE_CHARACTERS = 2000
 KEPT_NEWS = 10
+DETAILS_MARKER = "@WORKBENCH-ERROR@"
 BATCH_SECONDS = 0.02
 REMEMBERED_PLACES = 2000
 # Where servers commonly take their files from.
 SERVED_FOLDERS = ("", "public/", "static/", "src/", "www/", "web/")
 
 _FRAME = re.compile(r"^\s+at .*?\(?((?:blob:)?[a-z-]+://\S+?):(\d+):\d+\)?$", re.MULTILINE)
+
+
+class Details(msgspec.Struct):
+    """What errors.js says of the error that comes next."""
+
+    message: str = ""
+    url: str = ""
+    line: int = 0
 
 
 def formatted(arguments: list[str]) -> str:
@@ -54,11 +66,17 @@ class Console:
     def loaded(self, url: str) -> None:
         """Each load of a page is a run of its own, so `debug_diff` can compare two."""
         self._flush()
-        self._url, self._run = url, None
+        self._url, self._run, self._details = url, None, Details()
         self._loc = functools.lru_cache(REMEMBERED_PLACES)(self._find_loc)
         self._places = Places(self._bench.roots, None)
 
     def message(self, kind: str, text: str, url: str, line: int) -> None:
+        if text.startswith(DETAILS_MARKER):
+            with contextlib.suppress(msgspec.DecodeError):
+                self._details = msgspec.json.decode(
+                    encodable(text.removeprefix(DETAILS_MARKER)), type=Details
+                )
+            return
         if MARKER in text and (probes := wire.read_lines(encodable(text).encode() + b"\n")):
             for probe in probes:
                 probe.loc = probe.loc or self._loc(url, line)
@@ -72,6 +90,11 @@ class Console:
         self._keep(f"{kind}: {text}")
 
     def crash(self, message: str, stack: str, url: str = "", line: int = 0) -> None:
+        details, self._details = self._details, Details()
+        if message == "Object":
+            message = details.message or message
+        elif not url and message.startswith("SyntaxError"):
+            url, line = details.url, details.line
         frames = [(found[1], int(found[2])) for found in _FRAME.finditer(stack[:20_000])]
         frames = frames or ([(url, line)] if url else [])
         locs = [self._loc(*frame) for frame in frames]

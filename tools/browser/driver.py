@@ -1,5 +1,7 @@
 """Starting Playwright's Node process."""
 
+from collections.abc import Callable
+
 from playwright._impl import _driver, transport
 from playwright.async_api import Playwright, async_playwright
 
@@ -10,7 +12,9 @@ def _environment() -> dict[str, str]:
     return {name: value for name, value in _driver.get_driver_env().items() if name not in SECRET_VARIABLES}
 
 
-async def start_driver() -> Playwright:
-    # Playwright has no option for this, which is why pyproject.toml pins its minor version.
+async def start_driver(on_end: Callable[[], None]) -> Playwright:
+    # Playwright has no public way to do either of these, which is why pyproject.toml pins its minor version.
     transport.get_driver_env = _environment  # type: ignore[attr-defined]
-    return await async_playwright().start()
+    playwright = await async_playwright().start()
+    playwright._impl_obj._connection.on("close", on_end)
+    return playwright

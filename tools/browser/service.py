@@ -5,6 +5,7 @@ import contextlib
 import inspect
 import itertools
 import re
+from pathlib import Path
 
 from playwright.async_api import (
     Browser,
@@ -54,6 +55,7 @@ class Tabs:
         self._starting: asyncio.Task[Playwright] | None = None
         self._launching: asyncio.Task[BrowserContext] | None = None
         self._own: Chromium | None = None
+        self._orphaned: Chromium | None = None
         self._theirs: Browser | None = None
         self._changing = asyncio.Lock()
 
@@ -95,7 +97,7 @@ class Tabs:
             if settings.allowed_domains:
                 await self.detach()
             await self._launched()
-            if not (own := self._own) or own.settings == settings:
+            if not (own := self._own) or own is self._orphaned or own.settings == settings:
                 return
             pages = {
                 name: tab.page.url for name, tab in self.by_name.items() if tab.page.context is own.context
@@ -154,12 +156,18 @@ class Tabs:
                 await (await self._starting).stop()
 
     async def _playwright(self) -> Playwright:
-        self._starting = self._starting or asyncio.create_task(start_driver())
+        self._starting = self._starting or asyncio.create_task(start_driver(self._driver_ended))
         return await asyncio.shield(self._starting)
+
+    def _driver_ended(self) -> None:
+        """Its pages say nothing more, not even that they have closed. The next `open` starts afresh."""
+        self._starting, self._theirs, self._orphaned = None, None, self._own
+        for tab in list(self.by_name.values()):
+            self._forget(tab)
 
     async def _context(self, progress: Progress) -> BrowserContext:
         await self._launched()
-        if self._own and self._own.context.is_closed():
+        if self._own and (self._own is self._orphaned or self._own.context.is_closed()):
             await self._end_own()
         if self._own:
             return self._own.context
@@ -181,6 +189,7 @@ class Tabs:
             raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
         self._own = own
         self._listen(own.context)
+        await own.context.add_init_script(path=Path(__file__).with_name("errors.js"))
         if own.context.browser:
             await listen_to_workers(own.context.browser, self.workers)
         return own.context

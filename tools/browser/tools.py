@@ -38,6 +38,8 @@ class BrowserArguments(Arguments):
     def _is_complete(self) -> Self:
         if absent := [name for name in NEEDS.get(self.action, ()) if getattr(self, name) is None]:
             raise ValueError(f"{self.action} needs {' and '.join(absent)}")
+        if self.action in ("click", "fill") and not (self.target or "").strip():
+            raise ValueError("target is empty")
         if self.url and self.action in ("tabs", "close"):
             raise ValueError(f"{self.action} takes no url")
         return self

@@ -38,6 +38,11 @@ def running_on(state):
     return [p for p in psutil.process_iter(["cmdline"]) if str(state) in " ".join(p.info["cmdline"] or ())]
 
 
+def driver():
+    children = (child for child in psutil.Process().children() if child.status() != "zombie")
+    return next(child for child in children if "run-driver" in child.cmdline())
+
+
 @pytest.fixture
 def site(project):
     need("chromium")
@@ -89,8 +94,7 @@ async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browse
         await asyncio.sleep(0.05)
     await browser("close", tab="other")
     assert [line.split()[0] for line in (await browser("tabs")).text.split("\n")] == ["main", "tab-2"]
-    [driver] = (child for child in psutil.Process().children() if "run-driver" in child.cmdline())
-    assert "ANTHROPIC_BASE_URL" in driver.environ() and "ANTHROPIC_API_KEY" not in driver.environ()
+    assert "ANTHROPIC_BASE_URL" in driver().environ() and "ANTHROPIC_API_KEY" not in driver().environ()
     assert running_on(os.environ["XDG_STATE_HOME"])
     await bench.aclose()
     assert not running_on(os.environ["XDG_STATE_HOME"])
@@ -116,7 +120,7 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
     assert "The tabs are: main" in await fault("observe", tab="x")
     assert "Observe it again" in await fault("click", target="e999")
     assert "2 elements match" in await fault("click", target="twice")
-    assert "not enabled" in await fault("click", target="Off", timeout_s=2)
+    assert "not enabled" in await fault("click", target="Off", timeout_s=1)
     assert "nope is not defined" in await fault("evaluate", text="nope")
     assert "never yielded was stopped" in await fault("evaluate", text="while (true) {}", timeout_s=0.2)
     assert (await browser("evaluate", text="1 + 1")).text == "2"
@@ -126,6 +130,12 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
     for process in running_on(os.environ["XDG_STATE_HOME"]):
         if os.getsid(process.pid) == process.pid:
             process.kill()
+    while "main" in (await browser("tabs")).text:
+        await asyncio.sleep(0.05)
+    assert "Form" in (await browser("open", url="form.html")).text
+    await browser("evaluate", text="document.body.style.height = '200000px'")
+    assert "This is its start" in (await browser("screenshot", target="body")).text
+    driver().kill()
     while "main" in (await browser("tabs")).text:
         await asyncio.sleep(0.05)
     assert "Form" in (await browser("open", url="form.html")).text
@@ -144,12 +154,15 @@ async def test_probes_and_crashes_arrive_from_pages_frames_and_workers(browser, 
         setTimeout(() => {{ throw 'a string' }});
         null.x"""
     )
+    (project / "bad.js").write_text("\nlet = = 1")
+    (project / "object.js").write_text("Promise.reject({code: 4})")
     elsewhere = site.url.replace("127.0.0.1", "localhost")
     (project / "index.html").write_text(
         f"<script src=app.js?v=1></script><iframe src={elsewhere}/frame.html></iframe>"
+        "<script src=bad.js></script><script src=object.js></script>"
     )
     assert "crash at app.js:5: TypeError" in (await browser("open", url=site.url)).text
-    await until(lambda: bench.probes.last_seq >= 12)
+    await until(lambda: bench.probes.last_seq >= 14)
     got = bench.probes.read(source="preview").events
     labels = sorted(event.label for event in got if event.label != "crash")
     assert labels == ["frame", "malformed", "page", "service", "shared", "worker"]
@@ -157,6 +170,8 @@ async def test_probes_and_crashes_arrive_from_pages_frames_and_workers(browser, 
         ("app.js:3", "RangeError: reje"),
         ("app.js:4", "a string"),
         ("app.js:5", "TypeError: Canno"),
+        ("bad.js:2", "SyntaxError: Une"),
+        ("object.js:1", '{"code":4}'),
         ("service.js:2", "Error: service"),
         ("shared.js:2", "Error: shared"),
         ("worker.js:2", "Error: worker"),
