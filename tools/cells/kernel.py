@@ -78,6 +78,7 @@ class Kernel:
         self._outputs = Outputs()
         self._turn = asyncio.Lock()
         self._count = 0
+        self._interrupted = False
         # Why the state is gone, until the model has been told.
         self._loss = ""
 
@@ -112,6 +113,9 @@ class Kernel:
             cell.done.set_result({"kind": "ended"})
         try:
             in_time = await self._follow(cell, source, seconds)
+        except asyncio.CancelledError:
+            self._interrupted = True
+            raise
         finally:
             try:
                 await self._interrupt(cell, process)
@@ -164,6 +168,9 @@ class Kernel:
             await self._process.end()
         if reset:
             self._loss, self._outputs = "", Outputs()
+        if self._interrupted and self._outputs.for_model.latest():
+            self._outputs.line("[The output above is from the cell that was interrupted.]")
+        self._interrupted = False
         if self._loss:
             self._tell_loss(self._outputs)
         if not (process := self._process):

@@ -229,7 +229,7 @@ async def test_output_streams_and_esc_stops_the_cell_for_good(cell, tool):
         "was = n; await asyncio.sleep(0.05); int(n == was > 0)",
         "let was = n; await new Promise((go) => setTimeout(go, 50)); +(n === was && n > 0)",
     )
-    assert still.text.endswith("1")
+    assert still.text == "going\n[The output above is from the cell that was interrupted.]\n1"
 
 
 @both
