@@ -1,6 +1,6 @@
 """Goes past each size limit of the tools, under a cap on memory: `python -m benchmarks.limits [WORDS]`.
 
-Each case runs in a process of its own, whose cap its children inherit. It exits 1 if an answer is not the one expected.
+Each case runs in a process of its own, whose cap its children inherit. It exits 1 on a wrong answer.
 """
 
 import asyncio
