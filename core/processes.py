@@ -118,11 +118,21 @@ class Processes:
         **options: Any,
     ) -> asyncio.subprocess.Process:
         """Start a program with pipes. `env` adds variables. Call `end(pid)` when done with it."""
-        pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        starting = asyncio.ensure_future(
+            self._start(argv, cwd=cwd, env=child_environment(env), **pipes | options)
+        )
         try:
-            process = await asyncio.create_subprocess_exec(
-                *argv, cwd=cwd, env=child_environment(env), start_new_session=True, **(pipes | options)
-            )
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            # Left to itself, asyncio would kill the child and leave what that had started.
+            with contextlib.suppress(WorkbenchError):
+                await self.end((await starting).pid)
+            raise
+
+    async def _start(self, argv: Sequence[str | Path], **options: Any) -> asyncio.subprocess.Process:
+        try:
+            process = await asyncio.create_subprocess_exec(*argv, start_new_session=True, **options)
         except OSError as error:
             raise WorkbenchError(f"Cannot start {argv[0]}: {error.strerror}.") from error
         except ValueError as error:

@@ -7,6 +7,7 @@ import pytest
 from tests.support.model import say, use
 from tests.support.programs import WORKBENCH
 from tests.support.window import Window
+from workbench.core.logs import log_file
 
 F3, F8, QUIT = "\x1bOR", "\x1b[19~", "\x11"
 
@@ -63,6 +64,7 @@ def test_however_it_ends_no_child_is_left(window, model, ending):
         assert "workbench --resume" in window.text and "Traceback" not in window.text
     psutil.wait_procs(family[1:], timeout=3)
     assert running(family) == []
+    assert not log_file().exists() or " ERROR " not in log_file().read_text()
 
 
 def test_the_prompt_opens_in_the_users_editor(project, model):

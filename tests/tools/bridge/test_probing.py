@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support.programs import need, until
 from tests.tools.bridge.samples import SAMPLES
-from tests.tools.bridge.toolchains import build, call, printed
+from tests.tools.bridge.toolchains import build, call, printed, to_build
 from workbench.core.events import BadgeChanged
 from workbench.tools.bridge.insertion import plan_probe
 from workbench.tools.bridge.leftovers import survey_files
@@ -28,7 +28,7 @@ async def probe(tool, path, line, expr, label="p"):
 
 
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize("lang", SAMPLES)
+@pytest.mark.parametrize("lang", to_build(SAMPLES))
 async def test_probes_on_every_line_report_and_change_nothing_else(lang, tool, project):
     sample = SAMPLES[lang]
     (project / sample.name).write_text(sample.code)

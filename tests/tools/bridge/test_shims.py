@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from tests.support.programs import WORKBENCH, need
-from tests.tools.bridge.toolchains import build, printed
+from tests.tools.bridge.toolchains import build, printed, to_build
 from workbench.tools.bridge.languages import known
 
 TEXT = 'a"b\\c\nd\té'
@@ -111,7 +111,7 @@ puts("done"); }""",
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("lang", known())
+@pytest.mark.parametrize("lang", to_build(known()))
 def test_a_shim_prints_valid_json_and_obeys_its_release_switch(lang, project):
     name, program = PROGRAMS[lang]
     shim = subprocess.run([WORKBENCH, "shim", lang], capture_output=True, check=True).stdout

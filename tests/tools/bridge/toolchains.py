@@ -26,10 +26,13 @@ def call(folder, *argv, **env):
     return done
 
 
+def to_build(languages):
+    """Those with heavy toolchains are left to scripts/check-shims."""
+    return [lang for lang in languages if lang not in HEAVY or os.environ.get("CHECK_ALL_SHIMS")]
+
+
 def build(lang, folder, release=False):
     """Returns a function that runs the program with extra variables."""
-    if lang in HEAVY and not os.environ.get("CHECK_ALL_SHIMS"):
-        pytest.skip("scripts/check-shims runs this language")
     if lang in HEAVY and not shutil.which(HEAVY[lang]):
         pytest.skip(f"{HEAVY[lang]} is not installed")
     argv, env = _build(lang, folder, release)
