@@ -34,6 +34,22 @@ class Backlog:
         if self._bytes > MOST_HELD_BYTES:
             self.catch_up()
 
+    def glimpse(self, rows: int) -> None:
+        """Make the screen right, if not the history: what is held will push all of it out once fed."""
+        if len(self._chunks) < 3 or self._lines - self._chunks[0][1] <= self._lines_kept:
+            self.catch_up()
+            return
+        self._feed(self._chunks[0][0])
+        self._lines -= self._chunks[0][1]
+        self._bytes -= len(self._chunks[0][0])
+        self._chunks[0] = (b"", 0)
+        tail = b""
+        for chunk, _ in reversed(self._chunks):
+            tail = chunk + tail
+            if len(lines := tail.rsplit(b"\n", rows + 1)) > rows + 1:
+                self._feed(b"\r\n" + b"\n".join(lines[1:]))
+                break
+
     def catch_up(self) -> None:
         while self._chunks:
             self._feed(self._chunks.popleft()[0])

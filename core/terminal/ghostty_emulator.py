@@ -77,6 +77,7 @@ def _free(*handles: Any) -> None:
 class GhosttyEmulator:
     def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None]) -> None:
         self._engine = Terminal(columns, rows, SCROLLBACK_LINES)
+        self._handle = self._engine._t[0]
         # The engine frees its history by whole pages, so it may hold somewhat more than it was told to.
         self._backlog = Backlog(self._engine.feed, SCROLLBACK_LINES * 5 // 4 + rows)
         lib.ghostty_terminal_set(
@@ -104,10 +105,6 @@ class GhosttyEmulator:
         self._backlog.catch_up()
         return self._engine
 
-    @property
-    def _handle(self) -> Any:
-        return self._terminal._t[0]
-
     def feed(self, data: bytes) -> None:
         self._backlog.add(data)
 
@@ -118,10 +115,12 @@ class GhosttyEmulator:
         return bool(self._engine.mode(number))
 
     def visible_rows(self) -> list[Row]:
-        state, rows = self._state[0], self._rows[0]
+        state, rows, height = self._state[0], self._rows[0], self._engine.get("rows")
+        if self.scrolled_back():
+            self._backlog.catch_up()
+        self._backlog.glimpse(height)
         lib.ghostty_render_state_update(state, self._handle)
         lib.ghostty_render_state_get(state, lib.GHOSTTY_RENDER_STATE_DATA_ROW_ITERATOR, self._rows)
-        height = self._terminal.get("rows")
         self._drawn = (self._drawn + [()] * height)[:height]
         y = ffi.new("uint16_t*")
         while lib.ghostty_render_state_row_iterator_next_dirty(rows, y):
@@ -169,10 +168,12 @@ class GhosttyEmulator:
         )
 
     def cursor(self) -> tuple[int, int] | None:
-        shown = self._terminal.get("cursor_visible", "bool") and not self.scrolled_back()
-        return self._terminal.cursor if shown else None
+        self._backlog.glimpse(self._engine.get("rows"))
+        shown = self._engine.get("cursor_visible", "bool") and not self.scrolled_back()
+        return self._engine.cursor if shown else None
 
     def scroll(self, lines: int) -> None:
+        self._backlog.catch_up()
         move = ffi.new("WorkbenchScroll*", {"tag": lib.GHOSTTY_SCROLL_VIEWPORT_DELTA, "delta": lines})
         _scroll_viewport(self._handle, move[0])
 
@@ -182,7 +183,8 @@ class GhosttyEmulator:
         return int(bar.total - bar.offset - bar.len)
 
     def screen_text(self) -> str:
-        return str(self._terminal.text())
+        self._backlog.glimpse(self._engine.get("rows"))
+        return str(self._engine.text())
 
     def contents(self) -> str:
         return str(self._terminal.contents())

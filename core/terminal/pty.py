@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import select
 import signal
 import termios
 import threading
@@ -19,6 +18,7 @@ from workbench.core.errors import WorkbenchError
 
 BATCH_BYTES = 256 * 1024
 BATCH_SECONDS = 0.002
+SPIN_SECONDS = 0.0003
 # How long a flood steps aside for keys and drawing before it is read regardless.
 YIELD_SECONDS = 0.03
 UNSENT_INPUT_BYTES = 8 << 20
@@ -86,13 +86,14 @@ class Pty:
     def _read_batch(self) -> bool:
         """The kernel hands over 4 kB at a time; gathering those keeps the cost for each byte low."""
         chunks: list[bytes] = []
-        size = 0
+        size, last_chunk = 0, 0.0
         deadline = time.monotonic() + BATCH_SECONDS
         while size < BATCH_BYTES and time.monotonic() < deadline:
             try:
                 chunk = os.read(self.fd, BATCH_BYTES)
             except BlockingIOError:
-                if size and (self._flooding or size > 2000) and self._more_soon():
+                # Asking again at once is far quicker than sleeping until the kernel has the next piece.
+                if size and (self._flooding or size > 2000) and time.monotonic() < last_chunk + SPIN_SECONDS:
                     continue
                 break
             except OSError:
@@ -102,16 +103,12 @@ class Pty:
                 break
             chunks.append(chunk)
             size += len(chunk)
+            last_chunk = time.monotonic()
         self._flooding = size > 2000
         if chunks:
             self._on_output(b"".join(chunks))
         self._last_read = time.monotonic()
         return bool(chunks)
-
-    def _more_soon(self) -> bool:
-        with contextlib.suppress(ValueError):
-            return bool(select.select([self.fd], [], [], 0.0005)[0])
-        return False
 
     def drain(self) -> None:
         """Take what has been written so far. Bounded, since a child left behind may print for ever."""

@@ -69,9 +69,12 @@ def test_a_flood_leaves_the_same_screen_history_and_colour_as_a_trickle():
     lines = [b"line %d \xc3\xa9\r\n" % number for number in range(60_000)]
     data = b"\x1b[31m" + b"".join(lines[:30_000]) + b"\x1b[32m" + b"".join(lines[30_000:])
     flooded, trickled = (emulator_class()(20, 4, print) for _ in range(2))
-    for terminal, size in ((flooded, 20_001), (trickled, 1000)):
-        for start in range(0, len(data), size):
-            terminal.feed(data[start : start + size])
+    for start in range(0, len(data), 20_001):
+        flooded.feed(chunk := data[start : start + 20_001])
+        for piece in range(0, len(chunk), 1000):
+            trickled.feed(chunk[piece : piece + 1000])
+        if start % 400_020 in (340_017, 360_018):
+            assert (flooded.visible_rows(), flooded.cursor()) == (trickled.visible_rows(), trickled.cursor())
     assert flooded.visible_rows() == trickled.visible_rows()
     history = flooded.contents().splitlines()
     assert len(history) > 1000 and history == [line.decode().strip() for line in lines[-len(history) :]]
