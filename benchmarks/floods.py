@@ -10,7 +10,7 @@ from benchmarks.rig import key_times, p95, private_home, report, settled_app
 from tests.support.model import StrictModel, say
 from tests.support.window import Window
 
-ROUNDS = 3
+ROUNDS = 5
 F3 = "\x1bOR"
 PROBE = '@BLYCK@ {"label":"after-add","vals":{"qty":%d,"total":23.49},"level":"debug","loc":"cart.js:42"}\n'
 REPLY = "Some **words** about `code`, for a line or two.\n\n```python\nprint(1 + 2)\n```\n\n- a point\n\n"
