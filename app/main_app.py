@@ -80,6 +80,14 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self._too_small = TooSmall()
         self._errands: set[asyncio.Task[None]] = set()
         apply_theme(self, bench.settings.theme, bench.roots.cwd)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self._styled_for = self.theme
+
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual would parse every style a second time before the first frame, for the theme set above.
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
 
     def compose(self) -> ComposeResult:
         self.chat, menu = Chat(), CompletionMenu()

@@ -90,6 +90,8 @@ def screens(project: Path, model: Model) -> None:
     # The first round only fills caches.
     for number in range(ROUNDS + 1):
         for name, (command, ready) in programs.items():
+            # Clearing up after the last program would slow this one's start.
+            time.sleep(2)
             with Window(command, project) as window:
                 if name == "mistral_vibe":
                     # It shows a splash long before its prompt.

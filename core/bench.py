@@ -81,7 +81,12 @@ class Bench:
     def reload_settings(self) -> None:
         cwd = self.roots.cwd
         self._user_layer = settings.read_layer(settings.user_file())
-        self._project_layer = cwd, settings.project_layer(cwd, trusted=self.is_trusted(cwd))
+        self._project_layer = (
+            cwd,
+            settings.project_layer(
+                cwd, trusted=settings.project_file(cwd).is_file() and self.is_trusted(cwd)
+            ),
+        )
         self._combine_settings()
 
     def _combine_settings(self) -> None:

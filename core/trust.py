@@ -1,6 +1,5 @@
 """Which folders the user has trusted to configure Workbench and to start programs."""
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -8,6 +7,8 @@ from workbench.core.locations import state_dir
 
 
 def _record(folder: Path) -> Path:
+    import hashlib
+
     return state_dir("trust") / hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
 
 

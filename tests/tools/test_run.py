@@ -126,3 +126,11 @@ async def test_a_typed_probe_is_no_event_until_the_program_prints_it(tool, bench
         await pane.changed(1)
     await until(lambda: pane.text().count("label") == 2 and pane.text().endswith("\n"))
     assert len(bench.probes.read().events) == 1
+
+
+async def test_a_crash_in_the_midst_of_a_flood_is_found(tool, bench, project):
+    noise = "café, and other words\n" * 20_000
+    report = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\nKeyError: 1\n'
+    (project / "log").write_text(noise + report + noise)
+    await tool("run", command="cat log")
+    assert [event.label for event in bench.probes.read().events] == ["crash"]
