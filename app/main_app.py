@@ -46,6 +46,12 @@ T = TypeVar("T")
 DIALOG_WAITS = 200
 
 
+class MainScreen(Screen[None]):
+    def _on_screen_resume(self, event: events.ScreenResume) -> None:
+        # The first time, every widget has only just been styled.
+        event.refresh_styles &= self.stack_updates > 0
+
+
 class WorkbenchApp(App[None], inherit_bindings=False):
     TITLE = "workbench"
     ENABLE_COMMAND_PALETTE = False
@@ -82,6 +88,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         apply_theme(self, bench.settings.theme, bench.roots.cwd)
         self.stylesheet.set_variables(self.get_css_variables())
         self._styled_for = self.theme
+
+    def get_default_screen(self) -> MainScreen:
+        return MainScreen(id="_default")
 
     def refresh_css(self, animate: bool = True) -> None:
         # Textual would parse every style a second time before the first frame, for the theme set above.
