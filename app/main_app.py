@@ -89,6 +89,10 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self.stylesheet.set_variables(self.get_css_variables())
         self._styled_for = self.theme
 
+    def on_load(self) -> None:
+        # From Python 3.12 on, Textual has tasks start at once. Ours count on their maker going on first.
+        asyncio.get_running_loop().set_task_factory(None)
+
     def get_default_screen(self) -> MainScreen:
         return MainScreen(id="_default")
 

@@ -1,7 +1,7 @@
 """`read` beside markitdown, on a folder of documents: time, and words that only markitdown finds.
 
 python3 -m venv /tmp/markitdown && /tmp/markitdown/bin/pip install 'markitdown[pdf,docx,pptx,xlsx,xls]'
-python -m benchmarks.reader /tmp/markitdown/bin/python ../shared/samples
+python -m benchmarks.reader /tmp/markitdown/bin/python FOLDER_OF_DOCUMENTS
 """
 
 import argparse

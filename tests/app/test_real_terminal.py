@@ -89,3 +89,14 @@ def test_doctor_names_each_lack_with_its_remedy(project):
     with Window([WORKBENCH, "doctor"], project, (250, 60)) as window:
         assert window.exit_code() == 0
         window.sees("export ANTHROPIC_API_KEY", "zls", "debugpy", "shell", "browser")
+
+
+def test_a_turn_that_fails_at_once_leaves_the_agent_free(window, model):
+    model.otherwise = say("Hello there.")
+    window.send("hi\r")
+    window.sees("Hello there.")
+    window.until(lambda: "Esc stops" not in window.text)
+    window.send("/new\r/compact\r")
+    window.sees("nothing to compact")
+    window.send("hi\r")
+    window.sees("Hello there.")

@@ -6,6 +6,7 @@ import fcntl
 import itertools
 import os
 import socket
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -42,14 +43,14 @@ def connect(path: Path) -> socket.socket | None:
     return connection
 
 
-def _connect_or_start() -> tuple[socket.socket, int]:
+def _connect_or_start() -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
     """The socket listens before the broker exists, so nobody has to poll for it."""
     path = broker_socket()
     lock = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if connection := connect(path):
-            return connection, 0
+            return connection, None
         path.unlink(missing_ok=True)
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(str(path))
@@ -59,12 +60,15 @@ def _connect_or_start() -> tuple[socket.socket, int]:
             assert connection
             # Not through `Processes`: it may outlive us. -P keeps the project's files off its import path.
             command = [sys.executable, "-P", "-m", "workbench.tools.lsp.broker", str(path)]
-            streams: list[Any] = [
-                (os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)
-            ]
-            streams.append((os.POSIX_SPAWN_DUP2, listener.fileno(), 0))
-            pid = os.posix_spawn(command[0], command, child_environment(), file_actions=streams, setsid=True)
-            return connection, pid
+            quiet, environment = subprocess.DEVNULL, child_environment()
+            return connection, subprocess.Popen(
+                command,
+                stdin=listener.fileno(),
+                stdout=quiet,
+                stderr=quiet,
+                env=environment,
+                start_new_session=True,
+            )
     finally:
         fcntl.flock(lock, fcntl.LOCK_UN)
         os.close(lock)
@@ -78,7 +82,7 @@ class Link:
         self._ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[wire.Reply | None]] = {}
         self._registered: set[str] = set()
-        self._children: list[int] = []
+        self._children: list[subprocess.Popen[bytes]] = []
         self._closed = False
 
     @property
@@ -159,8 +163,7 @@ class Link:
             self._listening.cancel()
             await asyncio.wait([self._listening])
         for child in self._children:
-            with contextlib.suppress(ChildProcessError):
-                os.waitpid(child, os.WNOHANG)
+            child.poll()
 
 
 def _is_running(pid: int) -> bool:
