@@ -56,8 +56,9 @@ async def test_run_works_with_no_workbench_open(project):
 
 
 def test_run_keeps_a_terminal_a_terminal(project):
-    code = "import os; print(os.get_terminal_size(), flush=True)\n"
-    code += "try: print(input()); input()\nexcept KeyboardInterrupt: exit(5)"
+    code = "import os, time; print(os.get_terminal_size(), flush=True)\n"
+    # Short sleeps, since Python misses a signal that comes just as it starts to block.
+    code += "try: print(input()); [time.sleep(0.01) for _ in range(9999)]\nexcept KeyboardInterrupt: exit(5)"
     child = pexpect.spawn(
         WORKBENCH, ["run", sys.executable, "-c", code], cwd=project, dimensions=(31, 77), echo=False
     )
