@@ -20,6 +20,7 @@ from tests.support.window import Window
 from workbench.app.demo.server import Json, Scripted, ScriptedServer
 
 ROUNDS = 5
+CLOSE_ROUNDS = 25
 STEPS = 20
 IDLE_SECONDS = 10
 VIBE_CONFIG = """
@@ -119,6 +120,16 @@ def screens(project: Path, model: Model) -> None:
     report("Processor use when idle", "% of a core", **idle)
 
 
+def beside_bare_textual(project: Path) -> None:
+    """The two are too close for five rounds to tell apart."""
+    first = defaultdict(list)
+    for _ in range(CLOSE_ROUNDS):
+        for name, command in (("workbench", [WORKBENCH]), ("bare_Textual", BARE)):
+            with Window(command, project) as window:
+                first[name].append((window.sees(READY) - window.started) * 1000)
+    report(f"First usable screen, in {CLOSE_ROUNDS} rounds", "ms", **first)
+
+
 def headless(project: Path, model: Model) -> None:
     programs = {"workbench": [WORKBENCH, "-p", "go"]}
     if shutil.which("opencode"):
@@ -151,6 +162,7 @@ def main() -> None:
         model = Model(project)
         configure(model.url)
         screens(project, model)
+        beside_bare_textual(project)
         headless(project, model)
 
 
