@@ -73,7 +73,7 @@ def family(leaders: Iterable[int]) -> set[int]:
     return found
 
 
-def _alive(pid: int) -> bool:
+def is_alive(pid: int) -> bool:
     import psutil
 
     try:
@@ -97,7 +97,7 @@ def end_sessions(leaders: Sequence[int]) -> None:
     # Interactive shells ignore TERM, and stopped jobs hear nothing until they are continued.
     _signal(members, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT)
     deadline = time.monotonic() + GRACE_SECONDS
-    while time.monotonic() < deadline and (members := set(filter(_alive, members))):
+    while time.monotonic() < deadline and (members := set(filter(is_alive, members))):
         time.sleep(0.01)
     _signal(members | family(leaders), signal.SIGKILL)
 
@@ -178,7 +178,7 @@ class Processes:
         end_sessions(list(self._leaders))
         # A transport that outlives its event loop prints a traceback when it is collected.
         for transport in list(self._transports):
-            if (pid := transport.get_extra_info("subprocess").pid) in self._leaders or not _alive(pid):
+            if (pid := transport.get_extra_info("subprocess").pid) in self._leaders or not is_alive(pid):
                 with contextlib.suppress(RuntimeError):
                     transport.close()
         self._leaders.clear()

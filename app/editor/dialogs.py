@@ -1,20 +1,16 @@
 """The editor's own dialogs: picking a file, and deciding about unsaved work."""
 
 import time
-from collections.abc import Iterable
 
 from textual import events
 from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Static
 
 from workbench.app.commands.command import Option
-from workbench.app.dialogs.dialog import Dialog
 from workbench.app.dialogs.picker import Picker
-from workbench.core.plaintext import one_line, printable
+from workbench.app.dialogs.question import Question
+from workbench.core.plaintext import one_line
 from workbench.core.views import View
 from workbench.core.workspace.file_index import FileIndex
-from workbench.widgets.view_scroll import ViewScroll
 
 DEAF_SECONDS = 0.5
 
@@ -37,41 +33,20 @@ class FilePicker(Picker):
             self._narrow(self._typed or "")
 
 
-class Decision(Dialog[str]):
+class Decision(Question[str]):
     """Gives the chosen word, whose key is its first letter. Nothing is lost by Enter or Esc."""
-
-    DEFAULT_CSS = """
-    Decision {
-        & ViewScroll { max-height: 55vh; margin-top: 1; }
-        & .choices { margin-top: 1; link-style: none; link-color: $text; }
-    }
-    """
-    HINT = "Esc cancels"
 
     def __init__(
         self, question: str, words: tuple[str, ...], view: View | None = None, *, expected: bool = False
     ) -> None:
         """Unless it is `expected`, it ignores keys at first, so that typing never answers it."""
-        super().__init__("")
+        super().__init__(question, {word: word for word in words}, view)
         self._deaf_until = 0 if expected else time.monotonic() + DEAF_SECONDS
-        self._question, self._words, self._view = question, words, view
-
-    def contents(self) -> Iterable[Widget]:
-        yield Static(Content(printable(self._question)).stylize("bold"))
-        if self._view:
-            yield ViewScroll([self._view])
-        choices = (
-            Content.assemble((f"[{word[0]}]", "bold $primary"), f" {word}").stylize(
-                f"@click=screen.close({word!r})"
-            )
-            for word in self._words
-        )
-        yield Static(Content("   ").join(choices), classes="choices")
 
     def on_key(self, event: events.Key) -> None:
         if time.monotonic() < self._deaf_until:
             self._deaf_until = time.monotonic() + DEAF_SECONDS
             return
-        for word in self._words:
+        for word in self._answers:
             if event.key.lower() == word[0]:
                 self.action_close(word)

@@ -7,6 +7,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from workbench.core.locations import socket_path
+from workbench.core.sockets import dial
 
 HEADER = struct.Struct("!BI")
 FRAME_BYTES = 64 << 20
@@ -36,18 +37,7 @@ def frame(kind: Kind, payload: bytes = b"") -> bytes:
     return HEADER.pack(kind, len(payload)) + payload
 
 
-def dial(path: Path) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(PATIENCE_SECONDS)
-    try:
-        connection.connect(str(path))
-    except OSError:
-        connection.close()
-        return None
-    return connection
-
-
 def find_relay(folder: Path, listeners: Sequence[str] = (APP, SERVER)) -> socket.socket | None:
     """A connection to whoever has this folder open, or the nearest one above it."""
     paths = (socket_path(listener, place) for listener in listeners for place in (folder, *folder.parents))
-    return next(filter(None, map(dial, paths)), None)
+    return next(filter(None, (dial(path, PATIENCE_SECONDS) for path in paths)), None)

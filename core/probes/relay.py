@@ -13,7 +13,8 @@ from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.locations import socket_path
 from workbench.core.probes.event import ProbeEvent
-from workbench.core.probes.frames import APP, FRAME_BYTES, HEADER, IN_PANE, Kind, dial, frame
+from workbench.core.probes.frames import APP, FRAME_BYTES, HEADER, IN_PANE, PATIENCE_SECONDS, Kind, frame
+from workbench.core.sockets import dial
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -88,7 +89,7 @@ class Relay:
             if path not in wanted or not path.exists():
                 self._release(path)
         for path in wanted - self._servers.keys():
-            if other := dial(path):
+            if other := dial(path, PATIENCE_SECONDS):
                 other.close()
                 continue
             self._servers[path] = await asyncio.start_unix_server(self._serve, path, limit=1 << 18)

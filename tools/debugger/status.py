@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from workbench.core.bench import Bench
-from workbench.core.views import TableView
 from workbench.tools.debugger.adapters import Unavailable, known_adapters, locate
 
 
@@ -26,8 +25,3 @@ async def adapter_states(bench: Bench) -> list[AdapterState]:
         except Unavailable as lack:
             states.append(AdapterState(adapter.name, debugs, "missing", str(lack), adapter.install))
     return states
-
-
-def as_table(states: list[AdapterState]) -> TableView:
-    rows = tuple((*each[:3], each.install or each.detail) for each in states)
-    return TableView(("Adapter", "Debugs", "State", "Program or install command"), rows)

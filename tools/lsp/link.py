@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from workbench.core.errors import WorkbenchError
 from workbench.core.locations import socket_path
 from workbench.core.logs import log_file
-from workbench.core.processes import child_environment
+from workbench.core.processes import child_environment, is_alive
+from workbench.core.sockets import dial
 from workbench.tools.lsp import wire
 from workbench.tools.lsp.documents import Declined
 
@@ -33,30 +34,20 @@ def broker_socket() -> Path:
     return socket_path("lsp", (sys.executable, os.stat(wire.__file__).st_mtime_ns))
 
 
-def connect(path: Path) -> socket.socket | None:
-    connection = socket.socket(socket.AF_UNIX)
-    try:
-        connection.connect(str(path))
-    except OSError:
-        connection.close()
-        return None
-    return connection
-
-
 def _connect_or_start() -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
     """The socket listens before the broker exists, so nobody has to poll for it."""
     path = broker_socket()
     lock = os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if connection := connect(path):
+        if connection := dial(path):
             return connection, None
         path.unlink(missing_ok=True)
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(str(path))
             path.chmod(0o600)
             listener.listen()
-            connection = connect(path)
+            connection = dial(path)
             assert connection
             # Not through `Processes`: it may outlive us. -P keeps the project's files off its import path.
             command = [sys.executable, "-P", "-m", "workbench.tools.lsp.broker", str(path)]
@@ -157,19 +148,10 @@ class Link:
         with contextlib.suppress(TimeoutError, WorkbenchError):
             async with asyncio.timeout(LEAVE_SECONDS):
                 leaving = await self._exchange(wire.Leave(), None)
-                while leaving and _is_running(leaving):
+                while leaving and is_alive(leaving):
                     await asyncio.sleep(0.005)
         if self._listening:
             self._listening.cancel()
             await asyncio.wait([self._listening])
         for child in self._children:
             child.poll()
-
-
-def _is_running(pid: int) -> bool:
-    import psutil
-
-    try:
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    except psutil.Error:
-        return False
