@@ -19,8 +19,8 @@ from typing import Any
 from workbench.core.agent.approvals import Approvals
 from workbench.core.agent.dispatcher import Dispatcher
 from workbench.core.bench import Bench
-from workbench.core.processes import end_sessions
-from workbench.tools.debugger.adapters import Unavailable, known_adapters, locate
+from workbench.core.processes.children import end_sessions
+from workbench.tools.debugger.launching.adapters import Unavailable, known_adapters, locate
 from workbench.tools.debugger.tools import TOOLS
 
 ROUNDS = 9

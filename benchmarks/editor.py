@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tests.support.programs import WORKBENCH
 from tests.support.window import Window
-from workbench.app.demo.server import Scripted, ScriptedServer, say
+from workbench.app.cli.demo.server import Scripted, ScriptedServer, say
 
 LINES = 10_000
 ROUNDS = 3

@@ -14,9 +14,9 @@ from statistics import median
 from typing import Any
 
 from benchmarks.tool_calls import copy_of_mypy, seconds, tools_in
-from workbench.tools.lsp.client import initialize_params
+from workbench.tools.lsp.broker.client import initialize_params
+from workbench.tools.lsp.broker.wire import Launch
 from workbench.tools.lsp.service import LanguageServers
-from workbench.tools.lsp.wire import Launch
 
 ROUNDS = 21
 QUESTIONS = (

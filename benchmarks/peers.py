@@ -17,7 +17,7 @@ from benchmarks.rig import BARE, READY, family, private_home, processor_seconds,
 from tests.support.model import say, use
 from tests.support.programs import WORKBENCH
 from tests.support.window import Window
-from workbench.app.demo.server import Json, Scripted, ScriptedServer
+from workbench.app.cli.demo.server import Json, Scripted, ScriptedServer
 
 ROUNDS = 5
 CLOSE_ROUNDS = 25

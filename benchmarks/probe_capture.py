@@ -12,7 +12,7 @@ from pathlib import Path
 from textual.app import App, ComposeResult
 
 from workbench.core.bench import Bench
-from workbench.widgets.probe_panel import ProbePanel
+from workbench.widgets.probes.panel import ProbePanel
 
 PROBES = 400_000
 ROUNDS = 5

@@ -12,10 +12,10 @@ from pathlib import Path
 from benchmarks.rig import private_home, settled_app
 from tests.support.model import Scripted, StrictModel, say, think, use
 from tests.support.window import Window
-from workbench.app.demo.server import Json
+from workbench.app.cli.demo.server import Json
 from workbench.core.agent.entries import Outcome
 from workbench.core.agent.logfile import parse
-from workbench.core.locations import config_dir, state_dir
+from workbench.core.config.locations import config_dir, state_dir
 from workbench.core.logs import log_file
 
 SIZES = ((120, 40), (80, 24), (200, 50), (100, 30))

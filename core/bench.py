@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from workbench.core import settings
 from workbench.core.bus import Bus
+from workbench.core.config import settings
+from workbench.core.config.trust import record_trust, recorded_trust
 from workbench.core.errors import UsageError, explain
 from workbench.core.events import Failed, RootsChanged, SettingChanged
-from workbench.core.processes import Processes
+from workbench.core.processes.children import Processes
 from workbench.core.questions import Questions
-from workbench.core.trust import record_trust, recorded_trust
 from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
+from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
-from workbench.core.locations import cache_dir
 
 RESULT_LIMIT = 30_000
 SAVED_OUTPUTS = 200

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.programs import REPOSITORY
 from workbench.app.cli import SUBCOMMANDS
+from workbench.app.cli.launch import build_parser
 from workbench.app.commands.catalog import built_in
-from workbench.app.keymap import ACTIONS, spell
-from workbench.app.launch import build_parser
-from workbench.core.settings import Settings
+from workbench.app.screen.keymap import ACTIONS, spell
+from workbench.core.config.settings import Settings
 from workbench.tools.registry import import_tools
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

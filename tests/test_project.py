@@ -29,7 +29,7 @@ def test_imports_go_one_way(layer):
 
 
 def test_nothing_heavy_loads_before_the_first_frame():
-    code = "import sys, workbench.app.launch, workbench.app.lifetime; print(*sys.modules)"
+    code = "import sys, workbench.app.cli.launch, workbench.app.screen.lifetime; print(*sys.modules)"
     loaded = set(
         subprocess.run(
             [sys.executable, "-c", code], capture_output=True, text=True, check=True

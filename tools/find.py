@@ -9,8 +9,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
 from workbench.core.tool import Arguments, Call, Result, Tier, Tool
 from workbench.core.views import Location, LocationsView
-from workbench.core.workspace import listing
-from workbench.tools import places
+from workbench.core.workspace import listing, search_scope
 
 RESULT_CHARACTERS = 12_000
 CARD_ROWS = 200
@@ -25,7 +24,7 @@ async def find(arguments: FindArguments, call: Call) -> Result:
     bench = call.bench
     found: set[str] = set()
     notes = ""
-    for place in places.places(arguments.path, bench):
+    for place in search_scope.places(arguments.path, bench):
         if place.file:
             raise WorkbenchError(f"{arguments.path} is a file. find takes a folder.")
         matching = await listing.files_under(bench, place.folder, place.glob_option(arguments.glob))
@@ -49,7 +48,7 @@ TOOLS = (
         "Ignored files are skipped.",
         FindArguments,
         find,
-        lambda arguments, bench: places.access(arguments.path, bench),
+        lambda arguments, bench: search_scope.access(arguments.path, bench),
         subject=lambda arguments: arguments.glob + (f" in {arguments.path}" if arguments.path else ""),
         tiers=(Tier.READ, Tier.EXEC),
         served=True,

@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from workbench.core.tool import Tool
 
 MODULES = (
-    "read",
+    "read.tools",
     "search",
     "find",
-    "edit",
-    "replace",
-    "write",
+    "edit.edit_tool",
+    "edit.replace_tool",
+    "edit.write_tool",
     "run",
     "terminal",
-    "bridge.tools",
+    "probes.tools",
     "debugger.tools",
     "lsp.tools",
     "structural.tools",

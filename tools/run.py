@@ -35,7 +35,7 @@ async def preview(arguments: RunArguments, call: Call) -> Sequence[View]:
 
 
 async def run(arguments: RunArguments, call: Call) -> Result:
-    from workbench.core.terminal.watching import WAITING, report, watch
+    from workbench.core.terminal.outcomes import WAITING, report, watch
 
     pane = await call.bench.panes.run(arguments.command, call.bench.roots.resolve(arguments.cwd or "."))
     call.progress(TerminalView(pane.id))

@@ -12,8 +12,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
 from workbench.core.tool import Arguments, Call, Result, Tier, Tool
 from workbench.core.views import Location, LocationsView
-from workbench.core.workspace import listing
-from workbench.tools import places
+from workbench.core.workspace import listing, search_scope
 
 MAX_MATCHES = 5000
 LINE_CHARACTERS = 300
@@ -37,7 +36,7 @@ async def search(arguments: SearchArguments, call: Call) -> Result:
     if "\0" in arguments.pattern:
         raise WorkbenchError("A pattern cannot hold a NUL character.")
     matches: Matches = {}
-    for place in places.places(arguments.path, call.bench):
+    for place in search_scope.places(arguments.path, call.bench):
         await _search_place(arguments, place, call.bench, matches)
     if not matches:
         caveat = "" if arguments.pattern.isascii() else " Only UTF-8, UTF-16 and Windows-1252 are decoded."
@@ -54,7 +53,7 @@ async def search(arguments: SearchArguments, call: Call) -> Result:
 
 
 async def _search_place(
-    arguments: SearchArguments, place: places.Place, bench: Bench, matches: Matches
+    arguments: SearchArguments, place: search_scope.Place, bench: Bench, matches: Matches
 ) -> None:
     options = [*_FORMAT, f"--max-columns={LINE_CHARACTERS}", "--max-columns-preview", "--engine=auto"]
     options += ["--ignore-case"] * arguments.ignore_case + [f"--regexp={arguments.pattern}"]
@@ -101,7 +100,7 @@ TOOLS = (
         "Ignored files are skipped.",
         SearchArguments,
         search,
-        lambda arguments, bench: places.access(arguments.path, bench),
+        lambda arguments, bench: search_scope.access(arguments.path, bench),
         subject=lambda arguments: arguments.pattern + (f" in {arguments.path}" if arguments.path else ""),
         tiers=(Tier.READ, Tier.EXEC),
         served=True,

@@ -76,7 +76,7 @@ def _list(bench: Bench) -> Result:
 
 
 async def terminal(arguments: TerminalArguments, call: Call) -> Result:
-    from workbench.core.terminal.watching import WAITING, report, watch
+    from workbench.core.terminal.outcomes import WAITING, report, watch
 
     if arguments.action == "list":
         return _list(call.bench)

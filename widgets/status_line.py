@@ -9,8 +9,8 @@ from workbench.core.bench import Bench
 from workbench.core.events import BadgeChanged, Event, SettingChanged, Usage, UsageChanged
 from workbench.core.model.prices import dollars
 from workbench.core.plaintext import one_line
-from workbench.widgets.lines import row
-from workbench.widgets.palette import palette_of
+from workbench.widgets.rows.lines import row
+from workbench.widgets.rows.palette import palette_of
 
 MODES = {"plan": "plan: read only", "ask": "ask", "edits": "edits allowed", "all": "all allowed"}
 

@@ -14,7 +14,7 @@ from workbench.core.plaintext import one_line
 from workbench.core.views import TextView
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
     from workbench.tools.browser.service import Tabs
 
 DEBUGGING_PORT = "9222"

@@ -14,7 +14,7 @@ MODULES = (
     "editor",
     "lsp",
     "probes",
-    "diagnose",
+    "debug",
     "browser",
     "computer",
 )

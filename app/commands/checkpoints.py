@@ -14,7 +14,7 @@ from workbench.core.events import PromptReturned
 from workbench.core.plaintext import count, one_line
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
     from workbench.core.workspace.undo import Reversal
 
 _NAMED = 20

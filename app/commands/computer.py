@@ -8,7 +8,7 @@ from workbench.app.commands.command import Command
 from workbench.core.errors import WorkbenchError
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 WORDS = ("on", "off", "status")
 

@@ -19,7 +19,7 @@ from workbench.core.plaintext import count
 from workbench.core.views import TableView, TextView
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 
 async def new(app: WorkbenchApp, argument: str) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.app.commands.command import Command
+from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
-from workbench.core.settings import read_config_text
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 LARGEST_FILE = 200_000
 

@@ -18,7 +18,7 @@ from workbench.core.workspace.changes import Change
 from workbench.core.workspace.file_index import FileIndex
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::(\d{1,9})|-\d+)?:?")
 

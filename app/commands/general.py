@@ -9,7 +9,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.views import TableView
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 
 async def show_help(app: WorkbenchApp, argument: str) -> None:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from workbench.app.commands.command import Command
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 
 async def lsp(app: WorkbenchApp, _: str) -> None:
-    status = await asyncio.to_thread(import_module, "workbench.tools.lsp.status")
+    status = await asyncio.to_thread(import_module, "workbench.tools.lsp.servers.status")
     if states := await status.server_states(app.bench):
         app.show("Language servers", status.as_table(states))
     else:

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from workbench.app.commands.command import Command, Option
-from workbench.app.theming import apply_theme, theme_files
-from workbench.core import settings
+from workbench.app.screen.themes import apply_theme, theme_files
+from workbench.core.config import settings
 from workbench.core.errors import WorkbenchError
 from workbench.core.model.prices import listings
 from workbench.core.plaintext import one_line
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 EFFORTS = typing.get_args(typing.get_type_hints(settings.Settings)["effort"])
 APPROVALS = {

@@ -11,11 +11,11 @@ from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 
 async def tail(app: WorkbenchApp, argument: str) -> None:
-    from workbench.core.probes.tails import Tails
+    from workbench.core.probes.capture.tails import Tails
 
     tails, roots = app.bench.service(Tails), app.bench.roots
     word, _, rest = argument.strip().partition(" ")
@@ -43,8 +43,8 @@ def _complete(app: WorkbenchApp, typed: str) -> list[str]:
 
 async def offer_cleanup(app: WorkbenchApp) -> bool:
     """Whether to go on quitting."""
-    from workbench.tools.bridge.leftovers import survey_files
-    from workbench.tools.bridge.placed import Placed
+    from workbench.tools.probes.inserting.inventory import Placed
+    from workbench.tools.probes.stripping.leftovers import survey_files
 
     bench = app.bench
     placed = bench.service(Placed)

@@ -15,7 +15,7 @@ from workbench.core.plaintext import encodable
 from workbench.core.views import TableView
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 MAX_SCANNED_ENTRIES = 5000
 

@@ -10,7 +10,7 @@ from textual.widgets import Static
 from workbench.app.dialogs.dialog import Dialog
 from workbench.core.plaintext import printable
 from workbench.core.views import View
-from workbench.widgets.view_scroll import ViewScroll
+from workbench.widgets.rows.scroll import ViewScroll
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from workbench.app.dialogs.dialog import Dialog
 from workbench.core.views import View
-from workbench.widgets.view_scroll import ViewScroll
+from workbench.widgets.rows.scroll import ViewScroll
 
 
 class Viewer(Dialog[None]):

@@ -10,8 +10,8 @@ from workbench.core.probes.buffer import ALARM_LEVELS
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.wording import describe_values
 from workbench.core.workspace.alignment import Difference, differences
-from workbench.widgets.editor_rows import Mark
-from workbench.widgets.editor_text import EditorText
+from workbench.widgets.editor.rows import Mark
+from workbench.widgets.editor.text import EditorText
 
 KEPT_PLACES = 5000
 VALUE_CHARACTERS = 160

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.app.editor.dialogs import Decision
-from workbench.app.editor.intelligence import Intelligence
+from workbench.app.editor.language_features import Intelligence
 from workbench.app.editor.rescue import RescueCopies
-from workbench.app.editor.suggesting import Suggesting
+from workbench.app.editor.suggestions import Suggesting
 from workbench.core.errors import WorkbenchError
 from workbench.core.next_edit.history import History, Step
 from workbench.core.next_edit.secrets import holds_private_key, is_secret_name
@@ -18,10 +18,10 @@ from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change, file_diff
 from workbench.core.workspace.textfile import TextFile
 from workbench.tools.lsp.documents import stamp_of
-from workbench.widgets.editor_text import EditorText
+from workbench.widgets.editor.text import EditorText
 
 if TYPE_CHECKING:
-    from workbench.app.main_app import WorkbenchApp
+    from workbench.app.screen.app import WorkbenchApp
 
 MOST_BYTES = 4_000_000
 RECORDED_STEPS = 200

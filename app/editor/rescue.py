@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from workbench.core.atomic import replace_file
-from workbench.core.locations import state_dir
+from workbench.core.config.locations import state_dir
 
 log = logging.getLogger(__name__)
 

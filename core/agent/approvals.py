@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from workbench.core.agent.allowlist import is_allowed, suggest_prefixes
 from workbench.core.bench import Bench
+from workbench.core.config.settings import Approval
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Choice
 from workbench.core.plaintext import one_line
-from workbench.core.settings import Approval
 from workbench.core.tool import Access, Tier
 from workbench.core.views import View
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from workbench.core.agent.entries import FORMAT_VERSION, Charge, Entry, Header, Prompt, Rewound, RootsSet
 from workbench.core.agent.logfile import LogFile, find_log
 from workbench.core.bus import Bus
+from workbench.core.config.locations import state_path
 from workbench.core.events import Failed, Spent, Usage
-from workbench.core.locations import state_path
 from workbench.core.workspace.roots import Root
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from workbench.core.agent.entries import FORMAT_VERSION, Entry, Header, Prompt, RootsSet
+from workbench.core.config.locations import state_dir
 from workbench.core.errors import UsageError, WorkbenchError
-from workbench.core.locations import state_dir
 from workbench.core.logs import redact
 
 _decoder = msgspec.json.Decoder(Entry)

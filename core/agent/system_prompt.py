@@ -3,9 +3,9 @@
 import platform
 from pathlib import Path
 
+from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import encodable
-from workbench.core.settings import read_config_text
 from workbench.core.workspace.listing import short_tree
 from workbench.core.workspace.roots import Root
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.core.config.settings import Settings
 from workbench.core.events import Usage
-from workbench.core.settings import Settings
 
 DEFAULT_WINDOW = 200_000
 

@@ -16,9 +16,9 @@ from workbench.core.probes.runs import KEPT_RUNS, Run
 from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:
-    from workbench.core.probes.scanner import Scanner
-    from workbench.core.probes.twins import Twins
-    from workbench.core.probes.wire import Probe
+    from workbench.core.probes.capture.duplicates import Twins
+    from workbench.core.probes.capture.scanner import Scanner
+    from workbench.core.probes.capture.wire import Probe
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +76,8 @@ class Capture:
     def feed(self, data: bytes, stream: int = 0) -> None:
         """Streams that are read apart (stdout, stderr) need their own numbers, or their lines mix."""
         if stream not in self._scanners:
-            from workbench.core.probes.places import Places
-            from workbench.core.probes.scanner import Scanner
+            from workbench.core.probes.capture.project_frames import Places
+            from workbench.core.probes.capture.scanner import Scanner
 
             self._scanners[stream] = Scanner(self._deliver, Places(self._buffer.roots, self._run.cwd))
         self._scanners[stream].feed(data)
@@ -152,7 +152,7 @@ class ProbeBuffer:
         pane_id: str = "",
     ) -> ProbeEvent:
         """An event that arrives ready-made, from a debugger or a page."""
-        from workbench.core.probes.wire import from_values
+        from workbench.core.probes.capture.wire import from_values
 
         run = self.run_info(session_id) or self._remember(Run(session_id))
         probe, size = from_values(label, vals, level, loc)

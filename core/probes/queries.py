@@ -13,8 +13,8 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.probes.comparison import compare
 from workbench.core.probes.digest import digest
 from workbench.core.probes.event import ProbeEvent
-from workbench.core.probes.frames import APP, Kind, find_relay, frame
-from workbench.core.probes.relay import Forwarded, Query, read_frame
+from workbench.core.probes.relay.frames import APP, Kind, find_relay, frame
+from workbench.core.probes.relay.server import Forwarded, Query, read_frame
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench

@@ -7,7 +7,7 @@ from typing import IO
 
 import msgspec
 
-from workbench.core.locations import cache_dir
+from workbench.core.config.locations import cache_dir
 from workbench.core.probes.event import ProbeEvent
 
 KEPT_RUNS = 8

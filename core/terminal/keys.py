@@ -1,6 +1,6 @@
 """Keys, mouse and paste as the bytes that xterm would send."""
 
-from workbench.core.terminal.emulator import Emulator
+from workbench.core.terminal.emulation.emulator import Emulator
 
 _APPLICATION_CURSOR, _BRACKETED_PASTE, _SGR_MOUSE = 1, 2004, 1006
 _CLICKS, _DRAGS, _ALL_MOTION = 1000, 1002, 1003

@@ -9,8 +9,8 @@ from typing import Literal
 
 from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
-from workbench.core.processes import family
-from workbench.core.terminal.emulator import emulator_class
+from workbench.core.processes.children import family
+from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import MarkSplitter
 from workbench.core.terminal.pty import Pty
 from workbench.core.terminal.runs import Runs

@@ -10,8 +10,8 @@ from pathlib import Path
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
-from workbench.core.processes import child_environment
-from workbench.core.terminal.emulator import emulator_class
+from workbench.core.processes.children import child_environment
+from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.pane import Owner, Pane
 from workbench.core.terminal.shell import shell_launch
 

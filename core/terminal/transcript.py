@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.emulation.emulator import emulator_class
 
 HEAD_BYTES = 256 * 1024
 TAIL_BYTES = 768 * 1024

@@ -20,8 +20,8 @@ import msgspec
 from msgspec import Struct
 
 from workbench.core.atomic import replace_file
+from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
-from workbench.core.locations import state_dir
 from workbench.core.logs import redact
 from workbench.core.plaintext import one_line
 from workbench.core.workspace.changes import Change

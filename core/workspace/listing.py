@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
-from workbench.core.processes import child_environment, find_program
+from workbench.core.processes.children import child_environment, find_program
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.support.screen import ScreenDriver
-from workbench.app.main_app import WorkbenchApp
+from workbench.app.screen.app import WorkbenchApp
 
 
 @pytest.fixture(autouse=True)

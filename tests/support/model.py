@@ -7,7 +7,7 @@ A step may also be a function from the request to a reply.
 
 import re
 
-from workbench.app.demo.server import Scripted, ScriptedServer, say, think, use
+from workbench.app.cli.demo.server import Scripted, ScriptedServer, say, think, use
 
 __all__ = ["Scripted", "StrictModel", "fault_in", "results", "say", "think", "use"]
 

@@ -5,7 +5,7 @@ import time
 import pexpect
 import psutil
 
-from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.emulation.emulator import emulator_class
 
 
 class Window:

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from workbench.core.bench import Bench
+from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
-from workbench.core.locations import state_dir
-from workbench.core.probes.scanner import without_escapes
-from workbench.core.processes import child_environment
+from workbench.core.probes.capture.scanner import without_escapes
+from workbench.core.processes.children import child_environment
 from workbench.tools.browser.domains import Domains
 
 if TYPE_CHECKING:

@@ -12,10 +12,10 @@ import msgspec
 
 from workbench.core.bench import Bench
 from workbench.core.plaintext import count, encodable, one_line
-from workbench.core.probes import wire
-from workbench.core.probes.crashes import MESSAGE_CHARACTERS, STACK_FRAMES
+from workbench.core.probes.capture import wire
+from workbench.core.probes.capture.crashes import MESSAGE_CHARACTERS, STACK_FRAMES
+from workbench.core.probes.capture.project_frames import Places
 from workbench.core.probes.event import MARKER
-from workbench.core.probes.places import Places
 from workbench.core.probes.runs import Run
 
 KEPT_LINES = 500

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.extras import lacking
 from workbench.core.tool import EXEC, Arguments, Call, Result, Tool
 from workbench.core.views import CodeView, TextView, View
-from workbench.tools.extras import lacking
 
 REQUIREMENTS = {"playwright": "playwright>=1.66,<1.67"}
 NEEDS = {"click": ("target",), "fill": ("target", "text"), "press": ("text",), "evaluate": ("text",)}

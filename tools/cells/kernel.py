@@ -18,7 +18,7 @@ from workbench.tools.cells.outputs import Outputs
 from workbench.tools.cells.process import KernelProcess, Message
 
 if TYPE_CHECKING:
-    from workbench.tools.cells.hiding import Hiding
+    from workbench.tools.cells.shadowed_names import Hiding
 
 NAMES = {"python": "Python", "js": "JavaScript"}
 TICK_SECONDS = 0.1
@@ -137,7 +137,7 @@ class Kernel:
         return Result(text, summary, (source, *shown.views), images, is_error=failed)
 
     def _as_script(self, code: str) -> str:
-        from workbench.tools.cells.hiding import Hiding
+        from workbench.tools.cells.shadowed_names import Hiding
 
         assert self._ready
         self._hiding = self._hiding or Hiding(self._ready.result()["builtins"])

@@ -9,7 +9,7 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
-from workbench.core.probes.scanner import without_escapes
+from workbench.core.probes.capture.scanner import without_escapes
 from workbench.core.views import ImageView, TableView, TextView, View
 
 KEPT_BYTES = 1 << 20
@@ -120,7 +120,7 @@ def _picture(data: str) -> ImageView:
     """Decoded and saved anew, since one damaged picture would make the service refuse the conversation."""
     from PIL import Image
 
-    from workbench.tools.readers.images import MAX_PIXELS, fitted
+    from workbench.tools.read.images import MAX_PIXELS, fitted
 
     try:
         image = Image.open(io.BytesIO(base64.b64decode(data)), formats=("PNG", "JPEG", "GIF", "WEBP"))

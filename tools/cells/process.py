@@ -11,7 +11,7 @@ from typing import Any
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes import find_program, project_python
+from workbench.core.processes.children import find_program, project_python
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 PIPE_BYTES = 1 << 20

@@ -19,8 +19,8 @@ import copykitten
 import xa11y
 
 from workbench.core.errors import WorkbenchError, explain
+from workbench.core.key_names import chord
 from workbench.core.plaintext import count, one_line
-from workbench.tools.keys import chord
 
 LONGEST_SIDE = 1280
 MOST_ELEMENTS = 1500

@@ -14,11 +14,11 @@ from workbench.core.tool import Call, Result
 from workbench.core.views import TerminalView, TextView
 from workbench.tools.debugger import report, snapshot
 from workbench.tools.debugger.backend import PAGE, Declined, Exceptions, Move, Point, Target, Variable
+from workbench.tools.debugger.launching.shell_line import from_line
+from workbench.tools.debugger.launching.targets import from_request
 from workbench.tools.debugger.points import requested_points, same_place
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import Session
-from workbench.tools.debugger.shell_line import from_line
-from workbench.tools.debugger.targets import from_request
 from workbench.tools.debugger.tools import DebugArguments
 
 VALUE_CHARACTERS = 8000
@@ -67,7 +67,7 @@ def _target(bench: Bench, arguments: DebugArguments) -> Target:
     if not cwd.is_dir():
         raise WorkbenchError(f"Cannot run in {cwd}: it is not a folder.")
     if arguments.action == "attach":
-        from workbench.tools.debugger.attaching import from_process
+        from workbench.tools.debugger.launching.attaching import from_process
 
         return from_process(cwd, arguments.pid, arguments.port)
     program = arguments.program or ""

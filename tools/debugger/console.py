@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from workbench.core.bench import Bench
-from workbench.core.processes import family
+from workbench.core.processes.children import family
+from workbench.core.terminal.input_detection import looks_like_waiting, processor_seconds, reads_terminal
+from workbench.core.terminal.outcomes import GUESS_AFTER_SECONDS
 from workbench.core.terminal.pane import Pane
 from workbench.core.terminal.transcript import Transcript
-from workbench.core.terminal.waiting import looks_like_waiting, processor_seconds, reads_terminal
-from workbench.core.terminal.watching import GUESS_AFTER_SECONDS
 from workbench.tools.debugger.backend import Target
 
 LAST_WORDS_SECONDS = 2

@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
-from workbench.tools.bridge.marks import PROBE_MARK
+from workbench.core.probes.marks import PROBE_MARK
 from workbench.tools.debugger.backend import Point
 from workbench.tools.debugger.tools import POINTS, DebugArguments
 

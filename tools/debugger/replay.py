@@ -11,9 +11,9 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.probes.event import MARKER, ProbeEvent
 from workbench.core.workspace import textfile
 from workbench.tools.debugger.backend import Move, Point, Target
+from workbench.tools.debugger.launching.shell_line import from_line
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import Session
-from workbench.tools.debugger.shell_line import from_line
 from workbench.tools.debugger.snapshot import Snapshot, is_own
 
 STATEMENT_LINES = 3

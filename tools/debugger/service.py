@@ -2,8 +2,8 @@
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.tools.debugger import adapters
 from workbench.tools.debugger.backend import Exceptions, Point, Target
+from workbench.tools.debugger.launching import adapters
 from workbench.tools.debugger.session import Gate, Session
 
 

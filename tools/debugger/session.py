@@ -13,7 +13,6 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import DebuggerChanged
 from workbench.tools.debugger import snapshot
-from workbench.tools.debugger.adapters import Adapter
 from workbench.tools.debugger.backend import (
     Backend,
     Declined,
@@ -26,6 +25,7 @@ from workbench.tools.debugger.backend import (
     Target,
 )
 from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.launching.adapters import Adapter
 from workbench.tools.debugger.snapshot import Changes, Snapshot
 
 log = logging.getLogger(__name__)
@@ -46,11 +46,11 @@ class _Step(NamedTuple):
 
 def _backend_class(adapter: Adapter) -> Callable[..., Backend]:
     if adapter.protocol == "inspector":
-        from workbench.tools.debugger.inspector import InspectorBackend
+        from workbench.tools.debugger.node.backend import InspectorBackend
 
         return InspectorBackend
-    from workbench.tools.debugger.dap import DapBackend
-    from workbench.tools.debugger.python import PythonBackend
+    from workbench.tools.debugger.dap.backend import DapBackend
+    from workbench.tools.debugger.python.backend import PythonBackend
 
     return PythonBackend if adapter.protocol == "debugpy" else DapBackend
 

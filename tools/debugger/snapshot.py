@@ -8,12 +8,12 @@ from pathlib import Path
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
-from workbench.core.probes.places import BORROWED_FOLDERS
+from workbench.core.probes.capture.project_frames import BORROWED_FOLDERS
+from workbench.core.probes.marks import PROBE_MARK
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
-from workbench.tools.bridge.marks import PROBE_MARK
 from workbench.tools.debugger.backend import Backend, Declined, Frame, Halt, Variable
-from workbench.tools.debugger.dap_values import is_pointee
+from workbench.tools.debugger.dap.values import is_pointee
 
 SOURCE_LINES = 4
 FOLDED_PROBE = "(a line added by debug_probe)"

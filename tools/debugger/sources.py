@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from workbench.core.probes.places import BORROWED_FOLDERS
+from workbench.core.probes.capture.project_frames import BORROWED_FOLDERS
 
 FILE_BYTES = 2 << 20
 SEARCHED_FILES = 20_000

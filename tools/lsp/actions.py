@@ -9,12 +9,13 @@ from workbench.core.plaintext import count
 from workbench.core.tool import Call, Result
 from workbench.core.views import TextView, View
 from workbench.core.workspace.writer import remove_empty_folders
-from workbench.tools.lsp import code_actions, navigation
-from workbench.tools.lsp.draft import Draft
+from workbench.tools.lsp import navigation
+from workbench.tools.lsp.refactoring import code_actions
+from workbench.tools.lsp.refactoring.draft import Draft
+from workbench.tools.lsp.refactoring.rename import rename_file, rename_symbol
 from workbench.tools.lsp.references import Symbol, locate
-from workbench.tools.lsp.rename import rename_file, rename_symbol
+from workbench.tools.lsp.servers.status import as_table, server_states
 from workbench.tools.lsp.service import LanguageServers
-from workbench.tools.lsp.status import as_table, server_states
 from workbench.tools.lsp.tools import LspArguments
 
 _AT_SYMBOL = ("path", "line", "symbol")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from workbench.core.processes import Processes
+from workbench.core.processes.children import Processes
 from workbench.core.workspace.listing import ripgrep
 
 

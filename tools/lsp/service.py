@@ -12,11 +12,12 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Event, FilesWritten, RootsChanged, SettingChanged, ToolStarted
 from workbench.core.workspace.listing import files_under
-from workbench.tools.lsp import catalog, wire
-from workbench.tools.lsp.discovery import Choice, NoServer, choose
+from workbench.tools.lsp.broker import wire
+from workbench.tools.lsp.broker.link import Link
 from workbench.tools.lsp.documents import Json, line_at, lines_of, path_of, server_text, to_column, to_units
-from workbench.tools.lsp.link import Link
 from workbench.tools.lsp.mentions import only_files
+from workbench.tools.lsp.servers import catalog
+from workbench.tools.lsp.servers.discovery import Choice, NoServer, choose
 
 EDITOR_SECONDS = 2.0
 # How long what was learnt about packages and programs holds, unless something may have changed them.

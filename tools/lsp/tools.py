@@ -77,7 +77,7 @@ def _subject(arguments: LspArguments) -> str:
 
 def _attach(bench: Bench) -> None:
     async def check(changes: Sequence["Change"]) -> str:
-        from workbench.tools.lsp.catalog import known_extensions
+        from workbench.tools.lsp.servers.catalog import known_extensions
 
         try:
             known = known_extensions(filter(bench.is_trusted, bench.roots.paths))
@@ -93,7 +93,7 @@ def _attach(bench: Bench) -> None:
     def prepare(event: ToolStarted) -> None:
         given = event.input.get("path") if event.name == "read" and isinstance(event.input, dict) else None
         if isinstance(given, str) and bench.settings.approval != "plan":
-            from workbench.tools.lsp.warming import Warming
+            from workbench.tools.lsp.servers.warming import Warming
 
             bench.service(Warming).consider(given)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.core.config.settings import McpServer, read_config_text
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes import child_environment
-from workbench.core.settings import McpServer, read_config_text
+from workbench.core.processes.children import child_environment
 
 
 class _ProjectFile(msgspec.Struct, rename="camel"):

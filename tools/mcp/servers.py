@@ -8,10 +8,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.bench import Bench
+from workbench.core.config.settings import McpServer
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.plaintext import count, one_line
-from workbench.core.settings import McpServer
 from workbench.tools.mcp.config import expanded, project_servers
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from workbench.core.settings import McpServer
+from workbench.core.config.settings import McpServer
 
 
 @contextlib.asynccontextmanager

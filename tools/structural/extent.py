@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgNode
 
-from workbench.tools.structural import syntax
-from workbench.tools.structural.languages import Language
+from workbench.core.syntax import trees
+from workbench.core.syntax.languages import Language
 from workbench.tools.structural.pattern import METAVARIABLE, BadPattern, Pattern, compile_pattern
 
 # A rewrite may drop these, as they only separate.
@@ -31,22 +31,22 @@ def captured(node: SgNode, name: str) -> list[SgNode]:
 
 
 def extent_of(node: SgNode, pattern: Pattern, language: Language) -> Extent:
-    whole = Extent(*syntax.span(node))
+    whole = Extent(*trees.span(node))
     try:
         numbered = compile_pattern(_numbered(pattern.text), language)
     except BadPattern:
         return whole
     match = node.find({"rule": numbered.rule})
-    if match is None or syntax.span(match) != syntax.span(node):
+    if match is None or trees.span(match) != trees.span(node):
         return whole
     holes = {
-        token: [syntax.span(each) for each in captured(match, token.lstrip("$"))]
+        token: [trees.span(each) for each in captured(match, token.lstrip("$"))]
         for token in numbered.tokens
         if METAVARIABLE.fullmatch(token)
     }
     inside = frozenset(itertools.chain.from_iterable(holes.values()))
-    leaves = list(syntax.tokens(node, inside))
-    spans = list(map(syntax.span, leaves))
+    leaves = list(trees.tokens(node, inside))
+    spans = list(map(trees.span, leaves))
     used: list[int] = []
     for token in numbered.tokens:
         ahead = range(used[-1] + 1 if used else 0, len(leaves))

@@ -10,8 +10,8 @@ from ast_grep_py import SgNode
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import encodable, one_line
-from workbench.tools.structural import syntax
-from workbench.tools.structural.languages import Language
+from workbench.core.syntax import trees
+from workbench.core.syntax.languages import Language
 
 METAVARIABLE = re.compile(r"\$\$\$([A-Z_][A-Z0-9_]*)?|\$\$?([A-Z_][A-Z0-9_]*)(?![a-z])")
 # What a parser makes of a fragment such as `a: 1` or `f(x)`, though its author probably meant something else.
@@ -58,12 +58,12 @@ def fragments(code: str, language: Language, holes: frozenset[str] = frozenset()
     """Each way in which the code parses. `holes` may stand anywhere, whatever the grammar says."""
     for context in language.contexts:
         before, after = context.split("%")
-        root = syntax.parse(before + code + after, language)
-        if all(fault.text().strip(" ,;") in holes for fault in syntax.faults(root)):
+        root = trees.parse(before + code + after, language)
+        if all(fault.text().strip(" ,;") in holes for fault in trees.faults(root)):
             start, end = len(before), len(before) + len(code)
-            node = syntax.node_at(root, start, end)
+            node = trees.node_at(root, start, end)
             if node is None and after[:1] in (";", "\n"):
-                node = syntax.node_at(root, start, end + 1)
+                node = trees.node_at(root, start, end + 1)
             several = node and len(node.named_children()) > 1 and _is_statement_list(node)
             yield Fragment(context, root, start, None if several else node)
 
@@ -94,7 +94,7 @@ def compile_pattern(text: str, language: Language) -> Pattern:
             )
         raise BadPattern(f"`{one_line(text)}` does not parse as {language.name}{_hint(code, language)}.")
     spans = frozenset((offset + found.start(), offset + found.end()) for found in METAVARIABLE.finditer(text))
-    leaves = [leaf for leaf in syntax.tokens(node, spans) if "comment" not in leaf.kind()]
+    leaves = [leaf for leaf in trees.tokens(node, spans) if "comment" not in leaf.kind()]
     names = {leaf.text() for leaf in leaves if leaf.is_named()}
     words = (name for name in names if name.isidentifier() and not any(hole in name for hole in holes))
     spelled = [holes.get(leaf.text(), leaf.text()) for leaf in leaves]
@@ -115,7 +115,7 @@ def _rule(text: str, fragment: Fragment) -> Any:
             found = fragment.root.find_all({"rule": rule})
         except RuntimeError:
             continue
-        if syntax.span(fragment.node) in map(syntax.span, found):
+        if trees.span(fragment.node) in map(trees.span, found):
             return rule
     return None
 

@@ -9,9 +9,10 @@ from ast_grep_py import SgNode
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
+from workbench.core.syntax import trees
 from workbench.core.workspace.changes import Change
-from workbench.tools.structural import grouping, layout, surroundings, syntax
-from workbench.tools.structural.examining import Source
+from workbench.tools.structural import indentation, parentheses, surroundings
+from workbench.tools.structural.batch_matching import Source
 from workbench.tools.structural.extent import extent_of
 from workbench.tools.structural.pattern import variables
 from workbench.tools.structural.template import fill
@@ -46,7 +47,7 @@ class Rewritten:
 
 def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | None:
     """Of two matches that overlap, the outer one wins, and then the earlier rule."""
-    root = syntax.parse(source.text, source.language)
+    root = trees.parse(source.text, source.language)
     matches = [
         (extent_of(node, pattern, source.language), index, node)
         for index, pattern in source.patterns.items()
@@ -54,8 +55,8 @@ def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | 
     ]
     if not matches:
         return None
-    step = layout.indent_step(source.text)
-    styled = [layout.restyled(template, step) for template in templates]
+    step = indentation.indent_step(source.text)
+    styled = [indentation.restyled(template, step) for template in templates]
     result, edits = Rewritten(), list[_Edit]()
     for extent, index, node in sorted(matches, key=lambda each: (each[0].start, -each[0].end, each[1])):
         line, code = node.range().start.line + 1, source.text[extent.start : extent.end]
@@ -91,7 +92,7 @@ def named_rewrite(templates: Sequence[str], source: Source) -> tuple[str, Rewrit
 
 
 def _is_whole_statement(edit: _Edit, text: str) -> bool:
-    start, end = syntax.span(edit.place)
+    start, end = trees.span(edit.place)
     return start == edit.start and text[edit.end : end].strip() in ("", ";")
 
 
@@ -100,7 +101,7 @@ def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
     text, place, parent = source.text, edit.place, edit.place.parent()
     if not (parent and _is_whole_statement(edit, text)):
         return False
-    margin = layout.indent_at(text, edit.start)
+    margin = indentation.indent_at(text, edit.start)
     before = text[text.rfind("\n", 0, edit.start) + 1 : edit.start]
     if source.language.name == "python":
         inline = parent.kind() == "block" and len(parent.named_children()) == 1 and before.strip()
@@ -113,14 +114,14 @@ def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
             return False
         code = edit.text + ";" * (place.text().endswith(";") and edit.text[-1:] not in ";}")
         opener, closer = " {", "}"
-        edit.end = syntax.span(place)[1]
+        edit.end = trees.span(place)[1]
     header = len(text[: edit.start].rstrip())
     if (previous := place.prev()) and "comment" in previous.kind():
         edit.text = f"{{ {code} }}" if code else "{}"
     else:
-        outer = layout.indent_at(text, header - 1)
-        nodes = [syntax.parse(code, source.language)]
-        body = f"\n{outer}{step}" + layout.shifted(code, 0, len(code), nodes, margin, outer + step)
+        outer = indentation.indent_at(text, header - 1)
+        nodes = [trees.parse(code, source.language)]
+        body = f"\n{outer}{step}" + indentation.shifted(code, 0, len(code), nodes, margin, outer + step)
         edit.start = header
         edit.text = opener + (body + f"\n{outer}" * bool(closer)) * bool(code) + closer
     edit.kind = ""
@@ -145,17 +146,13 @@ def _fit(edit: _Edit, node: SgNode, text: str, earliest: int) -> None:
         edit.text, edit.kind = f"({edit.text})", ""
     elif edit.text.endswith(";") and text[edit.end : edit.end + 1] == ";":
         edit.end += 1
-    elif parent and grouping.is_group(parent) and _OPERAND.search(edit.kind):
+    elif parent and parentheses.is_group(parent) and _OPERAND.search(edit.kind):
         outer = parent.parent()
-        if (
-            outer
-            and _OPERATION.search(outer.kind())
-            and syntax.span(parent) == (edit.start - 1, edit.end + 1)
-        ):
-            edit.start, edit.end = syntax.span(parent)
+        if outer and _OPERATION.search(outer.kind()) and trees.span(parent) == (edit.start - 1, edit.end + 1):
+            edit.start, edit.end = trees.span(parent)
 
 
-def _spliced(text: str, edits: Sequence[_Edit]) -> tuple[str, list[syntax.Span]]:
+def _spliced(text: str, edits: Sequence[_Edit]) -> tuple[str, list[trees.Span]]:
     pieces, spans, at, length = [], [], 0, 0
     for edit in edits:
         code = f"({edit.text})" if edit.grouped else edit.text
@@ -171,30 +168,30 @@ def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
     # One pair of parentheses changes the tree around the next replacement, so look again until none is added.
     while True:
         text, spans = _spliced(source.text, edits)
-        root = syntax.parse(text, source.language)
+        root = trees.parse(text, source.language)
         loose = [
             edit
             for edit, (start, end) in zip(edits, spans, strict=True)
             if edit.kind
             and not (edit.grouped or edit.kind.endswith(_NEVER_GROUPED))
-            and not grouping.holds_together(root, start, end, source.language, edit.kind)
+            and not parentheses.holds_together(root, start, end, source.language, edit.kind)
         ]
         if not loose:
             break
         for edit in loose:
             edit.grouped = True
     for edit, (start, end) in zip(edits, spans, strict=True):
-        edit.grouped = edit.grouped and grouping.is_grouped(root, start, end)
+        edit.grouped = edit.grouped and parentheses.is_grouped(root, start, end)
     return _spliced(source.text, edits)[0]
 
 
 def _disturbing(source: Source, edits: Sequence[_Edit]) -> list[_Edit]:
     """The edits that spill out of their place, or change how the code beside them is read."""
     text, spans = _spliced(source.text, edits)
-    root, starts = syntax.parse(text, source.language), [edit.start for edit in edits]
+    root, starts = trees.parse(text, source.language), [edit.start for edit in edits]
 
     def is_undisturbed(token: SgNode) -> bool:
-        start, end = syntax.span(token)
+        start, end = trees.span(token)
         index = bisect_right(starts, end - 1) - 1
         if index >= 0 and start < edits[index].end:
             return True
@@ -230,13 +227,13 @@ def _with_semicolons(source: Source, edits: Sequence[_Edit], disturbing: list[_E
 
 def _require_parses(source: Source, root: SgNode, text: str, name: str) -> None:
     """A file that had faults may keep them, and gain none."""
-    before, after = syntax.faults(root), syntax.faults(syntax.parse(text, source.language))
+    before, after = trees.faults(root), trees.faults(trees.parse(text, source.language))
     line = 0
     if len(after) > len(before):
         known = {fault.text() for fault in before}
         line = next((fault for fault in after if fault.text() not in known), after[0]).range().start.line + 1
-    elif source.language.name == "python" and (error := syntax.python_fault(text)):
-        line = 0 if syntax.python_fault(source.text) else error.lineno or 1
+    elif source.language.name == "python" and (error := trees.python_fault(text)):
+        line = 0 if trees.python_fault(source.text) else error.lineno or 1
     if line:
         shown = one_line("".join(text.split("\n")[line - 1 : line]))
         raise WorkbenchError(

@@ -10,12 +10,11 @@ from typing import Generic, TypeVar
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
-from workbench.core.workspace import listing
-from workbench.tools import places
-from workbench.tools.readers.isolation import Workers
-from workbench.tools.structural import languages
-from workbench.tools.structural.examining import Job, Source, examine
-from workbench.tools.structural.languages import Language
+from workbench.core.processes.workers import Workers
+from workbench.core.syntax import languages
+from workbench.core.syntax.languages import Language
+from workbench.core.workspace import listing, search_scope
+from workbench.tools.structural.batch_matching import Job, Source, examine
 from workbench.tools.structural.pattern import BadPattern, Pattern, compile_pattern
 
 MAX_FILE_BYTES = 4_000_000
@@ -107,7 +106,7 @@ async def _examine_all(
 async def _source_files(bench: Bench, path: str | None, wanted: Language | None) -> dict[str, Language]:
     by_extension = languages.by_extension(wanted)
     files = {}
-    for place in places.places(path, bench):
+    for place in search_scope.places(path, bench):
         for name in [place.file] if place.file else await listing.files_under(bench, place.folder):
             language = by_extension.get(os.path.splitext(name)[1][1:].lower(), wanted if place.file else None)
             if language:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ast_grep_py import SgNode
 
-from workbench.tools.structural import syntax
+from workbench.core.syntax import trees
 
 _CONTROL = re.compile(r"(if|while|do|for|for_in|foreach|enhanced_for|using|lock)_statement|for_range_loop")
 
@@ -26,7 +26,7 @@ def is_bare_body(statement: SgNode) -> bool:
     if parent.kind() == "else_clause":
         return True
     bodies = filter(None, map(parent.field, ("body", "consequence", "alternative")))
-    return bool(_CONTROL.fullmatch(parent.kind())) and syntax.span(statement) in map(syntax.span, bodies)
+    return bool(_CONTROL.fullmatch(parent.kind())) and trees.span(statement) in map(trees.span, bodies)
 
 
 def neighbours(node: SgNode, start: int, end: int) -> Iterator[SgNode]:
@@ -34,7 +34,7 @@ def neighbours(node: SgNode, start: int, end: int) -> Iterator[SgNode]:
     for step, edge in ((SgNode.prev, -1), (SgNode.next, 0)):
         for holder in (node, *node.ancestors()):
             token = step(holder)
-            while token and (not _is_code(token) or start <= syntax.span(token)[0] < end):
+            while token and (not _is_code(token) or start <= trees.span(token)[0] < end):
                 token = step(token)
             if token:
                 while children := list(filter(_is_code, token.children())):
@@ -50,8 +50,8 @@ def _is_code(node: SgNode) -> bool:
 def keeps_its_place(token: SgNode, root: SgNode, start: int) -> bool:
     """Whether a token of the old tree, now at `start`, is as deep in the new one."""
     place = (start, start + len(token.text()))
-    holders = syntax.covering(root, *place)
-    return syntax.span(holders[-1]) == place and len(holders) == len(token.ancestors()) + 1
+    holders = trees.covering(root, *place)
+    return trees.span(holders[-1]) == place and len(holders) == len(token.ancestors()) + 1
 
 
 def stays_inside(statement: SgNode, root: SgNode, start: int, code: str) -> bool:
@@ -59,6 +59,6 @@ def stays_inside(statement: SgNode, root: SgNode, start: int, code: str) -> bool
     inner = re.fullmatch(r"(?:\s*(?:#|//).*\n)*\s*((?s:.*?))(?:\s++(?:#|//).*+|;)*+\s*", code)
     if not (inner and inner[1]):
         return True
-    return len(syntax.covering(root, start + inner.start(1), start + inner.end(1))) >= len(
+    return len(trees.covering(root, start + inner.start(1), start + inner.end(1))) >= len(
         statement.ancestors()
     )

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from ast_grep_py import SgNode
 
-from workbench.tools.structural import grouping, layout, syntax
+from workbench.core.syntax import trees
+from workbench.core.syntax.languages import Language
+from workbench.tools.structural import indentation, parentheses
 from workbench.tools.structural.extent import captured
-from workbench.tools.structural.languages import Language
 from workbench.tools.structural.pattern import METAVARIABLE, fragments
 
 # Between these, an expression stands alone, and parentheses around it add nothing.
@@ -35,7 +36,7 @@ def fill(
     template: str, match: SgNode, names: set[str], source: str, start: int, language: Language
 ) -> Filled:
     """`start` is where in `source` the result will go."""
-    margin = layout.indent_at(source, start)
+    margin = indentation.indent_at(source, start)
     template = re.sub(r"\n(?=[^\n])", "\n" + margin, template)
     # The margin is there while filling, so that the first line has its indentation like any other.
     text, slots, rest = margin, [], template
@@ -52,7 +53,9 @@ def fill(
                 end = len(text) - len(margin)
                 slots.append(_Slot(end - len(code), end, nodes[0].kind()))
         else:
-            node = grouping.ungrouped(nodes[0]) if _OPENS.search(text) and _CLOSES.match(rest) else nodes[0]
+            node = (
+                parentheses.ungrouped(nodes[0]) if _OPENS.search(text) and _CLOSES.match(rest) else nodes[0]
+            )
             code = _moved([node], source, text, hanging=True)
             slots.append(_Slot(len(text) - len(margin), len(text) - len(margin) + len(code), node.kind()))
             text += code
@@ -60,8 +63,8 @@ def fill(
 
 
 def _moved(nodes: list[SgNode], source: str, text: str, hanging: bool = False) -> str:
-    start, end = syntax.span(nodes[0])[0], syntax.span(nodes[-1])[1]
-    old = layout.indent_at(source, start)
+    start, end = trees.span(nodes[0])[0], trees.span(nodes[-1])[1]
+    old = indentation.indent_at(source, start)
     if hanging and "\n" in source[start:end] and not re.search(r"\n[ \t]*\Z", text):
         before = source[: start - len(old)]
         last_line = source[start:end].rpartition("\n")[2].lstrip()
@@ -71,8 +74,8 @@ def _moved(nodes: list[SgNode], source: str, text: str, hanging: bool = False) -
             and last_line[0] not in ")]}"
         ):
             # An operation that had lines of its own now continues another, and stays a step deeper than it.
-            old = layout.indent_at(source, len(before.rstrip()))
-    return layout.shifted(source, start, end, nodes, old, layout.indent_at(text, len(text)))
+            old = indentation.indent_at(source, len(before.rstrip()))
+    return indentation.shifted(source, start, end, nodes, old, indentation.indent_at(text, len(text)))
 
 
 def _without_separator(text: str, rest: str) -> tuple[str, str]:
@@ -86,12 +89,12 @@ def _without_separator(text: str, rest: str) -> tuple[str, str]:
 
 def _with_list(text: str, rest: str, nodes: list[SgNode], source: str) -> tuple[str, str]:
     """A list that stood on lines of its own stays on them."""
-    start, end = syntax.span(nodes[0])[0], syntax.span(nodes[-1])[1]
-    own = layout.indent_at(source, start)
+    start, end = trees.span(nodes[0])[0], trees.span(nodes[-1])[1]
+    own = indentation.indent_at(source, start)
     before = source[: start - len(own)]
     if before.endswith("\n") and text.rstrip(" ").endswith(("(", "[", "{", ",", ":")):
-        margin = layout.indent_at(text, len(text))
-        step = own.removeprefix(layout.indent_at(source, len(before.rstrip())))
+        margin = indentation.indent_at(text, len(text))
+        step = own.removeprefix(indentation.indent_at(source, len(before.rstrip())))
         text = f"{text.rstrip(' ')}\n{margin}{step}"
         if re.match(r" *[)\]}]", rest) and re.match(r"[ \t,]*\n", source[end : end + 200]):
             rest = f"\n{margin}{rest.lstrip(' ')}"
@@ -101,7 +104,7 @@ def _with_list(text: str, rest: str, nodes: list[SgNode], source: str) -> tuple[
         if rest.lstrip().startswith(",") and nodes[-2:-1] and nodes[-2].text() == ",":
             rest = rest.lstrip()[1:]
         closes = re.match(r" *[)\]}]", rest)
-        indent = layout.indent_at(source, end + 1 if closes else end)
+        indent = indentation.indent_at(source, end + 1 if closes else end)
         rest = f"\n{indent}{rest.lstrip(' ')}"
     return text + _moved(nodes, source, text), rest
 
@@ -130,7 +133,7 @@ def _wrapped(text: str, slots: list[_Slot]) -> str:
     return text
 
 
-def _span_among(slot: _Slot, wrapped: list[_Slot], offset: int) -> syntax.Span:
+def _span_among(slot: _Slot, wrapped: list[_Slot], offset: int) -> trees.Span:
     shift = offset + 2 * sum(each.start < slot.start for each in wrapped)
     return slot.start + shift, slot.end + shift + 2 * (slot in wrapped)
 
@@ -141,7 +144,7 @@ def _loose(text: str, slots: list[_Slot], wrapped: list[_Slot], language: Langua
         return [
             slot
             for slot in loose
-            if not grouping.holds_together(
+            if not parentheses.holds_together(
                 parsed.root, *_span_among(slot, wrapped, parsed.offset), language, slot.kind
             )
         ]
@@ -151,5 +154,5 @@ def _loose(text: str, slots: list[_Slot], wrapped: list[_Slot], language: Langua
 def _can_be_grouped(text: str, slot: _Slot, loose: list[_Slot], language: Language) -> bool:
     for wrapped in (loose, [slot]):
         if parsed := next(fragments(_wrapped(text, wrapped), language), None):
-            return grouping.is_grouped(parsed.root, *_span_among(slot, wrapped, parsed.offset))
+            return parentheses.is_grouped(parsed.root, *_span_among(slot, wrapped, parsed.offset))
     return False

@@ -9,7 +9,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.tool import READ, Access, Arguments, Call, Result, Tier, Tool, write_access
 from workbench.core.views import TextView, View
-from workbench.tools import places
+from workbench.core.workspace import search_scope
 
 if TYPE_CHECKING:
     from workbench.tools.structural.proposals import Proposals
@@ -58,7 +58,7 @@ def _proposals(bench: Bench) -> "Proposals":
 
 
 async def _grep(arguments: AstGrepArguments, call: Call) -> Result:
-    from workbench.tools.structural.finding import find
+    from workbench.tools.structural.search import find
 
     return await find(call.bench, arguments.pattern, arguments.path, arguments.lang)
 
@@ -102,7 +102,7 @@ TOOLS = (
         "declaration: $X matches a node, $$$XS any number. lang defaults to each file's own.",
         AstGrepArguments,
         _grep,
-        lambda arguments, bench: places.access(arguments.path, bench),
+        lambda arguments, bench: search_scope.access(arguments.path, bench),
         lambda arguments: arguments.pattern + _within(arguments.path),
         tiers=(Tier.READ, Tier.EXEC),
         served=True,
@@ -113,7 +113,7 @@ TOOLS = (
         "captures; parentheses and indentation are handled. Writes nothing: check the diff, then resolve.",
         AstEditArguments,
         _edit,
-        lambda arguments, bench: places.access(arguments.path, bench),
+        lambda arguments, bench: search_scope.access(arguments.path, bench),
         _edit_subject,
         tiers=(Tier.READ, Tier.EXEC),
         served=True,

@@ -21,8 +21,8 @@ from workbench.core.agent.entries import Outcome, Prompt
 from workbench.core.agent.logfile import parse, saved_conversations
 from workbench.core.agent.messages import derive
 from workbench.core.bench import Bench
+from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
-from workbench.core.locations import state_dir
 
 # Written by format version 1, with every kind of entry. It must open in every later release.
 VERSION_1 = Path(__file__).with_name("version-1.jsonl").read_bytes()

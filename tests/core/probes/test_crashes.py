@@ -9,7 +9,7 @@ import pytest
 
 from tests.core.probes.test_scanner import in_pieces
 from tests.support.programs import need
-from tests.tools.bridge.toolchains import GO_CACHE
+from tests.tools.probes.toolchains import GO_CACHE
 
 PYTHON = shlex.quote(sys.executable)
 PYTEST = "def f():\n    raise KeyError('boom')\ndef test_a():\n    f()\ndef test_b():\n    pass\n"

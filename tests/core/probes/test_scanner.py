@@ -56,10 +56,10 @@ def test_source_that_shows_a_probe_is_no_event(line, scan):
     assert scan(f"{line}\n".encode()) == []
 
 
-def test_showing_the_bridges_own_source_is_no_event(scan):
+def test_showing_our_own_probe_source_is_no_event(scan):
     for path in [
-        *(REPOSITORY / "tools/bridge/shims").glob("*.*"),
-        *(REPOSITORY / "tools/bridge/statements").glob("*"),
+        *(REPOSITORY / "tools/probes.shims").glob("*.*"),
+        *(REPOSITORY / "tools/probes/inserting/statements").glob("*"),
     ]:
         assert scan(path.read_bytes()) == [], path.name
 

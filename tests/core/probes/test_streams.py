@@ -16,9 +16,9 @@ from tests.core.probes.test_reading import wire
 from tests.support.model import say as reply
 from tests.support.programs import WORKBENCH, need, until
 from workbench.core.bench import Bench
-from workbench.core.locations import socket_path
-from workbench.core.probes.relay import Relay
-from workbench.core.probes.tails import Tails
+from workbench.core.config.locations import socket_path
+from workbench.core.probes.capture.tails import Tails
+from workbench.core.probes.relay.server import Relay
 
 
 def labels(bench):

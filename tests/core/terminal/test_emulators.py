@@ -4,9 +4,9 @@ import weakref
 import pytest
 
 from tests.support.programs import until
-from workbench.core.terminal.emulator import emulator_class
+from workbench.core.terminal.emulation.emulator import emulator_class
+from workbench.core.terminal.emulation.pyte_emulator import PyteEmulator
 from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste
-from workbench.core.terminal.pyte_emulator import PyteEmulator
 
 
 @pytest.fixture(params=[emulator_class(), PyteEmulator])

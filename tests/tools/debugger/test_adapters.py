@@ -7,9 +7,9 @@ import pytest
 from tests.support.agent import ToolRunner
 from tests.tools.debugger.conftest import at, probe
 from workbench.core.bench import Bench
-from workbench.core.locations import config_dir
+from workbench.core.config.locations import config_dir
 from workbench.core.tool import Tier
-from workbench.tools.debugger.status import adapter_states
+from workbench.tools.debugger.launching.status import adapter_states
 from workbench.tools.debugger.tools import TOOLS
 
 SNAKE = {"snake": {"command": [sys.executable, "-m", "debugpy.adapter"], "extensions": [".snake"]}}

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.programs import need
 from workbench.core.errors import WorkbenchError
-from workbench.tools.debugger.shell_line import from_line
+from workbench.tools.debugger.launching.shell_line import from_line
 
 CHECKS = """\
 function check(holds, label) {

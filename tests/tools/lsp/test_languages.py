@@ -4,7 +4,7 @@ import pytest
 
 from tests.tools.lsp.projects import SAMPLES, at, listed
 from workbench.core.workspace.writer import Change
-from workbench.tools.lsp import wire
+from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.service import LanguageServers
 
 

@@ -9,10 +9,11 @@ from tests.support.agent import ToolRunner
 from tests.support.programs import need, until
 from tests.tools.lsp.projects import SAMPLES, at, listed, write
 from workbench.core.bench import Bench
-from workbench.tools.lsp import catalog, wire
-from workbench.tools.lsp.link import broker_socket
+from workbench.tools.lsp.broker import wire
+from workbench.tools.lsp.broker.link import broker_socket
+from workbench.tools.lsp.servers import catalog
+from workbench.tools.lsp.servers.status import server_states
 from workbench.tools.lsp.service import LanguageServers
-from workbench.tools.lsp.status import server_states
 
 PYTHON = SAMPLES["python"]
 QUESTION = {"action": "references", "symbol": "total", **at(PYTHON.definition)}

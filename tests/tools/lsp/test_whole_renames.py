@@ -8,8 +8,8 @@ import pytest
 from tests.support.programs import need, until
 from tests.tools.lsp.projects import write
 from workbench.core.errors import WorkbenchError
-from workbench.tools.lsp import session
-from workbench.tools.lsp.draft import Draft
+from workbench.tools.lsp.broker import session
+from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.service import LanguageServers
 
 CLASSES = {

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from tests.tools.lsp.projects import listed, write
+from workbench.core.syntax import languages
 from workbench.tools.lsp.tools import TOOLS as LSP_TOOLS
-from workbench.tools.structural import languages, scanning
+from workbench.tools.structural import scanning
 from workbench.tools.structural.tools import TOOLS
 
 # A file's ending, its text, and a pattern that matches once in it.

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.tools.lsp.projects import write
+from workbench.core.syntax import languages
 from workbench.core.workspace import textfile
-from workbench.tools.structural import languages
-from workbench.tools.structural.examining import Source
+from workbench.tools.structural.batch_matching import Source
 from workbench.tools.structural.pattern import compile_pattern
 from workbench.tools.structural.rewriting import rewrite
 

@@ -1,0 +1,78 @@
+"""The flags that say where the agent works and what it may do, and the bench that they describe."""
+
+import argparse
+import os
+from pathlib import Path
+from typing import Any
+
+from workbench.app.cli import SUBCOMMANDS
+from workbench.core.bench import Bench
+from workbench.core.config.settings import nested
+from workbench.core.errors import UsageError, WorkbenchError
+
+APPROVAL_MODES = ("plan", "ask", "edits", "all")
+
+
+def add_bench_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dir", nargs="?", default=".", metavar="DIR", help="the project's folder (default: here)")
+    add("--approval", choices=APPROVAL_MODES, help="what may run without asking")
+    add("--allow", action="append", metavar="'COMMAND PREFIX'", help="a command that never needs asking")
+    add("--add-dir", action="append", default=[], metavar="DIR", help="another root")
+    add(
+        "--read-only-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="a root that no file tool writes to",
+    )
+    add("--trust", action="store_true", help="honour the project's own settings and programs")
+
+
+def _project_folder(typed: str) -> Path:
+    try:
+        folder = Path(os.path.expanduser(typed)).absolute()
+    except FileNotFoundError:
+        raise UsageError("The current folder has been deleted. Change to another one.") from None
+    if os.path.isdir(folder):
+        return folder
+    if os.path.exists(folder):
+        raise UsageError(f"{typed} is a file, not a folder.")
+    from difflib import get_close_matches
+
+    hints = [f" Did you mean `workbench {name}`?" for name in get_close_matches(typed, SUBCOMMANDS, 1, 0.75)]
+    hints += [" To send it as a prompt, put -p before it."] * (" " in typed and "/" not in typed)
+    raise UsageError(f"{typed} does not exist.{''.join(hints[:1])}")
+
+
+def build_bench(flags: argparse.Namespace) -> Bench:
+    folder = _project_folder(flags.dir)
+    overrides: dict[str, Any] = {}
+    for name in ("model", "approval", "allow", "max_steps", "theme"):
+        if (value := getattr(flags, name, None)) is not None:
+            overrides |= nested(name, value)
+    bench = Bench(folder, overrides, trust=flags.trust)
+    try:
+        # A flag's path starts where the command was typed; a setting's starts at the project.
+        for folders, read_only in ((flags.add_dir, False), (flags.read_only_dir, True)):
+            for path in folders:
+                bench.roots.add(Path(os.path.expanduser(path)).absolute(), read_only=read_only)
+    except WorkbenchError as error:
+        raise UsageError(str(error)) from None
+    return bench
+
+
+def add_configured_roots(bench: Bench) -> list[str]:
+    """Add the roots that the settings name. Returns a sentence for each that could not be added."""
+    workspace, problems = bench.settings.workspace, []
+    for folders, read_only in (
+        (workspace.additional_directories, False),
+        (workspace.read_only_directories, True),
+    ):
+        for folder in folders:
+            try:
+                if read_only or bench.roots.resolve(folder) not in bench.roots.paths:
+                    bench.roots.add(folder, read_only=read_only)
+            except WorkbenchError as error:
+                problems.append(f"A root in the settings was left out: {error}")
+    return problems

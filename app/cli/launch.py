@@ -1,0 +1,95 @@
+"""`workbench [DIR]` and `workbench -p PROMPT`."""
+
+import argparse
+import gc
+import sys
+from typing import TYPE_CHECKING
+
+from workbench.app.cli import SUBCOMMANDS
+from workbench.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from workbench.core.agent.conversation import Conversation
+    from workbench.core.bench import Bench
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"workbench {version('workbench')}")
+        parser.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    from workbench.app.cli.flags import add_bench_flags
+
+    parser = argparse.ArgumentParser(
+        prog="workbench",
+        description="A coding agent that watches programs run instead of guessing.",
+        epilog="commands:\n" + "\n".join(f"  {name:<16}{summary}" for name, summary in SUBCOMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("-p", "--print", dest="prompt", nargs="?", const="", help="run one turn with no screen")
+    add("--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)")
+    add("--model", metavar="ID", help="the model to use")
+    add_bench_flags(parser)
+    earlier = parser.add_mutually_exclusive_group().add_argument
+    earlier(
+        "-c", "--continue", dest="latest", action="store_true", help="resume this folder's last conversation"
+    )
+    earlier("--resume", metavar="ID", nargs="?", const="", help="resume a conversation, or choose one")
+    add("--max-steps", type=int, metavar="N", help="pause after this many steps (default: 40)")
+    add("--theme", metavar="NAME", help="dark, light, high-contrast or one of your own")
+    add("--version", action=_Version, nargs=0, help="print the version")
+    return parser
+
+
+def _earlier_conversation(flags: argparse.Namespace, bench: "Bench") -> "Conversation | None":
+    if not flags.latest and not flags.resume:
+        return None
+    from workbench.core.agent.conversation import Conversation
+    from workbench.core.agent.logfile import saved_conversations
+
+    wanted = flags.resume
+    if flags.latest:
+        wanted = next(
+            (saved.id for saved in saved_conversations() if str(bench.roots.cwd) in saved.folders), None
+        )
+        if wanted is None:
+            raise UsageError(f"There is no conversation to continue in {bench.roots.cwd}.")
+    return Conversation.resume(wanted, bench.bus)
+
+
+def main(argv: list[str]) -> int:
+    # Start-up makes no garbage worth collecting, and looking for it costs a fifth of the time.
+    gc.disable()
+    from workbench.app.cli.flags import build_bench
+
+    flags = build_parser().parse_args(argv)
+    if flags.prompt is None and flags.output_format:
+        raise UsageError("--output-format goes with -p.")
+    if flags.prompt is not None and flags.resume == "":
+        raise UsageError("With -p, --resume needs an ID. --continue takes the last conversation.")
+    bench = build_bench(flags)
+    conversation = _earlier_conversation(flags, bench)
+    if flags.prompt is not None:
+        from workbench.app.cli.headless import run_headless
+
+        return run_headless(bench, conversation, flags.prompt, flags.output_format or "text")
+    require_terminal()
+    from workbench.app.screen.app import WorkbenchApp
+    from workbench.app.screen.lifetime import leave, run_app
+
+    app = WorkbenchApp(bench, conversation, "/resume" * (flags.resume == ""))
+    code = run_app(app)
+    if app.session.conversation.prompts():
+        print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")
+    return leave(code)
+
+
+def require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("The app needs a terminal. Use -p PROMPT to run without one.")

@@ -1,0 +1,1 @@
+"""The Textual app: its layout, keys, themes, start-up and shutdown."""

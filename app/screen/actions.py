@@ -1,0 +1,200 @@
+"""What the app's own keys do. A method here is named in the keymap."""
+
+from typing import TYPE_CHECKING
+
+from textual import events
+
+from workbench.app.cli.flags import APPROVAL_MODES
+from workbench.app.screen.keymap import Action
+
+if TYPE_CHECKING:
+    from workbench.app.screen.app import WorkbenchApp
+
+# The editor has its own use for these.
+EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p")
+
+
+class Actions:
+    def __init__(self, app: "WorkbenchApp") -> None:
+        self._app = app
+        self._quitting = False
+
+    async def intercept(self, event: events.Key | events.Paste) -> bool:
+        """Take input before any widget sees it. False leaves it to the widget in focus."""
+        app, focused = self._app, self._app.focused
+        if isinstance(event, events.Paste):
+            if focused is app.terminal:
+                app.terminal.paste(event.text)
+            elif focused is app.prompt:
+                app.prompt.type(event.text)
+            elif paste := getattr(focused, "paste_at_once", None):
+                paste(event.text)
+                return True
+            return focused in (app.terminal, app.prompt)
+        action = app.keymap.by_key.get(event.key)
+        if action and self._applies(action, event.key):
+            getattr(self, action.name)()
+        elif focused is app.terminal:
+            app.terminal.press(event)
+        elif event.key == "up" and focused is app.prompt and not app.prompt.text and app.session.withdraw():
+            return True
+        elif (
+            focused is app.chat and event.is_printable and event.key not in app.chat._bindings.key_to_bindings
+        ):
+            app.go_to(app.prompt)
+            await app.prompt.press_at_once(event)
+        elif not ((press := getattr(focused, "press_at_once", None)) and await press(event)):
+            return event.key == "tab" and focused is app.prompt and self._leave_prompt()
+        return True
+
+    def _applies(self, action: Action, key: str) -> bool:
+        app = self._app
+        if len(app.screen_stack) > 1:
+            return action.name == "quit"
+        pane = app.panes.pane_of(app.focused)
+        if pane is app.terminal:
+            return action.everywhere and key != "ctrl+d" and not app.terminal.quoting
+        if action.name in ("page_up", "page_down"):
+            return app.focused in (app.prompt, app.chat)
+        return pane is not app.panes.editor or key not in EDITOR_KEYS
+
+    def _leave_prompt(self) -> bool:
+        """For a waiting request, else for the next pane: now, so that the very next key follows."""
+        if requests := self._app.query("Request"):
+            self._app.go_to(requests.first())
+        else:
+            self._app.screen.focus_next()
+        return True
+
+    def escape(self) -> None:
+        app = self._app
+        if app.session.busy:
+            app.session.interrupt()
+        else:
+            app.panes.maximise(None)
+            app.go_to(app.prompt)
+
+    def cancel(self) -> None:
+        app = self._app
+        selected = getattr(app.focused, "selected_text", "") or app.screen.get_selected_text()
+        if selected := app.chat.take_selection() or selected:
+            app.copy_to_clipboard(selected)
+            app.screen.clear_selection()
+            app.notify("Copied.", timeout=1.5)
+        elif app.session.busy:
+            app.session.interrupt()
+        elif app.prompt.text:
+            app.prompt.set_text("")
+        else:
+            app.notify(f"Press {app.keymap.label('quit') or '/quit'} to quit.", timeout=3, markup=False)
+
+    def help(self) -> None:
+        from workbench.app.screen.help import show_help
+
+        self._app.attempt(show_help(self._app))
+
+    def palette(self) -> None:
+        from workbench.app.screen.help import show_palette
+
+        self._app.attempt(show_palette(self._app))
+
+    def toggle_probes(self) -> None:
+        panes = self._app.panes
+        if panes.pane_of(self._app.focused) is panes.probes:
+            self._app.go_to(self._app.prompt)
+        panes.set_shown(panes.probes, not panes.is_shown(panes.probes))
+
+    def toggle_terminal(self) -> None:
+        panes = self._app.panes
+        panes.set_shown(panes.terminal, not panes.is_shown(panes.terminal))
+
+    def focus_terminal(self) -> None:
+        app, terminal = self._app, self._app.terminal
+        if app.focused is terminal:
+            app.go_to(app.prompt)
+            return
+        # Nobody wants to type into a command that has ended.
+        if terminal.pane and terminal.pane.exit_code is not None:
+            shells = [pane for pane in app.bench.panes.all.values() if pane.owner == "user" and pane.alive]
+            if shells:
+                terminal.show(shells[-1])
+            else:
+                self.new_shell()
+        app.go_to(terminal)
+
+    def new_shell(self) -> None:
+        self._app.terminal.await_shell()
+        self._app.go_to(self._app.terminal)
+        self._app.attempt(self._app.bench.panes.open_shell())
+
+    def next_terminal(self) -> None:
+        self._app.panes.set_shown(self._app.terminal, True)
+        self._app.terminal.next_tab()
+
+    def focus_editor(self) -> None:
+        self._app.editing.toggle_focus()
+
+    def focus_debugger(self) -> None:
+        self._app.debugging.toggle_focus()
+
+    def maximise(self) -> None:
+        panes = self._app.panes
+        panes.maximise(None if panes.maximised else panes.pane_of(self._app.focused))
+
+    def maximise_terminal(self) -> None:
+        self._app.go_to(self._app.terminal)
+        self._app.panes.maximise(self._app.terminal)
+
+    def divider_left(self) -> None:
+        self._app.panes.move_divider(-1, 0)
+
+    def divider_right(self) -> None:
+        self._app.panes.move_divider(1, 0)
+
+    def divider_up(self) -> None:
+        self._app.panes.move_divider(0, -1)
+
+    def divider_down(self) -> None:
+        self._app.panes.move_divider(0, 1)
+
+    def page_up(self) -> None:
+        self._app.chat.scroll_lines(2 - self._app.chat.size.height)
+
+    def page_down(self) -> None:
+        self._app.chat.scroll_lines(self._app.chat.size.height - 2)
+
+    def toggle_investigate(self) -> None:
+        bench = self._app.bench
+        bench.change_setting("probes.auto_investigate", not bench.settings.probes.auto_investigate)
+
+    def cycle_approval(self) -> None:
+        bench = self._app.bench
+        following = (APPROVAL_MODES.index(bench.settings.approval) + 1) % len(APPROVAL_MODES)
+        bench.change_setting("approval", APPROVAL_MODES[following], save=False)
+
+    def external_editor(self) -> None:
+        from workbench.app.prompt.external_editor import edit_prompt
+
+        self._app.attempt(edit_prompt(self._app))
+
+    def quit(self) -> None:
+        if not self._quitting:
+            self._quitting = True
+            self._app.attempt(self._quit())
+
+    async def _quit(self) -> None:
+        from workbench.app.commands.probes import offer_cleanup
+
+        app = self._app
+        app.session.interrupt()
+        try:
+            if app.panes.editor and not await app.editing.may_quit():
+                return
+            if await offer_cleanup(app):
+                app.exit()
+        except Exception as error:
+            app.report(error)
+            if await app.confirm("Tidying up failed; the chat says why. Quit anyway?"):
+                app.exit()
+        finally:
+            self._quitting = False

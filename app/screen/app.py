@@ -1,0 +1,274 @@
+"""The Textual app: it composes the panes, routes keys, and is what commands talk to the person through."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual import events, on
+from textual.app import App, ComposeResult
+from textual.filter import NoColor
+from textual.screen import Screen
+from textual.widget import Widget
+
+from workbench.app.prompt.submitting import Prompting
+from workbench.app.screen.actions import Actions
+from workbench.app.screen.keymap import Keymap
+from workbench.app.screen.layout import PaneLayout
+from workbench.app.screen.themes import apply_theme
+from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.session import Session
+from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError, explain
+from workbench.core.logs import record_crash
+from workbench.core.views import Location, View
+from workbench.tools.registry import load_tools_gently
+from workbench.widgets.chat.blocks import NoticeBlock
+from workbench.widgets.chat.feed import ChatFeed
+from workbench.widgets.chat.pane import Chat
+from workbench.widgets.chat.tool_card import AnswerCard, Whole
+from workbench.widgets.pacing import Pacer
+from workbench.widgets.probes.panel import ProbePanel
+from workbench.widgets.prompt.activity import Activity
+from workbench.widgets.prompt.completion_menu import CompletionMenu
+from workbench.widgets.prompt.text_box import Prompt
+from workbench.widgets.status_line import StatusLine
+from workbench.widgets.terminal.pane import TerminalPane
+from workbench.widgets.too_small import TooSmall
+
+if TYPE_CHECKING:
+    from workbench.app.commands.command import Option
+    from workbench.app.editor.tabs import Editing
+    from workbench.app.screen.debugging import Debugging
+
+T = TypeVar("T")
+
+DIALOG_WAITS = 200
+
+
+class MainScreen(Screen[None]):
+    def _on_screen_resume(self, event: events.ScreenResume) -> None:
+        # The first time, every widget has only just been styled.
+        event.refresh_styles &= self.stack_updates > 0
+
+
+class WorkbenchApp(App[None], inherit_bindings=False):
+    TITLE = "workbench"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = "Prompt"
+    CSS = """
+    Screen { layers: default cover; }
+    ToastRack { dock: top; align: right top; margin: 1 0; }
+    Toast { padding: 0 1; width: auto; }
+    /* With no colours, only its shape can tell which frame has the focus. */
+    .no-colour Prompt:focus, .no-colour Chat:focus, .no-colour TerminalPane:focus,
+    .no-colour ProbePanel:focus-within, .no-colour Request:focus-within { border: heavy $primary; }
+    .no-colour .option-list--option-highlighted { text-style: bold underline; }
+    .no-colour .input--cursor, .no-colour .input--selection,
+    .no-colour .text-area--selection { text-style: reverse; }
+    """
+
+    def __init__(self, bench: Bench, conversation: Conversation | None = None, opening: str = "") -> None:
+        """`opening` is a prompt or a command to send as soon as the app is up."""
+        super().__init__()
+        self.animation_level = "none"
+        if self.no_color:
+            # Textual would only turn the theme grey, and so paint over the terminal's own background.
+            self._filters.append(NoColor())
+            self.add_class("no-colour")
+        self.bench, self.opening = bench, opening
+        self.session = Session(bench, load_tools_gently, conversation)
+        self.keymap = Keymap(bench.settings.keys)
+        self.actions, self.prompting = Actions(self), Prompting(self)
+        # Set once prompts can be taken, and once all that loads in the background has loaded.
+        self.started, self.loaded = asyncio.Event(), asyncio.Event()
+        self.crash = ""
+        self._too_small = TooSmall()
+        self._errands: set[asyncio.Task[None]] = set()
+        apply_theme(self, bench.settings.theme, bench.roots.cwd)
+        self.stylesheet.set_variables(self.get_css_variables())
+        self._styled_for = self.theme
+
+    def on_load(self) -> None:
+        # From Python 3.12 on, Textual has tasks start at once. Ours count on their maker going on first.
+        asyncio.get_running_loop().set_task_factory(None)
+
+    def get_default_screen(self) -> MainScreen:
+        return MainScreen(id="_default")
+
+    def refresh_css(self, animate: bool = True) -> None:
+        # Textual would parse every style a second time before the first frame, for the theme set above.
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
+
+    def compose(self) -> ComposeResult:
+        self.chat, menu = Chat(), CompletionMenu()
+        self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history, self.prompting.take)
+        self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
+        self.feed = ChatFeed(self.chat, self.bench)
+        Activity(self.prompt, self.bench.bus)
+        self.panes = PaneLayout(
+            [self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width
+        )
+        yield self.panes
+        yield StatusLine(self.bench)
+        yield self._too_small
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._too_small.fit(event.size)
+
+    def on_ready(self) -> None:
+        from workbench.app.screen.startup import start_up
+
+        self.attempt(start_up(self))
+
+    async def on_unmount(self) -> None:
+        for errand in self._errands:
+            errand.cancel()
+        await self.session.aclose()
+        await self.bench.aclose()
+
+    @cached_property
+    def editing(self) -> "Editing":
+        from workbench.app.editor.tabs import Editing
+
+        return Editing(self)
+
+    @cached_property
+    def debugging(self) -> "Debugging":
+        from workbench.app.screen.debugging import Debugging
+
+        return Debugging(self)
+
+    def attempt(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
+        """Run something in the background. If it fails, the chat says why and the app carries on."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                self.report(error)
+
+        with self._context():
+            errand = asyncio.create_task(guarded())
+        self._errands.add(errand)
+        errand.add_done_callback(self._errands.discard)
+        # One that is cancelled before it starts would otherwise warn that it never ran.
+        errand.add_done_callback(lambda _: work.close())
+        return errand
+
+    def report(self, error: Exception) -> None:
+        self.say(
+            explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error), "error"
+        )
+
+    def say(self, text: str, level: str = "info") -> None:
+        self.feed.add(NoticeBlock(text, level))
+        if not self.panes.is_shown(self.panes.conversation):
+            self.notify(text, markup=False)
+
+    def show(self, title: str, *views: View) -> None:
+        self.feed.add(AnswerCard(title, views))
+
+    async def dialog(self, screen: Screen[T]) -> T | None:
+        answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
+        return await answer
+
+    async def choose(
+        self,
+        title: str,
+        options: "Sequence[Option]",
+        *,
+        current: str = "",
+        preview: Callable[[str], None] | None = None,
+    ) -> str | None:
+        from workbench.app.dialogs.picker import Picker
+
+        return await self.dialog(Picker(title, options, current, preview))
+
+    async def confirm(self, question: str, view: View | None = None) -> bool:
+        from workbench.app.dialogs.confirm import Confirm
+
+        return bool(await self.dialog(Confirm(question, view)))
+
+    async def ask_text(self, title: str, initial: str = "") -> str | None:
+        from workbench.app.dialogs.text_entry import TextEntry
+
+        return await self.dialog(TextEntry(title, initial))
+
+    async def view(self, title: str, *views: View) -> None:
+        from workbench.app.dialogs.viewer import Viewer
+
+        await self.dialog(Viewer(title, views))
+
+    def go_to(self, widget: Widget) -> None:
+        """Show a widget's pane and focus it now, so that the very next key reaches it."""
+        self.panes.set_shown(self.panes.pane_of(widget), True)
+        self.panes.screen.set_focus(widget)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.app_focus = True
+            if isinstance(event, events.Key) and event.is_printable:
+                Pacer.key_pressed()
+            await self._dialog_ready()
+            try:
+                if await self.actions.intercept(event):
+                    return
+            except Exception as error:
+                self.report(error)
+                return
+        await super().on_event(event)
+
+    async def _dialog_ready(self) -> None:
+        """If the last key opened a dialog, this one is meant for it, however fast it followed."""
+        await asyncio.sleep(0)
+        for _ in range(DIALOG_WAITS):
+            if len(self.screen_stack) == 1 or self.screen.is_mounted:
+                break
+            await asyncio.sleep(0.005)
+
+    def key_escape(self) -> None:
+        """Reached only when nothing nearer had a use for it."""
+        if len(self.screen_stack) == 1:
+            self.actions.escape()
+
+    def _handle_exception(self, error: Exception) -> None:
+        self.crash = self.crash or record_crash(error)
+        self._exception, self._return_code = self._exception or error, 1
+        self._exception_event.set()
+        self._close_messages_no_wait()
+
+    @on(CompletionMenu.Clicked)
+    def _completion_clicked(self) -> None:
+        self.prompt.accept_completion()
+
+    @on(TerminalPane.NewShell)
+    def _new_shell(self) -> None:
+        self.actions.new_shell()
+
+    @on(Chat.Activated)
+    def _activated(self, message: Chat.Activated) -> None:
+        if isinstance(target := message.target, Location):
+            self.attempt(self.editing.open(self.bench.roots.resolve(target.path), target.line))
+        elif isinstance(target, Whole):
+            self.attempt(self.view(target.title, *target.views))
+
+    @on(ProbePanel.SendToChat)
+    def _probe_sent(self, message: ProbePanel.SendToChat) -> None:
+        self.attempt(self.prompting.hand_over(message.event))
+
+    @on(ProbePanel.Replay)
+    def _probe_replayed(self, message: ProbePanel.Replay) -> None:
+        self.attempt(self.debugging.replay(message.event))
+
+    @on(ProbePanel.OpenLocation)
+    def _probe_opened(self, message: ProbePanel.OpenLocation) -> None:
+        from workbench.core.agent.investigator import locate
+
+        if place := locate(self.bench, message.event):
+            self.attempt(self.editing.open(*place))
+        else:
+            self.say(f"{message.event.loc or 'That event'} names no file in the project.", "warning")

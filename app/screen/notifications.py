@@ -1,0 +1,43 @@
+"""Calling the person back through their terminal. Only fixed words enter these escape sequences."""
+
+import os
+import time
+from typing import TYPE_CHECKING
+
+from workbench.core import events
+
+if TYPE_CHECKING:
+    from workbench.app.screen.app import WorkbenchApp
+
+LONG_TURN_SECONDS = 10
+
+
+def sequence(message: str) -> str:
+    """A desktop notification in the dialect of this terminal, then a bell for those that have none."""
+    speaks_777 = "VTE_VERSION" in os.environ or os.environ.get("TERM", "").startswith(("foot", "rxvt"))
+    notice = f"\x1b]777;notify;Workbench;{message}\a" if speaks_777 else f"\x1b]9;Workbench: {message}\a"
+    if "TMUX" in os.environ:
+        notice = f"\x1bPtmux;\x1b{notice}\x1b\\"
+    return notice + "\a"
+
+
+class Notifications:
+    def __init__(self, app: "WorkbenchApp") -> None:
+        self._app = app
+        self._turn_started = 0.0
+        app.bench.bus.subscribe(events.TurnStarted, self._started)
+        app.bench.bus.subscribe(events.TurnFinished, self._finished)
+        app.bench.bus.subscribe(events.Asked, lambda _: self._send("waiting for your answer"))
+
+    def _started(self, turn: events.TurnStarted) -> None:
+        self._turn_started = time.monotonic()
+        if turn.automatic:
+            self._send("investigating a failure")
+
+    def _finished(self, turn: events.TurnFinished) -> None:
+        if turn.reason != "interrupted" and time.monotonic() - self._turn_started >= LONG_TURN_SECONDS:
+            self._send("the turn has ended")
+
+    def _send(self, message: str) -> None:
+        if self._app.bench.settings.notifications and (driver := self._app._driver):
+            driver.write(sequence(message))

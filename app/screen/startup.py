@@ -1,0 +1,140 @@
+"""All that the app does once its first frame is up."""
+
+import asyncio
+import gc
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from workbench.app.cli.flags import add_configured_roots
+from workbench.app.prompt.requests import Requests
+from workbench.app.screen.notifications import Notifications
+from workbench.core import events
+from workbench.core.config import settings
+from workbench.core.logs import start_logging
+from workbench.core.model.access import NO_KEY, is_configured
+
+if TYPE_CHECKING:
+    from workbench.app.screen.app import WorkbenchApp
+
+NEEDED_SOON = (
+    "workbench.widgets.rows.markdown",
+    "workbench.widgets.rows.views",
+    "workbench.app.prompt.completions",
+    "workbench.app.prompt.attachments",
+)
+
+
+async def start_up(app: "WorkbenchApp") -> None:
+    bench, session = app.bench, app.session
+    start_logging()
+    _follow_bus(app)
+    bench.questions.attended = True
+    if session.conversation.entries:
+        app.feed.restore(session.conversation.entries)
+        session.publish_usage()
+    if not is_configured():
+        app.say(NO_KEY, "warning")
+    try:
+        try:
+            _add_roots(app)
+            session.attach()
+            await app.attempt(bench.panes.open_shell())
+        finally:
+            app.started.set()
+        if app.opening.startswith("/"):
+            app.prompting.take(app.opening)
+        elif app.opening:
+            app.attempt(app.prompting.ask(app.opening))
+        await _start_services(app)
+    finally:
+        # What was imported lives for good, so the collector need never walk it again.
+        gc.freeze()
+        gc.enable()
+        app.loaded.set()
+
+
+def _follow_bus(app: "WorkbenchApp") -> None:
+    bus = app.bench.bus
+    Requests(app)
+    Notifications(app)
+    bus.subscribe(events.ConversationReplaced, lambda _: app.feed.restore(app.session.conversation.entries))
+    bus.subscribe(
+        events.PromptReturned,
+        lambda back: app.prompt.set_text(f"{back.text}\n{app.prompt.full_text}".strip()),
+    )
+    bus.subscribe(events.DebuggerChanged, lambda change: app.debugging.changed(change))
+    bus.subscribe(events.SettingChanged, lambda _: _apply_settings(app))
+    bus.subscribe(events.RootsChanged, lambda _: _name_chat(app))
+    _name_chat(app)
+
+
+def _name_chat(app: "WorkbenchApp") -> None:
+    from textual.content import Content
+
+    from workbench.core.plaintext import one_line
+
+    others = len(app.bench.roots.all) - 1
+    app.chat.border_title = Content(
+        one_line(app.bench.roots.cwd.name or "/", 60) + f" +{others}" * bool(others)
+    )
+
+
+def _apply_settings(app: "WorkbenchApp") -> None:
+    from workbench.app.screen.keymap import Keymap
+
+    app.keymap = Keymap(app.bench.settings.keys)
+    app.session.publish_usage()
+
+
+def _add_roots(app: "WorkbenchApp") -> None:
+    for problem in add_configured_roots(app.bench):
+        app.say(problem, "warning")
+
+
+async def _start_services(app: "WorkbenchApp") -> None:
+    from workbench.core.agent.investigator import Investigator
+
+    Investigator(app.session)
+    app.attempt(_start_probes(app))
+    app.attempt(_follow_project(app))
+    for module in NEEDED_SOON:
+        await asyncio.to_thread(import_module, module)
+    from workbench.app.commands.catalog import built_in
+    from workbench.core.workspace.file_index import FileIndex
+
+    await asyncio.to_thread(built_in)
+    await app.session.dispatcher()
+    await app.bench.service(FileIndex).refresh()
+
+
+async def _start_probes(app: "WorkbenchApp") -> None:
+    from workbench.core.probes.relay.server import Relay
+    from workbench.tools.probes.inserting.inventory import Placed
+
+    app.bench.service(Placed).recall()
+    await app.bench.service(Relay).start()
+
+
+async def _follow_project(app: "WorkbenchApp") -> None:
+    """/move and /resume can lead to another project, with settings and servers of its own."""
+    changed, folder = asyncio.Event(), None
+    app.bench.bus.subscribe(events.RootsChanged, lambda _: changed.set())
+    while True:
+        changed.clear()
+        if folder != app.bench.roots.cwd:
+            folder = app.bench.roots.cwd
+            await app.attempt(_start_project_programs(app))
+        await changed.wait()
+
+
+async def _start_project_programs(app: "WorkbenchApp") -> None:
+    """Ask for trust if the project's settings need it, then start the MCP servers."""
+    from workbench.tools.mcp.servers import McpServers
+
+    bench, folder = app.bench, app.bench.roots.cwd
+    wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
+    reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] * bool(wanted)
+    reasons += ["Its .mcp.json names programs to start."] * (folder / ".mcp.json").is_file()
+    if reasons and not bench.is_trusted(folder) and await bench.ask_trust(folder, " ".join(reasons)):
+        _add_roots(app)
+    await bench.service(McpServers).start((await app.session.dispatcher()).tools)

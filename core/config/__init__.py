@@ -1,0 +1,1 @@
+"""Settings, trust, and where Workbench keeps its own files."""

@@ -1,0 +1,208 @@
+"""Settings, and reading and saving them. Flags beat the project's file, which beats the user's."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from workbench.core.config.locations import config_dir
+from workbench.core.errors import UsageError
+
+Approval = Literal["plan", "ask", "edits", "all"]
+Positive = Annotated[int, Meta(ge=1)]
+
+# All that a folder's settings can change before the user trusts it.
+LOOKS = frozenset({"theme"})
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class WorkspaceSettings(Section, frozen=True):
+    additional_directories: tuple[str, ...] = ()
+    read_only_directories: tuple[str, ...] = ()
+
+
+class ProbeSettings(Section, frozen=True):
+    auto_investigate: bool = False
+    buffer_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
+    investigate_approval: Approval = "ask"
+
+
+class NextEditSettings(Section, frozen=True):
+    # While unset, the editor offers it once.
+    enabled: bool | None = None
+    model: str = "claude-haiku-5-5"
+    base_url: str = ""
+
+
+class BrowserSettings(Section, frozen=True):
+    headless: bool = True
+    allowed_domains: tuple[str, ...] = ()
+    executable: str = ""
+
+
+class McpServer(Struct, frozen=True):
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: str = ""
+
+
+class McpSettings(Section, frozen=True):
+    servers: dict[str, McpServer] = {}
+
+
+class Price(Section, frozen=True):
+    """Dollars for a million tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+
+class Settings(Section, frozen=True):
+    model: str = "claude-sonnet-5-5"
+    effort: Literal["default", "low", "medium", "high", "xhigh", "max"] = "default"
+    approval: Approval = "ask"
+    allow: tuple[str, ...] = ()
+    theme: str = "dark"
+    max_steps: Positive = 40
+    max_subagents: Positive = 4
+    # 0 asks the service.
+    context_window: Annotated[int, Meta(ge=0)] = 0
+    max_output_tokens: Positive = 32_000
+    # Dollars for one conversation; 0 is no limit.
+    spending_limit: Annotated[float, Meta(ge=0)] = 0.0
+    notifications: bool = True
+    keys: dict[str, str] = {}
+    prices: dict[str, Price] = {}
+    workspace: WorkspaceSettings = WorkspaceSettings()
+    probes: ProbeSettings = ProbeSettings()
+    next_edit: NextEditSettings = NextEditSettings()
+    browser: BrowserSettings = BrowserSettings()
+    mcp: McpSettings = McpSettings()
+
+
+def user_file() -> Path:
+    return config_dir() / "config.toml"
+
+
+def project_file(folder: Path) -> Path:
+    return folder / ".workbench" / "config.toml"
+
+
+def read_config_text(path: Path) -> str:
+    """A small settings or instructions file, however an editor saved it. Empty when absent."""
+    if not path.is_file():
+        return ""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}.") from None
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    return text.replace("\r\n", "\n")
+
+
+def read_layer(path: Path) -> dict[str, Any]:
+    """One file's settings, checked. An error names the file and the line."""
+    text = read_config_text(path)
+    try:
+        layer = tomllib.loads(text)
+        msgspec.convert(layer, Settings)
+    except tomllib.TOMLDecodeError as error:
+        last_line = f"at line {len(text.splitlines())}"
+        raise UsageError(f"{path}: {str(error).replace('at end of document', last_line)}") from None
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path}, line {_line_of_fault(text)}: {_describe(error)}") from None
+    return layer
+
+
+def _describe(error: msgspec.ValidationError) -> str:
+    import re
+    import typing
+
+    fault, _, where = str(error).partition(" - at `$.")
+    key = where.rstrip("`")
+    if unknown := re.match("Object contains unknown field `(.*)`", fault):
+        return f"there is no setting `{key + '.' if key else ''}{unknown[1]}`"
+    if fault.startswith("Invalid enum value"):
+        kind: Any = Settings
+        for part in key.split("."):
+            kind = typing.get_type_hints(kind)[part]
+        return f"`{key}` must be one of {', '.join(typing.get_args(kind))}"
+    return f"`{key}`: {fault}"
+
+
+def _line_of_fault(text: str) -> int:
+    """tomllib keeps no positions, so find the shortest start of the file that is already wrong."""
+    lines = text.split("\n")
+    for number in range(1, len(lines)):
+        try:
+            msgspec.convert(tomllib.loads("\n".join(lines[:number])), Settings)
+        except tomllib.TOMLDecodeError:
+            continue
+        except msgspec.ValidationError as error:
+            if "missing required" not in str(error):
+                return number
+    return len(text.splitlines())
+
+
+def nested(key: str, value: object) -> dict[str, Any]:
+    head, _, rest = key.partition(".")
+    return {head: nested(rest, value) if rest else value}
+
+
+def merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, but lists of commands and folders add up."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            if isinstance(value, dict):
+                result[key] = merged(result.get(key, {}), value)
+            elif key in ("allow", "additional_directories", "read_only_directories"):
+                result[key] = [*result.get(key, ()), *value]
+            else:
+                result[key] = value
+    return result
+
+
+def build(*layers: dict[str, Any]) -> Settings:
+    try:
+        return msgspec.convert(merged(*layers), Settings)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{_describe(error)}.") from None
+
+
+def project_layer(folder: Path, *, trusted: bool) -> dict[str, Any]:
+    layer = read_layer(project_file(folder))
+    # How freely an automatic turn may act is the user's choice alone.
+    layer.get("probes", {}).pop("investigate_approval", None)
+    return layer if trusted else {key: value for key, value in layer.items() if key in LOOKS}
+
+
+def save(key: str, value: object) -> None:
+    """Set one key in the user's file, keeping its comments."""
+    import tomlkit
+
+    from workbench.core.atomic import replace_file
+
+    path = user_file().resolve()
+    read_layer(path)
+    document = tomlkit.parse(read_config_text(path))
+    *sections, name = key.split(".")
+    table: Any = document
+    for section in sections:
+        table = table.setdefault(section, tomlkit.table())
+    table[name] = value
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,1 @@
+"""Finding probes and crashes in the output of programs and in logs."""

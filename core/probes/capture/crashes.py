@@ -1,0 +1,140 @@
+"""Finding crash reports in ordinary output. Only text near a telltale word is ever read line by line."""
+
+import itertools
+from collections.abc import Callable
+from functools import cache
+
+from workbench.core.probes.capture.crash_formats import FORMATS, Crash, Format, Report
+from workbench.core.probes.capture.wire import Probe
+
+FLOOD_BYTES = 32 * 1024
+LOOKBACK_BYTES = 8192
+REPORT_LINES = 20_000
+REPORT_LINE_BYTES = 4096
+MESSAGE_CHARACTERS = 2000
+STACK_FRAMES = 8
+LIBRARY_FRAMES = 2
+
+# From a file's name in a stack, and a line, to a `loc` in the project or None.
+Locate = Callable[[str, int], str | None]
+
+
+def _line(data: bytes) -> str:
+    return data[:REPORT_LINE_BYTES].decode("utf-8", "replace").rstrip()
+
+
+@cache
+def _has_telltale() -> Callable[[str], bool]:
+    """On pydantic's Rust engine, which looks for all the words in one pass, ten times as fast as Python."""
+    from pydantic_core import SchemaValidator, core_schema
+
+    words = ("".join(f"\\x{byte:02x}" for byte in form.telltale) for form in FORMATS)
+    return SchemaValidator(core_schema.str_schema(pattern="|".join(words))).isinstance_python
+
+
+class CrashScanner:
+    def __init__(self, locate: Locate, without_escapes: Callable[[bytes], bytes]) -> None:
+        self._locate = locate
+        self._without_escapes = without_escapes
+        self._earlier = b""
+        self._report: Report | None = None
+        self._lines = 0
+        self._node_crashes = 0
+        self.tap = False
+
+    def suspects(self, block: bytes) -> list[Format]:
+        """The formats that this block may hold. One byte is looked for ten times faster than a word."""
+        if not self.tap and b"TAP version" in block[:4096]:
+            self.tap = True
+        if self._report is not None:
+            return list(FORMATS)
+        if len(block) >= FLOOD_BYTES and not _has_telltale()(block.decode("latin-1")):
+            return []
+        return [form for form in FORMATS if form.rare in block and form.telltale in block]
+
+    def skip(self, block: bytes) -> None:
+        self._earlier = (self._earlier + block[-LOOKBACK_BYTES:])[-LOOKBACK_BYTES:]
+
+    def scan(self, block: bytes, suspects: list[Format]) -> list[tuple[int, Probe]]:
+        """Each crash that ends in these whole lines, with the offset where it does."""
+        found: list[tuple[int, Probe]] = []
+        openings = {form: form.opening.search(block) for form in suspects}
+        at = 0
+        while at < len(block):
+            if self._report is not None:
+                end = block.index(b"\n", at) + 1
+                self._lines += 1
+                line = _line(block[at:end])
+                belongs = self._lines < REPORT_LINES and self._report.take(line[self._report.margin :])
+                found += [(at, probe) for probe in (self._collect() if belongs else self.end())]
+                at = end if belongs else at
+                continue
+            for form, match in openings.items():
+                if match and match.start() < at:
+                    openings[form] = form.opening.search(block, at)
+            ahead = [(match.start(), form) for form, match in openings.items() if match]
+            if not ahead:
+                break
+            hit, form = min(ahead, key=lambda entry: entry[0])
+            start, at = block.rfind(b"\n", 0, hit) + 1, block.index(b"\n", hit) + 1
+            self._lines = 0
+            self._report = form.report.open(
+                _line(block[start:at]),
+                len(block[start:hit].decode("utf-8", "replace")),
+                self._before(block, start),
+            )
+        self.skip(block)
+        return found
+
+    def pause(self, partial: bytes) -> list[Probe]:
+        """Finish the open report if it is whole, given the start of a line that has not ended."""
+        report = self._report
+        return (
+            self.end()
+            if report and report.is_whole(partial[:200].decode("utf-8", "replace")[report.margin :])
+            else []
+        )
+
+    def end(self) -> list[Probe]:
+        if self._report is None:
+            return []
+        self._report.finish()
+        probes = self._collect()
+        self._report = None
+        return probes
+
+    def _before(self, block: bytes, start: int) -> Callable[[], list[str]]:
+        def lines() -> list[str]:
+            text = block[max(0, start - LOOKBACK_BYTES) : start]
+            if start < LOOKBACK_BYTES:
+                text = self._without_escapes(self._earlier) + text
+            return [_line(line) for line in text.rsplit(b"\n", 41)[-41:-1]]
+
+        return lines
+
+    def _collect(self) -> list[Probe]:
+        assert self._report is not None
+        crashes, self._report.crashes = self._report.crashes, []
+        return [self._probe(crash) for crash in crashes if self._is_news(crash)]
+
+    def _is_news(self, crash: Crash) -> bool:
+        """A test file that crashes on loading prints its stack. `node --test` then adds "test failed"."""
+        self._node_crashes += crash.kind == "node"
+        if crash.kind == "node-test" and crash.message.strip("'\n") == "test failed" and self._node_crashes:
+            self._node_crashes -= 1
+            return False
+        return True
+
+    def _probe(self, crash: Crash) -> Probe:
+        places = [(self._locate(path, line), path, line) for path, line in crash.frames[:200]]
+        inside = [loc for loc, _, _ in places if loc]
+        # Of other code, only where it failed matters, and not the runners and event loops in between.
+        deeper = itertools.takewhile(lambda place: not place[0], places)
+        outside = [f"{path}:{line}" for _, path, line in deeper if not path.startswith("node:")]
+        stack = outside[: LIBRARY_FRAMES if inside else STACK_FRAMES] + inside
+        vals: dict[str, object] = {"message": crash.message.strip()[:MESSAGE_CHARACTERS], "kind": crash.kind}
+        if crash.test:
+            vals["test"] = crash.test
+        if stack:
+            vals["stack"] = list(dict.fromkeys(stack))[:STACK_FRAMES]
+        return Probe("crash", vals, "error", next(iter(inside), None))

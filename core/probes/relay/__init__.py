@@ -1,0 +1,1 @@
+"""The socket through which other Workbench processes share one probe buffer."""

@@ -1,0 +1,1 @@
+"""Turning the bytes that a program prints into a screen."""

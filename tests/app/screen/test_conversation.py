@@ -1,0 +1,232 @@
+import asyncio
+import threading
+
+import pytest
+from textual import events as input_events
+
+from tests.support.model import Scripted, results, say, think, use
+from tests.support.programs import until
+from workbench.core.agent.entries import Outcome, Said
+from workbench.core.events import ToolFinished, ToolStarted
+from workbench.widgets.prompt import request
+
+
+def last_prompt(model):
+    return [block.get("text", block["type"]) for block in model.requests[-1]["messages"][-1]["content"]]
+
+
+async def test_a_turn_shows_markdown_cards_and_folded_thinking(screen, model, project):
+    (project / "a.py").write_text("limit = 1\n")
+    model.script(
+        say(
+            think("first thought\nlast thought"),
+            use("read", path="a.py"),
+            use("run", command="echo $((6*7))"),
+        ),
+        say(use("replace", path="a.py", old="1", new="2")),
+        say("It is **done**."),
+    )
+    async with screen() as app:
+        await app.send("raise the limit")
+        await app.sees("› raise the limit", "✓ read a.py", "✓ run echo", "limit = 2", "It is done.", "tokens")
+        assert "first thought" not in app.text
+        await app.click("▸ thinking")
+        await app.sees("first thought")
+        await app.click("✓ run")
+        await app.sees("│   42")
+
+
+async def test_outside_text_stays_text(screen, model, project):
+    hostile = "[bold]x[/] [@click=app.quit]\x1b[2J\x1b]0;t\x07"
+    (project / "[red].txt").write_text(hostile)
+    model.script(say(hostile, use("read", path="[red].txt")), Scripted(status=400, message="[/oops]"))
+    async with screen() as app:
+        await app.send("[/b] go")
+        await app.sees("› [/b] go", "[bold]x[/]", "read [red].txt", "[/oops]")
+        await app.click("✓ read")
+        await until(lambda: app.text.count("␛[2J") == 2)
+        assert "\x1b" not in app.text
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+c"])
+async def test_interrupting_hands_queued_text_back(screen, model, key):
+    model.script(say("Thinking aloud " * 5, break_after=3, resume=threading.Event()))
+    async with screen() as app:
+        await app.send("go")
+        await app.sees("Thinking aloud", "Esc stops")
+        await app.send("and this")
+        await app.sees("queued · and this")
+        await app.press(key)
+        await app.sees("Interrupted.")
+        assert app.app.prompt.text == "and this"
+
+
+async def test_up_takes_back_what_is_queued(screen, model):
+    model.script(say("Thinking aloud " * 5, break_after=3, resume=(go_on := threading.Event())))
+    async with screen() as app:
+        await app.send("go")
+        await app.sees("Thinking aloud")
+        await app.send("a typo")
+        await app.sees("queued · a typo")
+        await app.press("up")
+        await app.loses("queued")
+        go_on.set()
+        await app.loses("Esc stops")
+        assert (app.app.prompt.text, len(model.requests)) == ("a typo", 1)
+
+
+async def test_opened_cards_tell_the_whole_story_once(screen, model):
+    model.script(
+        say(use("task", prompt="look"), use("run", command="true first\ntrue " + "long " * 50 + "LAST")),
+        say(use("find", glob="*")),
+        say("The report."),
+        say("Done."),
+    )
+    async with screen(size=(90, 40)) as app:
+        await app.send("go")
+        await app.sees("Done.")
+        await app.press("tab", "enter")
+        await app.sees("LAST")
+        await app.click("✓ task")
+        await app.sees("✓ find")
+        assert app.text.count("The report.") == 1
+        await app.press(*"hello")
+        assert app.app.prompt.text == "hello"
+
+
+async def test_resumed_cards_stand_in_the_order_of_the_calls(screen):
+    calls = use("read", path="slow"), use("read", path="quick")
+    outcomes = [
+        Outcome(
+            ToolStarted(call["id"], "read", {}, call["input"]["path"]), ToolFinished(call["id"], "", False)
+        )
+        for call in reversed(calls)
+    ]
+    async with screen() as app:
+        app.app.feed.restore([Said(calls), *outcomes])
+        await app.sees("slow", "quick")
+        assert app.text.index("slow") < app.text.index("quick")
+
+
+async def test_ctrl_c_clears_the_prompt_and_then_says_how_to_quit(screen):
+    async with screen() as app:
+        await app.press(*"draft", "ctrl+c")
+        assert app.app.prompt.text == ""
+        await app.press("ctrl+c")
+        await app.sees("Ctrl+Q to quit")
+
+
+async def test_a_retry_counts_down(screen, model):
+    model.script(Scripted(status=429, headers={"retry-after": "30"}))
+    async with screen() as app:
+        await app.send("go")
+        await app.sees("Rate limited: retrying in 2")
+
+
+async def test_new_lines_paste_and_history(screen, model):
+    model.otherwise = say("Ok.")
+    log = "\n".join(f"line {number}" for number in range(100))
+    async with screen() as app:
+        await app.press("a", "ctrl+j", "b", "shift+enter")
+        app.app.post_message(input_events.Paste(log))
+        await app.sees("[paste #1: 100 lines]")
+        await app.press("enter")
+        await app.sees("Ok.")
+        assert last_prompt(model) == [f"a\nb\n{log}"]
+        await app.press("up")
+        assert app.app.prompt.full_text == f"a\nb\n{log}"
+
+
+async def test_a_completed_file_is_attached(screen, model, project):
+    (project / "src").mkdir()
+    (project / "src/my cart.py").write_text("total = 3\n")
+    model.otherwise = say("Ok.")
+    async with screen() as app:
+        await app.press(*"see @mcrt")
+        await app.sees("src/my cart.py")
+        await app.press("tab", "enter")
+        await app.sees("Ok.")
+    assert last_prompt(model)[0] == 'see @"src/my cart.py"' and "total = 3" in last_prompt(model)[1]
+
+
+async def test_text_can_be_selected_and_copied(screen, model):
+    model.script(say("copy these words"))
+    async with screen() as app:
+        await app.send("go")
+        await app.sees("copy these words")
+        y = next(y for y, line in enumerate(app.text.split("\n")) if "copy these" in line)
+        await app.pilot.mouse_down(offset=(7, y))
+        await app.pilot.hover(offset=(11, y))
+        await app.pilot.mouse_up(offset=(11, y))
+        await app.press("ctrl+c")
+        assert app.app.clipboard == "these"
+
+
+async def test_without_a_key_it_says_how_to_set_one_and_keeps_the_text(screen, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    async with screen() as app:
+        await app.sees("No API key is set")
+        await app.send("hello")
+        await until(lambda: app.text.count("No API key") == 2)
+        assert app.app.prompt.text == "hello"
+
+
+class TestRequests:
+    @pytest.fixture(autouse=True)
+    def asking(self, bench, model):
+        bench.change_setting("approval", "ask", save=False)
+        model.script(say(use("write", path="a.txt", content="hello\n")))
+        model.otherwise = say("Finished.")
+
+    async def listening(self, app):
+        await until(lambda: isinstance(app.app.focused, request.Request))
+        await asyncio.sleep(request.DEAF_SECONDS)
+
+    async def test_y_allows_what_the_diff_shows(self, screen, project):
+        async with screen() as app:
+            await app.send("go")
+            await app.sees("Allow write a.txt?", "hello")
+            await self.listening(app)
+            await app.press("y")
+            await app.sees("Finished.")
+            assert app.app.focused is app.app.prompt and (project / "a.txt").exists()
+
+    async def test_a_refusal_can_carry_a_reason(self, screen, model):
+        async with screen() as app:
+            await app.send("go")
+            await self.listening(app)
+            await app.press("r", *"not yet", "enter")
+            await app.sees("Finished.")
+        assert "They said: not yet" in results(model.requests[1])[0]
+
+    async def test_a_long_request_with_its_reason_fits_a_small_window(self, screen, model, bench):
+        bench.change_setting("approval", "plan", save=False)
+        model.steps = [say(use("plan", plan="- a step\n" * 50))]
+        async with screen(size=(80, 24)) as app:
+            await app.send("go")
+            await app.sees("[r] no, and say why", "↑↓ scroll")
+            await self.listening(app)
+            await app.press("r", *"shorter")
+            await app.sees("shorter", "Ask anything")
+
+    async def test_typing_never_answers(self, screen, project, monkeypatch):
+        monkeypatch.setattr(request, "DEAF_SECONDS", 60)
+        async with screen() as app:
+            await app.send("go")
+            await until(lambda: isinstance(app.app.focused, request.Request))
+            await app.press(*"yes any day")
+            await until(lambda: app.app.prompt.text == "yes any day")
+            assert "Tab to answer" in app.text and not (project / "a.txt").exists()
+
+    async def test_it_leaves_a_draft_alone_and_esc_stops_the_turn(self, screen, project):
+        async with screen() as app:
+            await app.press(*"go", "enter", *"draft")
+            await app.sees("Allow write")
+            await app.press("y")
+            assert app.app.prompt.text == "drafty"
+            await app.press("tab")
+            assert isinstance(app.app.focused, request.Request)
+            await app.press("escape")
+            await app.loses("Allow write")
+            assert not (project / "a.txt").exists()

@@ -1,0 +1,113 @@
+import contextlib
+import json
+
+from textual.app import App
+
+from tests.core.probes.test_reading import emit, wire
+from tests.support.programs import until
+from tests.support.screen import ScreenDriver
+from workbench.core.config.locations import state_dir
+from workbench.core.events import InvestigationSkipped
+from workbench.widgets.probes.panel import ProbePanel
+
+
+@contextlib.asynccontextmanager
+async def panel(bench, size=(70, 14)):
+    class Host(App):
+        handed = []
+
+        def compose(self):
+            yield ProbePanel(bench)
+
+        def on_probe_panel_send_to_chat(self, message):
+            self.handed.append(("chat", message.event.label))
+
+        def on_probe_panel_open_location(self, message):
+            self.handed.append(("open", message.event.loc))
+
+        def on_probe_panel_replay(self, message):
+            self.handed.append(("replay", message.event.session_id))
+
+    async with Host().run_test(size=size) as pilot:
+        yield ScreenDriver(pilot.app, pilot)
+
+
+async def test_events_appear_as_plain_text_and_evictions_are_counted(bench):
+    async with panel(bench) as screen:
+        await screen.sees("@BLYCK@ live", "appear here")
+        emit(
+            bench, wire("tick") * 1200, wire("[bold]x\x1b[2J", {"[red]": "[/]"}, level="assert", loc="a.py:2")
+        )
+        await screen.sees("1201 ASSERT [bold]x␛[2J", '[red]="[/]"', "a.py:2", "201 fell out")
+        await screen.press("c")
+        await screen.sees("0 events", "appear here")
+        assert bench.probes.read().events == []
+
+
+async def test_filters_narrow_the_rows(bench):
+    emit(bench, wire("alpha", loc="cart.py:1"), wire("beta", level="warn"))
+    emit(bench, wire("gamma"), source="log")
+    async with panel(bench) as screen:
+        for typed, label in (
+            ("alp", "alpha"),
+            ("level:warn", "beta"),
+            ("source:log", "gamma"),
+            ("loc:cart", "alpha"),
+        ):
+            await screen.sees("3 events")
+            await screen.press("/")
+            await screen.sees("level:  loc:")
+            await screen.press(*typed)
+            await screen.sees(typed, "1 event ", label)
+            await screen.press("escape")
+
+
+async def test_pausing_holds_the_view_while_capture_goes_on(bench):
+    async with panel(bench) as screen:
+        await screen.press("p")
+        await screen.sees("paused")
+        emit(bench, wire("later"))
+        await screen.sees("paused, 1 new")
+        assert "later" not in screen.text
+        await screen.press("p")
+        await screen.sees("later")
+
+
+async def test_the_view_by_label_counts_evicted_events_and_draws_numbers(bench):
+    emit(bench, wire("rare"), *(wire("total", {"n": number % 8}) for number in range(1600)))
+    async with panel(bench) as screen:
+        await screen.press("v")
+        await screen.sees("rare", "×1,600", "▁▂▃▄▄▅▆▇ n=7")
+
+
+async def test_an_event_opens_in_full_and_is_handed_on(bench):
+    emit(bench, wire("first", {"text": "x" * 80 + "END"}, loc="a.py:1"), wire("second"))
+    async with panel(bench) as screen:
+        await screen.sees("second")
+        await screen.press("up")
+        await screen.sees("›1 ")
+        await screen.press("enter")
+        await screen.sees("END", "run-1")
+        await screen.press("a")
+        await screen.loses("END")
+        await screen.press("o", "r")
+        await until(lambda: len(screen.app.handed) == 3)
+        assert screen.app.handed == [("chat", "first"), ("open", "a.py:1"), ("replay", "run-1")]
+
+
+async def test_export_saves_json_lines(bench):
+    emit(bench, wire("a", {"n": 1}), wire("b"))
+    async with panel(bench) as screen:
+        await screen.press("e")
+        await until(lambda: screen.app.clipboard)
+    (saved,) = state_dir("exports").iterdir()
+    assert [json.loads(line)["label"] for line in saved.read_text().splitlines()] == ["a", "b"]
+
+
+async def test_the_bell_toggles_and_a_skip_says_why(bench):
+    async with panel(bench, size=(40, 8)) as screen:
+        await screen.click("off")
+        await screen.sees("🔔 on")
+        assert bench.settings.probes.auto_investigate
+        bench.bus.publish(InvestigationSkipped(4, "the agent is busy"))
+        await screen.sees("#4 skipped: the agent is busy")

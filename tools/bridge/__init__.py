@@ -1,1 +1,0 @@
-"""The debug bridge: putting probes in, reading them, and taking them out."""

@@ -1,0 +1,1 @@
+"""Debugging through any adapter that speaks the Debug Adapter Protocol."""

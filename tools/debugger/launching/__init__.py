@@ -1,0 +1,1 @@
+"""Working out what to debug, and with which adapter."""

@@ -1,0 +1,1 @@
+"""Debugging Node through its inspector protocol."""

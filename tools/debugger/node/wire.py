@@ -1,0 +1,127 @@
+"""Reaching the inspector of Node over its WebSocket."""
+
+import asyncio
+import contextlib
+import json
+import os
+import re
+import signal
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from wsproto import ConnectionType, WSConnection, events
+from wsproto.utilities import ProtocolError
+
+from workbench.core.errors import WorkbenchError
+from workbench.tools.debugger.backend import REQUEST_SECONDS, Target
+from workbench.tools.debugger.replies import Json, Replies
+
+ADDRESS = re.compile(r"ws://[\w.]+:(\d+)(/[0-9a-f-]{36})")
+DEFAULT_PORT = 9229
+OPENING_SECONDS = 5
+
+
+class InspectorWire:
+    """`on_event` is given each event, and last the made-up event `closed`."""
+
+    def __init__(self, on_event: Callable[[str, Json], None]) -> None:
+        self._on_event = on_event
+        self._replies = Replies("Node")
+        self._socket = WSConnection(ConnectionType.CLIENT)
+        self._settled = asyncio.Event()
+        self._reading: asyncio.Task[None] | None = None
+
+    async def connect(self, port: int, path: str) -> None:
+        reader, self._writer = await asyncio.open_connection("127.0.0.1", port)
+        self._writer.write(self._socket.send(events.Request(f"127.0.0.1:{port}", path)))
+        self._reading = asyncio.create_task(self._read(reader))
+        await self._settled.wait()
+
+    async def ask(self, method: str, **params: Any) -> Json:
+        number = self._replies.number()
+        if not self._replies.closed:
+            text = json.dumps({"id": number, "method": method, "params": params})
+            self._writer.write(self._socket.send(events.TextMessage(text)))
+        return await self._replies.wait(number, method, REQUEST_SECONDS)
+
+    async def _read(self, reader: asyncio.StreamReader) -> None:
+        pieces: list[str] = []
+        try:
+            with contextlib.suppress(OSError, ValueError, ProtocolError):
+                while data := await reader.read(1 << 18):
+                    self._acknowledge()
+                    self._socket.receive_data(data)
+                    for event in self._socket.events():
+                        if isinstance(event, events.AcceptConnection):
+                            self._settled.set()
+                        elif isinstance(event, events.CloseConnection | events.RejectConnection):
+                            return
+                        elif isinstance(event, events.TextMessage):
+                            pieces.append(event.data)
+                            if event.message_finished:
+                                self._take(json.loads("".join(pieces)))
+                                pieces.clear()
+        finally:
+            self._settled.set()
+            self._replies.close()
+            self._on_event("closed", {})
+
+    def _acknowledge(self) -> None:
+        """Node holds a small message back until the last is acknowledged, which Linux delays by 40 ms."""
+        if hasattr(socket, "TCP_QUICKACK"):
+            self._writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+
+    def _take(self, message: Json) -> None:
+        if "id" in message:
+            refusal = message.get("error", {}).get("message", "")
+            self._replies.answer(message["id"], message.get("result", {}), refusal)
+        else:
+            self._on_event(message["method"], message.get("params", {}))
+
+    def close(self) -> None:
+        self._replies.close()
+        if self._reading:
+            self._reading.cancel()
+            self._writer.close()
+
+
+async def find_inspector(target: Target) -> tuple[int, str]:
+    """The port and path of a running program's inspector, which is opened first if need be."""
+    port = target.port or await _open_inspector(target.pid)
+    with contextlib.suppress(OSError, TimeoutError):
+        async with asyncio.timeout(OPENING_SECONDS):
+            reader, writer = await asyncio.open_connection("127.0.0.1", port)
+            with contextlib.closing(writer):
+                writer.write(b"GET /json/list HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n\r\n" % port)
+                reply = b""
+                while len(reply) < 1 << 16 and (data := await reader.read(1 << 16)):
+                    reply += data
+                    if found := ADDRESS.search(reply.decode(errors="replace")):
+                        return port, found[2]
+    raise WorkbenchError(
+        f"No Node inspector answers on port {port}. Start the program with --inspect={port}."
+    )
+
+
+async def _open_inspector(pid: int) -> int:
+    import psutil
+
+    from workbench.tools.debugger.launching.attaching import kind_of, listening_ports
+
+    # The signal that opens the inspector would end any other program.
+    if await asyncio.to_thread(kind_of, pid) != "node":
+        raise WorkbenchError(f"Process {pid} is not Node.")
+    before = await asyncio.to_thread(listening_ports, pid)
+    flag = re.search(r"--inspect[\w-]*=(?:\S+:)?(\d+)", " ".join(psutil.Process(pid).cmdline()))
+    expected = int(flag[1]) if flag else DEFAULT_PORT
+    if expected in before:
+        return expected
+    os.kill(pid, signal.SIGUSR1)
+    for _ in range(OPENING_SECONDS * 20):
+        if opened := await asyncio.to_thread(listening_ports, pid) - before:
+            return opened.pop()
+        await asyncio.sleep(0.05)
+    raise WorkbenchError(
+        f"Process {pid} opened no inspector. Port {expected} may be taken; if it has one, attach by port."
+    )

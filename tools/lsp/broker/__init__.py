@@ -1,0 +1,1 @@
+"""The process that owns the language servers, and the link to it."""

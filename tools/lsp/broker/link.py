@@ -1,0 +1,157 @@
+"""A workbench's connection to the broker, which it starts if none is there."""
+
+import asyncio
+import contextlib
+import fcntl
+import itertools
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from workbench.core.config.locations import socket_path
+from workbench.core.errors import WorkbenchError
+from workbench.core.logs import log_file
+from workbench.core.processes.children import child_environment, is_alive
+from workbench.core.processes.sockets import dial
+from workbench.tools.lsp.broker import wire
+from workbench.tools.lsp.documents import Declined
+
+LEAVE_SECONDS = 4.0
+
+
+class Dropped(WorkbenchError):
+    pass
+
+
+def broker_socket() -> Path:
+    """Workbenches of different versions get different brokers."""
+    return socket_path("lsp", (sys.executable, os.stat(wire.__file__).st_mtime_ns))
+
+
+def _connect_or_start() -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
+    """The socket listens before the broker exists, so nobody has to poll for it."""
+    path = broker_socket()
+    lock = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if connection := dial(path):
+            return connection, None
+        path.unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(path))
+            path.chmod(0o600)
+            listener.listen()
+            connection = dial(path)
+            assert connection
+            # Not through `Processes`: it may outlive us. -P keeps the project's files off its import path.
+            command = [sys.executable, "-P", "-m", "workbench.tools.lsp.broker.main", str(path)]
+            quiet, environment = subprocess.DEVNULL, child_environment()
+            return connection, subprocess.Popen(
+                command,
+                stdin=listener.fileno(),
+                stdout=quiet,
+                stderr=quiet,
+                env=environment,
+                start_new_session=True,
+            )
+    finally:
+        fcntl.flock(lock, fcntl.LOCK_UN)
+        os.close(lock)
+
+
+class Link:
+    def __init__(self) -> None:
+        self._writer: asyncio.StreamWriter | None = None
+        self._listening: asyncio.Task[None] | None = None
+        self._opening: asyncio.Task[None] | None = None
+        self._ids = itertools.count(1)
+        self._waiting: dict[int, asyncio.Future[wire.Reply | None]] = {}
+        self._registered: set[str] = set()
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._closed = False
+
+    @property
+    def connected(self) -> bool:
+        return self._writer is not None
+
+    async def send(self, order: wire.Order, launch: wire.Launch | None = None) -> Any:
+        try:
+            return await self._exchange(order, launch)
+        except Dropped:
+            return await self._exchange(order, launch)
+
+    async def _exchange(self, order: wire.Order, launch: wire.Launch | None) -> Any:
+        if self._writer is None:
+            if self._closed:
+                raise WorkbenchError("Workbench is closing.")
+            if self._opening is None or self._opening.done():
+                self._opening = asyncio.create_task(self._open())
+            await asyncio.shield(self._opening)
+        if launch and launch.key not in self._registered:
+            self._registered.add(launch.key)
+            self._write(wire.Register(launch))
+        number = next(self._ids)
+        self._waiting[number] = asyncio.get_running_loop().create_future()
+        try:
+            self._write(replace(order, id=number))
+            reply = await self._waiting[number] if self._writer else None
+        except asyncio.CancelledError:
+            self._write(wire.Cancel(id=number))
+            raise
+        finally:
+            del self._waiting[number]
+        if reply is None:
+            raise Dropped(f"The process that runs the language servers stopped. See {log_file()}.")
+        if reply.error:
+            raise (Declined if reply.declined else WorkbenchError)(reply.error)
+        return reply.result
+
+    def _write(self, order: wire.Order) -> None:
+        if self._writer:
+            self._writer.write(msgspec.json.encode(order) + b"\n")
+
+    async def _open(self) -> None:
+        connection, child = await asyncio.to_thread(_connect_or_start)
+        self._children += filter(None, [child])
+        reader, self._writer = await asyncio.open_unix_connection(
+            sock=connection, limit=wire.MAX_MESSAGE_BYTES
+        )
+        self._registered.clear()
+        self._listening = asyncio.create_task(self._listen(reader, self._writer))
+
+    async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        decoder = msgspec.json.Decoder(wire.Reply)
+        try:
+            with contextlib.suppress(OSError, ValueError):
+                while line := await reader.readline():
+                    reply = decoder.decode(line)
+                    if (future := self._waiting.get(reply.id)) and not future.done():
+                        future.set_result(reply)
+        finally:
+            self._writer = None
+            writer.close()
+            for future in self._waiting.values():
+                if not future.done():
+                    future.set_result(None)
+
+    async def aclose(self) -> None:
+        """Returns once the servers that nobody else uses have ended, and with the last, the broker."""
+        self._closed = True
+        if self._opening:
+            await asyncio.wait([self._opening])
+        with contextlib.suppress(TimeoutError, WorkbenchError):
+            async with asyncio.timeout(LEAVE_SECONDS):
+                leaving = await self._exchange(wire.Leave(), None)
+                while leaving and is_alive(leaving):
+                    await asyncio.sleep(0.005)
+        if self._listening:
+            self._listening.cancel()
+            await asyncio.wait([self._listening])
+        for child in self._children:
+            child.poll()

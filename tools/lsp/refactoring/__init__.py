@@ -1,0 +1,1 @@
+"""Renames and code actions."""

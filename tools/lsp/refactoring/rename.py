@@ -1,0 +1,349 @@
+"""Renaming a symbol or a file everywhere, or not at all."""
+
+import asyncio
+import contextlib
+import keyword
+import re
+import symtable
+from collections import defaultdict
+from pathlib import Path
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count, one_line
+from workbench.tools.lsp.answers import steps
+from workbench.tools.lsp.documents import (
+    Declined,
+    Json,
+    line_at,
+    lines_of,
+    path_of,
+    read_source,
+    server_text,
+    to_column,
+    to_units,
+    word_pattern,
+)
+from workbench.tools.lsp.mentions import files_with
+from workbench.tools.lsp.refactoring.draft import Draft
+from workbench.tools.lsp.refactoring.overrides import family_of
+from workbench.tools.lsp.refactoring.python_moves import Importer, Move
+from workbench.tools.lsp.refactoring.rename_checks import (
+    in_code,
+    lines_in_scope,
+    outside_this_go_build,
+    require_sound,
+)
+from workbench.tools.lsp.references import (
+    MAX_TRIES_PER_PACKAGE,
+    Symbol,
+    in_other_packages,
+    mentioning,
+    occurrences,
+    other_packages,
+    references,
+    references_at,
+    word_at,
+)
+from workbench.tools.lsp.service import Handle, LanguageServers, Place, document
+
+SHOWN_LEFTOVERS = 12
+MAX_REEXPORTS = 200
+_NAME = re.compile(r"[^\s\d(){}\[\],;\"`.=/\\+*][^\s(){}\[\],;\"`.=/\\]*")
+_EXPORT_LIST = re.compile(r"^__all__\b[^=\n]*=\s*[\[(][^\])]*", re.MULTILINE)
+_PACKAGE_FILES = ("__init__", "index", "mod")
+
+
+async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> Draft:
+    roots, old = servers.bench.roots, symbol.word
+    python = symbol.place.path.suffix in (".py", ".pyi")
+    if not _NAME.fullmatch(new) or (python and (keyword.iskeyword(new) or not new.isidentifier())):
+        raise WorkbenchError(f"{new!r} cannot be a name.")
+    # Asked at a use of an import, TypeScript would only give it a local alias.
+    origin = symbol.origin
+    _require_ours(servers, origin, old)
+    servers.forget_layout()
+    symbol.handle = handle = await servers.handle_for(origin.path)
+    mentions = await mentioning(servers, handle, old)
+    edit = await _rename_at(handle, origin, old, new)
+    if not steps(edit):
+        raise WorkbenchError(
+            f"{handle.server.name} cannot rename {old} at {roots.show(origin.path)}:{origin.line}."
+        )
+    edits = _verified(edit, old, handle)
+    if handle.server.indexes_on_open:
+        # clangd's rename, too, can leave out a declaration in a header.
+        _add_uses(edits, set(await references(servers, symbol)), old, new)
+    for _, uses in await in_other_packages(servers, symbol):
+        _add_uses(edits, uses, old, new)
+    if python:
+        _add_uses(edits, await _uses_in_related_classes(servers, symbol, mentions), old, new)
+    if unseen := await _unseen_uses(symbol, mentions, edits):
+        lines = list(dict.fromkeys(f"{roots.show(each.path)}:{each.line}" for each in unseen))
+        symbol.gaps.append(
+            f"{handle.server.name} cannot tell what {old} means at {', '.join(lines[:SHOWN_LEFTOVERS])} "
+            "(a macro, or code that this build leaves out). Edit those uses first, or use ast_edit."
+        )
+    if symbol.gaps:
+        raise WorkbenchError("The rename could be partial, so it was not made. " + " ".join(symbol.gaps[:3]))
+    draft = Draft(roots, f"Rename {old} to {new}")
+    for path, changes in edits.items():
+        await asyncio.to_thread(draft.edit, path, changes)
+    await asyncio.to_thread(require_sound, draft, old, new)
+    if ".js" in handle.server.extensions:
+        await _follow_reexports(handle, draft, old, new)
+    await asyncio.to_thread(_complete, draft, mentions, old, new)
+    await _note_unserved(servers, handle, draft, old)
+    draft.add({"documentChanges": [step for step in steps(edit) if "kind" in step]})
+    return draft
+
+
+def _require_ours(servers: LanguageServers, place: Place, old: str) -> None:
+    if not servers.bench.roots.root_of(place.path) or {"node_modules", "site-packages"} & set(
+        place.path.parts
+    ):
+        raise WorkbenchError(f"{old} is defined outside the project, in {place.path}.")
+
+
+async def _uses_in_related_classes(
+    servers: LanguageServers, symbol: Symbol, mentions: list[Path]
+) -> set[Place]:
+    uses: set[Place] = set()
+    for place in await family_of(servers, symbol, mentions):
+        _require_ours(servers, place, symbol.word)
+        relative = Symbol(await servers.handle_for(place.path), place, symbol.word, [place], symbol.gaps)
+        uses.update([place], await references(servers, relative))
+    return uses
+
+
+async def _unseen_uses(symbol: Symbol, mentions: list[Path], edits: dict[Path, list[Json]]) -> list[Place]:
+    """Code that spells the name and that the server cannot judge: in a macro, or for another platform."""
+    origin, word, handle = symbol.origin, symbol.word, symbol.handle
+    go = origin.path.suffix == ".go"
+    if not (go or handle.server.resolves_all_code):
+        return []
+    if go:
+        mentions = await asyncio.to_thread(
+            outside_this_go_build, set(mentions) - set(edits), origin.path, word
+        )
+    spelled = await asyncio.to_thread(occurrences, sorted(mentions), word)
+    left = await asyncio.to_thread(
+        in_code, [each for each in spelled if not _is_covered(edits, each, word)], word
+    )
+    if left:
+        outline = await handle.ask("textDocument/documentSymbol", document(origin.path), [origin.path])
+        if lines := lines_in_scope(outline or [], origin):
+            left = [each for each in left if each.path == origin.path and each.line in lines]
+    # Asked for a definition there, clangd guesses by the text. Its references hold only what it has parsed.
+    others: set[Place] = set()
+    for place in () if go else left[:MAX_TRIES_PER_PACKAGE]:
+        if place not in others:
+            with contextlib.suppress(Declined):
+                others.update(await references_at(handle, place, word))
+    return [place for place in left[:MAX_TRIES_PER_PACKAGE] if place not in others]
+
+
+async def _rename_at(handle: Handle, place: Place, old: str, new: str) -> Json | None:
+    edit: Json | None = await handle.ask_at("rename", place, {"newName": new}, word=old)
+    # Unless given its text, servers count columns differently in a file with a BOM or an old encoding.
+    paths = [path_of(step["textDocument"]["uri"]) for step in steps(edit) if "edits" in step]
+    if odd := await asyncio.to_thread(
+        lambda: {path: "\n".join(lines_of(path)) for path in paths if not _is_plain(path)}
+    ):
+        edit = await handle.ask_at("rename", place, {"newName": new}, odd, word=old)
+    return edit
+
+
+def _is_plain(path: Path) -> bool:
+    try:
+        return not path.read_bytes().decode().startswith("\ufeff")
+    except UnicodeDecodeError:
+        return False
+    except OSError:
+        return True
+
+
+def _verified(edit: Json | None, old: str, handle: Handle) -> dict[Path, list[Json]]:
+    """A server that is behind the disk points at the wrong text. That must not reach a file."""
+    edits: dict[Path, list[Json]] = defaultdict(list)
+    for step in filter(lambda step: "edits" in step, steps(edit)):
+        lines = lines_of(path := path_of(step["textDocument"]["uri"]))
+        for each in step["edits"]:
+            start, end = each["range"]["start"], each["range"]["end"]
+            line = line_at(lines, start["line"])
+            first, last = to_column(line, start["character"]), to_column(line, end["character"])
+            touches = any(
+                found.start() <= last and first <= found.end() for found in re.finditer(re.escape(old), line)
+            )
+            if start["line"] == end["line"] and not touches:
+                raise WorkbenchError(
+                    f"{handle.server.name} would edit {path}:{start['line'] + 1}, where {old} is not. "
+                    "It may be behind the disk. Nothing was written; try again."
+                )
+        edits[path] += step["edits"]
+    return edits
+
+
+def _is_covered(edits: dict[Path, list[Json]], place: Place, old: str) -> bool:
+    line = line_at(lines_of(place.path), place.line - 1)
+    start, end = (to_units(line, place.column + offset) for offset in (0, len(old)))
+    spans = (each["range"] for each in edits.get(place.path, ()))
+    here = (span for span in spans if span["start"]["line"] == place.line - 1)
+    return any(span["start"]["character"] <= end and start <= span["end"]["character"] for span in here)
+
+
+def _add_uses(edits: dict[Path, list[Json]], uses: set[Place], old: str, new: str) -> None:
+    for place in uses:
+        line = line_at(lines_of(place.path), place.line - 1)
+        start, end = (to_units(line, place.column + offset) for offset in (0, len(old)))
+        if word_at(place) == old and not _is_covered(edits, place, old):
+            span = {
+                side: {"line": place.line - 1, "character": at}
+                for side, at in (("start", start), ("end", end))
+            }
+            edits[place.path].append({"range": span, "newText": new})
+
+
+async def _follow_reexports(handle: Handle, draft: Draft, old: str, new: str) -> None:
+    """TypeScript stops at a re-export, leaving `export { new as old }`. Rename that `old` in its turn."""
+    was, now = re.escape(old), re.escape(new)
+    seams = re.compile(
+        rf"(?<![\w$]){now} as ({was})(?![\w$])"
+        rf"|module\.exports\s*=\s*\{{[^{{}}]*?(?<![\w$])({was}): {now}(?![\w$])"
+        rf"|(?<![\w$]){now}: ({was})(?![\w$])[^{{}}]*\}}\s*=\s*require\("
+    )
+    doubled = re.compile(rf"(?<![\w$]){now}(?: as |: ){now}(?=\s*[,}}])")
+    for _ in range(MAX_REEXPORTS):
+        texts = {path: server_text(text) for path, text in draft.texts().items()}
+        found = [(path, match) for path, text in texts.items() if (match := seams.search(text))]
+        found = [(path, match) for path, match in found if not seams.search(draft.original(path))]
+        if not found:
+            return
+        path, match = found[0]
+        before = texts[path][: match.start(match.lastindex or 0)]
+        place = Place(path, before.count("\n") + 1, len(before.rpartition("\n")[2]))
+        counted = draft.edits.copy()
+        draft.add(await handle.ask_at("rename", place, {"newName": new}, texts, word=old))
+        if draft.edits == counted:
+            return
+        draft.edits[path] -= 1
+        if not doubled.search(draft.original(path)):
+            draft.set_text(path, doubled.sub(lambda _: new, draft.text(path)), 0)
+
+
+def _complete(draft: Draft, mentions: list[Path], old: str, new: str) -> None:
+    """Mend `__all__`, and say what else still spells the old name."""
+    pattern = word_pattern(old)
+    for path, text in draft.texts().items():
+        if word_pattern(new).search(draft.original(path)):
+            draft.notes.append(f"Take care: {draft.roots.show(path)} already had the word {new} in it.")
+        if (
+            path.suffix in (".py", ".pyi")
+            and "__all__" in text
+            and _binds(draft.original(path), old)
+            and not _binds(text, old)
+        ):
+            mended = _EXPORT_LIST.sub(lambda found: re.sub(rf"(?<=['\"]){old}(?=['\"])", new, found[0]), text)
+            draft.set_text(path, mended, len(pattern.findall(text)) - len(pattern.findall(mended)))
+    _list_leftovers(draft, mentions, old)
+
+
+def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
+    texts, pattern = draft.texts(), word_pattern(old)
+    left = [
+        f"{draft.roots.show(path)}:{number}: {one_line(line, 120)}"
+        for path in mentions
+        for number, line in enumerate(
+            server_text(texts[path]).split("\n") if path in texts else lines_of(path), 1
+        )
+        if old in line and pattern.search(line)
+    ]
+    if left:
+        heading = (
+            f"{old} stays on {count(len(left), 'line')} (comments, strings, other symbols or untyped uses):"
+        )
+        more = [f"… and {len(left) - SHOWN_LEFTOVERS:,} more"] * (len(left) > SHOWN_LEFTOVERS)
+        draft.notes.append("\n".join([heading, *left[:SHOWN_LEFTOVERS], *more]))
+
+
+async def _note_unserved(servers: LanguageServers, handle: Handle, draft: Draft, word: str) -> None:
+    """A Vue component, a notebook or pyproject.toml can use a name, unseen by the server."""
+    bench = servers.bench
+    everywhere = await files_with(bench.processes, [word], bench.roots.paths, ["*"])
+    if names := [bench.roots.show(path) for path in everywhere if not handle.server.serves(path)]:
+        more = f" and {len(names) - SHOWN_LEFTOVERS:,} more" * (len(names) > SHOWN_LEFTOVERS)
+        shown = ", ".join(names[:SHOWN_LEFTOVERS])
+        draft.notes.append(f"{word} is also in files that {handle.server.name} does not read: {shown}{more}")
+
+
+def _binds(source: str, name: str) -> bool:
+    try:
+        return symtable.symtable(server_text(source), "", "exec").lookup(name).is_local()
+    except (SyntaxError, ValueError, KeyError):
+        return False
+
+
+async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
+    roots = servers.bench.roots
+    if not old.exists():
+        raise WorkbenchError(f"{roots.show(old)} does not exist.")
+    if new.exists() or new.is_relative_to(old):
+        raise WorkbenchError(
+            f"{roots.show(new)} {'already exists' if new.exists() else 'is inside what would move'}."
+        )
+    sources = (
+        [path for path in await servers.files(old, ["*"]) if servers.handle_if_ready(path)]
+        if old.is_dir()
+        else [old]
+    )
+    if not sources:
+        raise WorkbenchError(
+            f"No language server serves a file in {roots.show(old)}. Move it with a shell command."
+        )
+    servers.forget_layout()
+    handle = await servers.handle_for(sources[0])
+    word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
+    draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
+    await _note_unserved(servers, handle, draft, word)
+    if python := [path for path in sources if path.suffix in (".py", ".pyi")]:
+        mentions = await mentioning(servers, await servers.handle_for(python[0]), word)
+        await asyncio.to_thread(_move_python, draft, old, new, servers.root_of(old), [*python, *mentions])
+        if word != new.stem:
+            await asyncio.to_thread(_list_leftovers, draft, mentions, word)
+        await asyncio.to_thread(draft.move, old, new)
+        return draft
+    if not ((await handle.capabilities()).get("workspace") or {}).get("fileOperations", {}).get("willRename"):
+        raise WorkbenchError(
+            f"{handle.server.name} cannot update imports when a file moves. "
+            "Move it with edit (MV), and find its importers with search."
+        )
+    params = {"files": [{"oldUri": old.as_uri(), "newUri": new.as_uri()}]}
+    mentions = await mentioning(servers, handle, word)
+    odd = [path for path in mentions if not _is_plain(path)]
+    edit = await handle.ask("workspace/willRenameFiles", params, [sources[0], *odd], word=word)
+    draft.add(edit)
+    for _, paths in await other_packages(servers, handle, word, draft.notes):
+        if unchanged := [roots.show(path) for path in paths if path not in draft.edits]:
+            draft.notes.append(f"Not updated, in another package: {', '.join(unchanged[:SHOWN_LEFTOVERS])}")
+    if not draft.edits:
+        importing = re.compile(rf"^\s*(pub\S* )?(mod|use|import|#include)\b.*\b{re.escape(word)}\b")
+        if user := next((each for each in mentions if any(map(importing.match, lines_of(each)))), None):
+            raise WorkbenchError(
+                f"{handle.server.name} would update no import, though {roots.show(user)} has one of {word}. "
+                "Move the file with edit (MV), and mend its importers yourself."
+            )
+        draft.notes.append(f"{handle.server.name} found no import to update.")
+    await asyncio.to_thread(draft.move, old, new)
+    return draft
+
+
+def _move_python(draft: Draft, old: Path, new: Path, root: Path, paths: list[Path]) -> None:
+    move = Move.of(old, new, root)
+    for path in dict.fromkeys(paths):
+        name, moved_to = (
+            draft.roots.show(path),
+            new / path.relative_to(old) if path.is_relative_to(old) else path,
+        )
+        try:
+            draft.edit(path, Importer(path, read_source(path, name).split("\n"), move, moved_to).edits)
+        except (SyntaxError, ValueError):
+            draft.notes.append(f"Not updated, as it does not parse: {name}")

@@ -1,0 +1,1 @@
+"""Which language servers exist, and which one serves a file."""

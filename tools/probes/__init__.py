@@ -1,0 +1,1 @@
+"""The probe tools: putting probes in, reading them, and taking them out."""

@@ -1,0 +1,1 @@
+"""Putting a probe into a source file."""

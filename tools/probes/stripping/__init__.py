@@ -1,0 +1,1 @@
+"""Finding leftover probes and taking them out."""

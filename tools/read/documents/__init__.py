@@ -1,0 +1,1 @@
+"""PDF, Office, ePub and HTML documents as Markdown."""

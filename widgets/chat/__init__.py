@@ -1,0 +1,1 @@
+"""The chat pane and what it shows."""

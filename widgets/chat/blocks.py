@@ -1,0 +1,132 @@
+"""What the chat is made of, apart from tool cards: prompts, replies, thinking and notices."""
+
+from typing import TYPE_CHECKING
+
+from rich.style import Style
+
+from workbench.core.plaintext import count, one_line
+from workbench.widgets.rows.lines import BLANK, Line, indent, row, shade, wrap_plain
+from workbench.widgets.rows.palette import Palette
+
+if TYPE_CHECKING:
+    from workbench.widgets.rows.markdown import Piece
+
+PROMPT_LINES = 12
+LONGEST_TEXT = 100_000
+
+
+class Block:
+    """Drawn when it comes into sight, and remembered until it changes."""
+
+    # Neighbours that are both dense stand with no gap between them.
+    dense = False
+    opened: bool | None = None
+    holder: "Block | None" = None
+    _drawn: tuple[int, Palette, list[Line]] | None = None
+
+    def lines(self, width: int, palette: Palette) -> list[Line]:
+        if self._drawn is None or self._drawn[:2] != (width, palette):
+            self._drawn = (width, palette, self.draw(width, palette))
+        return self._drawn[2]
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        raise NotImplementedError
+
+    def changed(self) -> None:
+        self._drawn = None
+        if self.holder:
+            self.holder.changed()
+
+    def release(self) -> None:
+        """Free what was drawn, now that it is far out of sight."""
+        self._drawn = None
+
+    def toggle(self) -> None:
+        self.opened = not self.opened
+        self.changed()
+
+
+class PromptBlock(Block):
+    def __init__(self, text: str, *, automatic: bool = False) -> None:
+        self.text, self.automatic = text, automatic
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        text = self.text[: LONGEST_TEXT if self.opened else PROMPT_LINES * width * 2]
+        rows = wrap_plain(f"automatic · {text}" if self.automatic else text, width - 2, palette, palette.bold)
+        if len(rows) > PROMPT_LINES + 1 and not self.opened:
+            rest = f"… {count(self.text.count(chr(10)) + 1, 'line')} in all"
+            rows = [*rows[:PROMPT_LINES], row((rest, palette.muted), target=self)]
+        elif self.opened:
+            rows.append(row(("… show less", palette.muted), target=self))
+        mark = palette.warning if self.automatic else palette.accent
+        return shade(indent(rows, "› ", style=mark + palette.bold), width, palette.raised)
+
+
+class QueuedBlock(Block):
+    def __init__(self, waiting: tuple[str, ...]) -> None:
+        self.waiting = waiting
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        return [
+            row((f"› queued · {one_line(text, max(8, width - 11))}", palette.muted)) for text in self.waiting
+        ]
+
+
+class ReplyBlock(Block):
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+        self._pieces: dict[Piece, list[Line]] = {}
+        self._pieces_for: tuple[int, Palette] | None = None
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        from workbench.widgets.rows.markdown import markdown_lines
+
+        if self._pieces_for != (width, palette):
+            self._pieces, self._pieces_for = {}, (width, palette)
+        return markdown_lines(self.text, width, palette, self._pieces)
+
+    def release(self) -> None:
+        super().release()
+        self._pieces = {}
+
+
+class ThinkingBlock(Block):
+    dense = True
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        style = palette.muted + Style(italic=True)
+        if not self.opened:
+            latest = one_line(self.text.strip().rpartition("\n")[2], max(8, width - 12))
+            return [row(("▸ thinking  ", palette.muted), (latest, style), target=self)]
+        body = wrap_plain(self.text.strip()[:LONGEST_TEXT], width - 2, palette, style)
+        return [row(("▾ thinking", palette.muted), target=self), *indent(body, "  ")]
+
+
+class NoticeBlock(Block):
+    def __init__(self, text: str, level: str = "info") -> None:
+        self.text, self.level = text, level
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        looks = {"error": ("✗ ", palette.error), "warning": ("! ", palette.warning)}
+        mark, style = looks.get(self.level, ("· ", palette.muted))
+        return indent(wrap_plain(self.text[:4000], width - 2, palette, style), mark, style=style)
+
+
+class WelcomeBlock(Block):
+    TIPS = (
+        ("F3", "your shell; what you run there is watched"),
+        ("F8", "let the agent step in when something breaks"),
+        ("F1", "all keys and commands"),
+    )
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        pitch = "Describe a bug or a change. Each step that the agent takes appears here as a card."
+        lines = [row(("Workbench", palette.accent + palette.bold)), *wrap_plain(pitch, width, palette), BLANK]
+        for key, meaning in self.TIPS:
+            lines += indent(
+                wrap_plain(meaning, width - 4, palette, palette.muted), f"{key}  ", style=palette.accent
+            )
+        return lines

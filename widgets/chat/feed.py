@@ -1,0 +1,168 @@
+"""Turning the bus's events, or a saved conversation, into the chat's blocks."""
+
+import asyncio
+from collections.abc import Sequence
+from itertools import groupby
+from typing import cast
+
+from workbench.core import events
+from workbench.core.agent.entries import Entry, Outcome, Prompt, Said, Summary
+from workbench.core.bench import Bench
+from workbench.widgets.chat.blocks import (
+    Block,
+    NoticeBlock,
+    PromptBlock,
+    QueuedBlock,
+    ReplyBlock,
+    ThinkingBlock,
+)
+from workbench.widgets.chat.pane import Chat
+from workbench.widgets.chat.tool_card import ToolCard
+
+TICK_SECONDS = 0.1
+ENDINGS = {
+    "interrupted": "Interrupted.",
+    "step_limit": "Paused at the step limit. Say “go on” to continue.",
+}
+
+
+def _in_call_order(entries: Sequence[Entry]) -> list[Entry]:
+    """Calls that ran side by side are logged as they finish, and were shown as they were made."""
+    ordered: list[Entry] = []
+    positions: dict[str, int] = {}
+    for are_calls, run in groupby(entries, lambda entry: isinstance(entry, Outcome)):
+        group = list(run)
+        if are_calls:
+            # Nested calls have no position, and stay ahead of the calls that hold them.
+            group.sort(key=lambda call: positions.get(cast(Outcome, call).started.id, -1))
+        for reply in (entry for entry in group if isinstance(entry, Said)):
+            positions = {part["id"]: number for number, part in enumerate(reply.content) if "id" in part}
+        ordered += group
+    return ordered
+
+
+class ChatFeed:
+    def __init__(self, chat: Chat, bench: Bench) -> None:
+        self._chat, self._bench = chat, bench
+        self._running: dict[str, ToolCard] = {}
+        # The blocks of the reply that is streaming, for the main agent ("") and for each subagent.
+        self._streaming: dict[str, list[Block]] = {}
+        self._ticking: asyncio.TimerHandle | None = None
+        bench.bus.subscribe(events.Event, self._hear)
+
+    def add(self, block: Block, parent: str = "") -> None:
+        if holder := self._running.get(parent):
+            block.holder = holder
+            holder.inner.append(block)
+            holder.changed()
+        else:
+            blocks = self._chat.blocks
+            blocks.insert(len(blocks) - isinstance(blocks[-1], QueuedBlock), block)
+        self._chat.redraw_soon()
+
+    def _remove(self, block: Block) -> None:
+        blocks = block.holder.inner if isinstance(block.holder, ToolCard) else self._chat.blocks
+        if block in blocks:
+            blocks.remove(block)
+        block.changed()
+
+    def _hear(self, event: events.Event) -> None:
+        match event:
+            case events.TextStreamed(text):
+                self._stream(ReplyBlock, text, event.parent)
+            case events.ThinkingStreamed(text):
+                self._stream(ThinkingBlock, text, event.parent)
+            case events.ToolInputStreamed(call, name, piece):
+                if call not in self._running:
+                    self._streaming.setdefault(event.parent, []).append(self._card(call, name, event.parent))
+                self._running[call].stream(piece)
+            case events.ReplyFinished(discarded):
+                for block in self._streaming.pop(event.parent, []) * discarded:
+                    self._running = {call: card for call, card in self._running.items() if card is not block}
+                    self._remove(block)
+            case events.ToolStarted(call, name):
+                self._card(call, name, event.parent).start(event)
+            case events.ToolProgress(call, views) if call in self._running:
+                self._running[call].views = views
+                self._running[call].changed()
+            case events.ToolFinished(call) if call in self._running:
+                self._running.pop(call).finish(event)
+            case events.PromptSent(text, automatic):
+                self.add(PromptBlock(text, automatic=automatic))
+            case events.PromptQueued(waiting):
+                if isinstance(self._chat.blocks[-1], QueuedBlock):
+                    self._chat.blocks.pop()
+                self._chat.blocks += [QueuedBlock(waiting)] * bool(waiting)
+            case events.Notice(message) | events.Failed(message):
+                self.add(
+                    NoticeBlock(message, "error" if type(event) is events.Failed else "info"), event.parent
+                )
+            case events.TurnFinished(reason):
+                self._end_turn(reason)
+            case _:
+                return
+        self._chat.redraw_soon()
+
+    def _end_turn(self, reason: str) -> None:
+        for card in self._running.values():
+            if card.started_at is None:
+                self._remove(card)
+        self._running = {call: card for call, card in self._running.items() if card.started_at is not None}
+        self._streaming.clear()
+        if reason in ENDINGS:
+            self.add(NoticeBlock(ENDINGS[reason], "warning"))
+
+    def _stream(self, kind: type[ReplyBlock | ThinkingBlock], text: str, parent: str) -> None:
+        streaming = self._streaming.setdefault(parent, [])
+        block = streaming[-1] if streaming else None
+        if not isinstance(block, kind):
+            streaming.append(block := kind())
+            self.add(block, parent)
+        block.text += text
+        block.changed()
+
+    def _card(self, call: str, name: str, parent: str) -> ToolCard:
+        if call not in self._running:
+            self._running[call] = ToolCard(name, self._screen_of)
+            self.add(self._running[call], parent)
+            self._ticking = self._ticking or asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
+        return self._running[call]
+
+    def _tick(self) -> None:
+        for card in self._running.values():
+            card.changed()
+        self._chat.redraw_soon()
+        self._ticking = (
+            asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick) if self._running else None
+        )
+
+    def _screen_of(self, pane_id: str) -> str:
+        pane = self._bench.panes.all.get(pane_id)
+        return pane.emulator.screen_text() if pane else ""
+
+    def restore(self, entries: Sequence[Entry]) -> None:
+        blocks: list[Block] = []
+        # Nested calls finish, and so are logged, before the call that holds them.
+        nested: dict[str, list[Block]] = {}
+        for entry in _in_call_order(entries):
+            if isinstance(entry, Outcome):
+                card = ToolCard(entry.started.name, self._screen_of)
+                card.start(entry.started)
+                card.inner = nested.pop(entry.started.id, [])
+                for inner in card.inner:
+                    inner.holder = card
+                card.finish(entry.finished)
+                (nested.setdefault(entry.started.parent, []) if entry.started.parent else blocks).append(card)
+            elif isinstance(entry, Said):
+                for part in entry.content:
+                    if part["type"] == "text":
+                        blocks.append(ReplyBlock(part["text"]))
+                    elif part.get("thinking"):
+                        blocks.append(ThinkingBlock(part["thinking"]))
+            elif isinstance(entry, Prompt):
+                blocks.append(PromptBlock(entry.text, automatic=entry.automatic))
+            elif isinstance(entry, Summary):
+                blocks.append(NoticeBlock("The model has only a summary of what is above."))
+        self._running.clear()
+        self._streaming.clear()
+        self._chat.replace(blocks)

@@ -1,0 +1,180 @@
+"""One tool call: a line when it is done, live output while it runs, and everything when opened."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from rich.cells import cell_len, set_cell_size
+
+from workbench.core.events import ToolFinished, ToolStarted
+from workbench.core.plaintext import one_line
+from workbench.core.views import CodeView, DiffView, MarkdownView, TerminalView, TextView, TodoView, View
+from workbench.widgets.chat.blocks import Block
+from workbench.widgets.rows.lines import BLANK, Line, indent, row, wrap_plain
+from workbench.widgets.rows.palette import SPINNER, Palette
+
+LIVE_LINES = 8
+GLANCE_LINES = 16
+OPEN_LINES = 400
+OPEN_VIEWS = 12
+ERROR_LINES = 3
+SUBJECT_CHARACTERS = 180
+
+_FIRST_STRING = re.compile(r':\s*"((?:[^"\\]|\\.)*)')
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 60:
+        return f"{seconds // 60:.0f} m {int(seconds % 60):02} s"
+    return f"{seconds:.1f} s" if seconds >= 0.1 else f"{seconds * 1000:.0f} ms"
+
+
+def _drawn(views: Iterable[View], width: int, palette: Palette) -> Iterator[Line]:
+    # The highlighter is too slow to import before the first frame.
+    from workbench.widgets.rows.views import view_lines
+
+    return view_lines(views, width, palette)
+
+
+class ToolCard(Block):
+    dense = True
+
+    def __init__(self, name: str, screen_of: Callable[[str], str]) -> None:
+        """`screen_of` gives what a pane shows now."""
+        self.name, self._screen_of = name, screen_of
+        self.subject = self.streamed_input = self._long_argument = ""
+        self.started_at: float | None = None
+        self.finished: ToolFinished | None = None
+        self.views: tuple[View, ...] = ()
+        self.inner: list[Block] = []
+
+    def stream(self, partial_json: str) -> None:
+        self.streamed_input += partial_json
+        if found := _FIRST_STRING.search(self.streamed_input, 0, 400):
+            self.subject = found[1]
+        self.changed()
+
+    def start(self, started: ToolStarted) -> None:
+        self.subject, self.streamed_input, self.started_at = started.subject, "", time.monotonic()
+        # The subject is cut to a line, and the argument that it came from may be a whole script.
+        texts = (value for value in started.input.values() if isinstance(value, str))
+        cut = (text for text in texts if "\n" in text.strip() or len(text) > SUBJECT_CHARACTERS)
+        self._long_argument = next((t for t in cut if one_line(t, 60).rstrip("…") in self.subject), "")
+        self.changed()
+
+    def finish(self, finished: ToolFinished) -> None:
+        self.finished = finished
+        self.views = finished.views or (TextView(finished.output),)
+        self.changed()
+
+    def draw(self, width: int, palette: Palette) -> list[Line]:
+        return [self._headline(width, palette), *indent(self._body(width - 2, palette), "  ")]
+
+    def _headline(self, width: int, palette: Palette) -> Line:
+        done, now = self.finished, time.monotonic()
+        if done is None:
+            mark, tone = SPINNER[int(now * 10) % len(SPINNER)], palette.accent
+            size = len(self.streamed_input)
+            result = f"{size / 1000:.1f} kB" if size >= 1000 else ""
+            seconds = now - self.started_at if self.started_at and now - self.started_at >= 1 else 0
+        else:
+            mark, tone = ("✗", palette.error) if done.is_error or done.failed else ("✓", palette.success)
+            result, seconds = one_line(done.summary, max(8, width // 2)), done.seconds
+        clock = f" {duration(seconds):>6}" if seconds and width >= 50 else ""
+        name = one_line(self.name, 40)
+        room = max(0, width - cell_len(f"x {name}  {result}{clock}"))
+        subject = one_line(self.subject)
+        if cell_len(subject) > room > 0:
+            subject = set_cell_size(subject, room - 1) + "…"
+        return row(
+            (f"{mark} ", tone),
+            (name, palette.bold),
+            (f" {set_cell_size(subject, room)} ", None),
+            (result, tone if mark == "✗" else palette.muted),
+            (clock, palette.muted),
+            target=self,
+        )
+
+    def _body(self, width: int, palette: Palette) -> list[Line]:
+        done = self.finished
+        if self.opened:
+            return self._everything(width, palette)
+        if done is None:
+            live = [
+                line for block in self.inner[-LIVE_LINES:] for line in block.lines(width - 2, palette)[:1]
+            ]
+            live = [*islice(_drawn(self._current_views(LIVE_LINES), width - 2, palette), OPEN_LINES), *live]
+            return indent(live[-LIVE_LINES:], "│ ", "│ ", palette.faint)
+        if self.opened is not None:
+            return []
+        if done.is_error and not done.views and done.summary != "interrupted":
+            return wrap_plain(done.output[: ERROR_LINES * width], width, palette, palette.muted)[:ERROR_LINES]
+        return self._first(self._at_a_glance(width, palette), GLANCE_LINES, palette)
+
+    def _everything(self, width: int, palette: Palette) -> list[Line]:
+        """In the order that it happened, with a gap between the parts: the code, its calls, the result."""
+        views, inner = list(self._current_views()), self.inner
+        # A subagent's last words are its report, which is among the views.
+        if self.finished and inner and MarkdownView(getattr(inner[-1], "text", "")) in views:
+            inner = inner[:-1]
+        parts = [
+            self._first(_drawn([view], width, palette), OPEN_LINES, palette) for view in views[:OPEN_VIEWS]
+        ]
+        if len(views) > OPEN_VIEWS:
+            parts.append([row(("… open all of it", palette.muted), target=Whole(self))])
+        starts_with_code = bool(views) and isinstance(views[0], CodeView)
+        parts.insert(starts_with_code, [line for block in inner for line in block.lines(width, palette)])
+        is_cut = self._long_argument or self.subject not in self._headline(width + 2, palette).strip.text
+        if is_cut and not any(getattr(view, "code", None) == self._long_argument for view in views):
+            asked = (self._long_argument or self.subject)[: OPEN_LINES * width]
+            parts.insert(0, wrap_plain(asked, width, palette, palette.muted))
+        return [line for part in parts if part for line in (BLANK, *part)][1:]
+
+    def _at_a_glance(self, width: int, palette: Palette) -> Iterator[Line]:
+        for view in self.views:
+            if isinstance(view, TodoView):
+                yield from _drawn([view], width, palette)
+            elif isinstance(view, DiffView):
+                from workbench.widgets.rows.diffs import diff_lines
+
+                for file in view.files:
+                    headed = len(view.files) > 1 or file.path not in self.subject
+                    yield from diff_lines(file, max(width, 12), palette, glance=True, headed=headed)
+
+    def _current_views(self, last_lines: int = OPEN_LINES) -> Iterable[View]:
+        for view in self.views:
+            if self.finished is None and isinstance(view, TerminalView | TextView):
+                text = self._screen_of(view.pane) if isinstance(view, TerminalView) else view.text
+                view = TextView("\n".join(text.rstrip().rsplit("\n", last_lines)[-last_lines:]))
+            yield view
+
+    def _first(self, rows: Iterable[Line], most: int, palette: Palette) -> list[Line]:
+        lines = list(islice(rows, most + 1))
+        if len(lines) > most and self.opened:
+            lines[most:] = [row(("… open all of it", palette.muted), target=Whole(self))]
+        elif len(lines) > most:
+            lines[most:] = [row(("… more", palette.muted), target=self)]
+        return lines
+
+
+class Whole:
+    """The target that opens a long card in a window of its own."""
+
+    def __init__(self, card: ToolCard) -> None:
+        self.title, self.views = f"{card.name} {card.subject}", card.views
+
+
+class AnswerCard(ToolCard):
+    """What a slash command shows."""
+
+    dense = False
+
+    def __init__(self, title: str, views: tuple[View, ...]) -> None:
+        super().__init__(title, lambda _: "")
+        self.opened, self.finished, self.views = True, ToolFinished("", "", False), views
+
+    def _headline(self, width: int, palette: Palette) -> Line:
+        return row(
+            ("▾ " if self.opened else "▸ ", palette.accent), (one_line(self.name), palette.bold), target=self
+        )

@@ -1,0 +1,1 @@
+"""Turning text, code, diffs and Markdown into rows of styled text."""
