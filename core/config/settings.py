@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from workbench.core.config.locations import config_dir
-from workbench.core.errors import UsageError
+from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.workspace import textfile
 
 Approval = Literal["plan", "ask", "edits", "all"]
 Positive = Annotated[int, Meta(ge=1)]
@@ -103,14 +104,9 @@ def read_config_text(path: Path) -> str:
     if not path.is_file():
         return ""
     try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}.") from None
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n")
+        return textfile.with_lf(textfile.load(path).text)
+    except WorkbenchError as error:
+        raise UsageError(str(error)) from None
 
 
 def read_layer(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Telling how a file's bytes spell text."""
+"""Finds a file's encoding: a BOM, else UTF-8, else what the file declares, else chardet's guess."""
 
 import codecs
 import contextlib
@@ -13,11 +13,12 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_LEGACY = ("cp932", "euc_jp", "gb18030", "big5", "cp949", "cp1251", "koi8_r", "cp1253", "cp1255", "cp1256")
+_WIDE = ("utf-16-le", "utf-16-be")
+_LEGACY = (*(f"cp125{digit}" for digit in range(8)), "koi8_r", "cp932", "euc_jp", "gb18030", "big5", "cp949")
+# A few accented letters fit many code pages about equally well, and most such files are Windows-1252.
+_CLOSE_CONFIDENCE = 0.015
 _CONTROLS = bytes([*range(7), *range(14, 26), *range(28, 32)])
 _ASCII = bytes(range(128))
-# Bytes that Windows-1252 leaves undefined, and þ and ÿ, which are far more often damage than letters.
-_UNLIKELY_IN_1252 = b"\x81\x8d\x8f\x90\x9d\xfe\xff"
 _DECLARATION = re.compile(
     rb"""\A(?:[^\n]*\n)?[ \t]*(?:#|<\?xml)[^\n]*?coding[:=][ \t"']*([-\w]+)|<meta[^>]+charset=["']?([-\w]+)"""
 )
@@ -25,66 +26,52 @@ _DECLARATION = re.compile(
 
 def sniff(data: bytes) -> tuple[str, bytes] | None:
     """The encoding and the BOM, or None for binary data."""
-    head = data[:8192]
     for bom, encoding in _BOMS:
         if data.startswith(bom):
             return encoding, bom
-    if b"\0" in head:
-        if wide := _bare_utf16(head):
-            return wide, b""
-        return ("utf-8", b"") if _has_only_stray_nuls(head) else None
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError as error:
-        if len(head) - len(head.translate(None, _CONTROLS)) > max(2, len(head) // 20):
-            return None
-        return _not_quite_utf8(data, error.start), b""
-    return "utf-8", b""
-
-
-def _has_only_stray_nuls(head: bytes) -> bool:
-    """Exports and logs pick up a NUL here and there, and are text all the same."""
+    head = data[:8192]
     controls = len(head) - len(head.translate(None, _CONTROLS))
-    if b"\n" not in head or controls != head.count(0) or controls > max(1, len(head) // 100):
-        return False
-    return "\ufffd" not in head.decode(errors="replace")[:-1]
-
-
-def _bare_utf16(head: bytes) -> str | None:
-    for encoding, high in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if len(head) >= 4 and high.count(0) > len(high) // 2:
-            text = head[: len(head) // 2 * 2].decode(encoding, "replace")
-            if not re.search("[\0-\x06\x0e-\x19]", text):
-                return encoding
-    return None
-
-
-def _not_quite_utf8(data: bytes, first_fault: int) -> str:
-    start = max(data.rfind(b"\n", 0, first_fault) + 1, first_fault - 1024)
-    sample = data[start : start + SAMPLE_BYTES]
-    if len(sample) == SAMPLE_BYTES:
-        sample = sample.rpartition(b"\n")[0] or sample
+    if b"\0" in head:
+        # Exports and logs pick up a NUL here and there, and are text all the same.
+        few_nuls = b"\n" in head and controls == head.count(0) <= max(1, len(head) // 100)
+        if few_nuls and "\ufffd" not in head.decode(errors="replace")[:-1]:
+            return "utf-8", b""
+        guess = _guess(head, _WIDE)
+        return (guess, b"") if guess in _WIDE else None
+    undecodable = len(data) - len(data.decode("utf-8", "ignore").encode())
+    if not undecodable:
+        return "utf-8", b""
+    if controls > max(2, len(head) // 20):
+        return None
+    sample = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())[:SAMPLE_BYTES]
     if declared := _declared(data[:1024], sample):
-        return declared
-    high = data.translate(None, _ASCII)
-    well_formed = len(data.decode("utf-8", "ignore").encode()) - (len(data) - len(high))
-    if well_formed * 2 >= len(high) or not high.translate(None, _UNLIKELY_IN_1252):
-        return "utf-8"
-    # Western text has an accent here and there. Other scripts come in runs of high bytes.
-    runs = re.findall(rb"(?:[\x80-\xff][\x80-\xff]|[\x81-\x9f][\x40-\x7e]){2,}[\x80-\xff]?", sample)
-    in_runs = len(b"".join(runs).translate(None, _ASCII))
-    if in_runs >= 6 and in_runs * 2 > len(sample.translate(None, _ASCII)):
-        from charset_normalizer import from_bytes
+        return declared, b""
+    # UTF-8 with a few damaged bytes is still UTF-8.
+    if undecodable * 2 <= len(data.translate(None, _ASCII)):
+        return "utf-8", b""
+    return _guess(sample, _LEGACY) or "utf-8", b""
 
-        if best := from_bytes(sample, cp_isolation=["cp1252", *_LEGACY]).best():
-            return best.encoding
-    return "cp1252"
+
+def _guess(sample: bytes, candidates: tuple[str, ...]) -> str | None:
+    import chardet
+
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        include_encodings=candidates,
+        compat_names=False,
+        no_match_encoding=None,
+    )
+    floor = guesses[0]["confidence"] - _CLOSE_CONFIDENCE
+    close = [guess["encoding"] for guess in guesses if guess["confidence"] >= floor]
+    return "cp1252" if "cp1252" in close else close[0]
 
 
 def _declared(head: bytes, sample: bytes) -> str | None:
     if match := _DECLARATION.search(head):
         with contextlib.suppress(LookupError, UnicodeError):
             name = codecs.lookup((match[1] or match[2]).decode()).name
-            if _ASCII.decode(name) == _ASCII.decode() and sample.decode(name):
+            # The sample may end inside a character.
+            if _ASCII.decode(name) == _ASCII.decode() and codecs.getincrementaldecoder(name)().decode(sample):
                 return name
     return None
