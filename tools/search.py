@@ -56,8 +56,11 @@ async def _search_place(
     arguments: SearchArguments, place: search_scope.Place, bench: Bench, matches: Matches
 ) -> None:
     options = [*_FORMAT, f"--max-columns={LINE_CHARACTERS}", "--max-columns-preview", "--engine=auto"]
-    options += ["--ignore-case"] * arguments.ignore_case + [f"--regexp={arguments.pattern}"]
-    options += ["--multiline"] * bool(re.search(r"\n|(?<!\\)\\n", arguments.pattern))
+    options.append(f"--regexp={arguments.pattern}")
+    if arguments.ignore_case:
+        options.append("--ignore-case")
+    if re.search(r"\n|(?<!\\)\\n", arguments.pattern):
+        options.append("--multiline")
     visible = None
     if arguments.glob and not place.file:
         options.append(place.glob_option(arguments.glob))
@@ -65,7 +68,7 @@ async def _search_place(
         visible = set(await listing.files_under(bench, place.folder))
     # ripgrep knows UTF-8 and UTF-16. Accented letters in Windows-1252 take a second pass.
     accented = any(character.encode("cp1252", "ignore") >= b"\x80" for character in arguments.pattern)
-    for encoding in ("auto", "windows-1252")[: 1 + accented]:
+    for encoding in ("auto", "windows-1252") if accented else ("auto",):
         command = [*options, f"--encoding={encoding}", "--", f"./{place.file}"]
         async with contextlib.aclosing(listing.run_ripgrep(bench, command, place.folder, b"\n")) as batches:
             async for batch in batches:

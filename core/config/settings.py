@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from workbench.core.config.locations import config_dir
 from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.plaintext import encodable
 from workbench.core.workspace import textfile
 
 Approval = Literal["plan", "ask", "edits", "all"]
@@ -100,11 +101,11 @@ def project_file(folder: Path) -> Path:
 
 
 def read_config_text(path: Path) -> str:
-    """A small settings or instructions file, however an editor saved it. Empty when absent."""
+    """The text of a settings or instructions file, with LF line ends. Empty if the file is absent."""
     if not path.is_file():
         return ""
     try:
-        return textfile.with_lf(textfile.load(path).text)
+        return encodable(textfile.with_lf(textfile.load(path).text))
     except WorkbenchError as error:
         raise UsageError(str(error)) from None
 

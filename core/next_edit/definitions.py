@@ -79,7 +79,7 @@ class Definitions:
             self._looking.cancel()
 
     async def used_by(self, snapshot: Snapshot) -> list[Definition]:
-        """What is found in time. A slow look-up goes on, so that a later request has it from the cache."""
+        """The definitions found in time. A slow look-up continues, and is cached for a later request."""
         if time.monotonic() > self._stale_at:
             self._known, self._stale_at = {}, time.monotonic() + FRESH_SECONDS
         deadline = time.monotonic() + self._wait

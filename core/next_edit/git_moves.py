@@ -60,7 +60,7 @@ class GitMoves:
         self._file_changed = time.monotonic()
 
     def happened(self) -> bool:
-        """Since the last call. A commit, an add or a fetch leaves the files alone and does not count."""
+        """Whether git changed the files since the last call. A commit, add or fetch does not count."""
         traces, size, index = self._look(), _stamp(self._reflog)[1], _stamp(self._folder / "index")
         if index != self._index:
             self._index_changed = time.monotonic()

@@ -31,7 +31,7 @@ def instructions() -> str:
 
 
 def may_send(snapshot: Snapshot) -> bool:
-    """Not a secret, and a region that the model could give back exactly."""
+    """Whether the file holds no secret and the model could repeat its region exactly."""
     region = snapshot.region
     if len(region) > REGION_CHARACTERS or TAG.search(region) or redact(encodable(region)) != region:
         return False
@@ -43,7 +43,7 @@ def _part(name: str, text: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Outside text cannot open or close a part."""
+    """Escape the prompt's own tags in text from a file."""
     return TAG.sub(lambda tag: tag[0].replace("|", "¦"), redact(encodable(text)))
 
 

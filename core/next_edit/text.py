@@ -71,5 +71,5 @@ class Snapshot(NamedTuple):
 
     @property
     def cursor_offset(self) -> int:
-        """Within the region."""
+        """The cursor's position, counted from the start of the region."""
         return sum(len(line) + 1 for line in self.lines[self.rows.start : self.cursor[0]]) + self.cursor[1]

@@ -78,7 +78,7 @@ class StreamedLines:
                 if number >= first:
                     line += part[max(keep.start - column, 0) : max(keep.stop - column, 0)]
                     column += len(part)
-        self.total = number - (not unfinished)
+        self.total = number if unfinished else number - 1
         if unfinished and number >= first:
             yield line
 
@@ -132,8 +132,10 @@ class Excerpt:
 
     @property
     def text(self) -> str:
-        more = [f"[Cut to fit. For the rest, read {self.name}:{selectors.spell(self.rest[:40])}]"]
-        return "\n".join(self.rows + more * bool(self.rest))
+        if not self.rest:
+            return "\n".join(self.rows)
+        more = f"[Cut to fit. For the rest, read {self.name}:{selectors.spell(self.rest[:40])}]"
+        return "\n".join([*self.rows, more])
 
     @property
     def summary(self) -> str:
@@ -179,7 +181,7 @@ def listing(heading: str, excerpt: Excerpt, *notes: str) -> Page:
 
 
 def prose(name: str, text: str, suffix: str, *, markdown: bool = True) -> Page:
-    """Text that is not a file's own, so it has no tag and no numbers. Line selectors still apply."""
+    """A page of generated text, without a tag or line numbers. Line selectors still apply."""
     excerpt = select(name, HeldLines(split_lines(text)), selectors.parse(suffix, name), numbered=False)
     shown = excerpt.text or f"{name} holds no text."
     return Page(shown, excerpt.summary, (MarkdownView(encodable(shown)),) if markdown else ())

@@ -38,7 +38,7 @@ class Notebook:
 
     @classmethod
     def parse(cls, file: TextFile) -> "Notebook | None":
-        """None for anything but a sound notebook, which is then shown as the text that it is."""
+        """The notebook in a file, or None if it is not a valid one."""
         try:
             document = json.loads(file.text)
             if isinstance(document["cells"], list) and all(

@@ -12,7 +12,7 @@ PAGE_CHARACTERS = RESULT_LIMIT - 2000
 
 @dataclass(frozen=True)
 class Page:
-    """A tool's result, without the imports that would slow a worker's start."""
+    """Like a tool's `Result`, but quick to import in a worker."""
 
     text: str
     summary: str = ""
@@ -26,7 +26,7 @@ def table_row(cells: Iterable[str]) -> str:
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header."""
+    """A Markdown table whose header is the first row."""
     width = max(map(len, rows), default=0)
     if not width:
         return ""

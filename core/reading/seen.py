@@ -33,11 +33,11 @@ class Clip:
 
 
 def digest_of(source: Source) -> str:
-    return hashlib.sha256(source.data + b"cells" * source.cells).hexdigest()
+    return hashlib.sha256(source.data + (b"cells" if source.cells else b"")).hexdigest()
 
 
 class Seen:
-    """A tag only finds a version here. Versions are compared by their whole digest, never by tag."""
+    """The versions shown, by path and tag. Tags are short, so versions are compared by their digest."""
 
     def __init__(self) -> None:
         self.clips: dict[str, Clip] = {}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count
 
 END = 10**15
 MAX_SELECTOR_SPLITS = 64
@@ -35,7 +36,7 @@ class Selection:
 
 
 def past_the_end(name: str, total: int, unit: str = "line") -> WorkbenchError:
-    return WorkbenchError(f"{name} has only {total:,} {unit}{'s' * (total != 1)}.")
+    return WorkbenchError(f"{name} has only {count(total, unit)}.")
 
 
 def merge(spans: Iterable[Span]) -> list[Span]:
@@ -84,7 +85,7 @@ def _span(text: str) -> Span:
 
 
 def split(text: str, exists: Callable[[str], bool]) -> tuple[str, str] | None:
-    """The longest start of `text` that names something, and the rest. So a real name beats a selector."""
+    """Split `text` into the longest prefix that names a file, and the selector after it."""
     cuts = [match.start() for match in re.finditer("[:?]", text)][:MAX_SELECTOR_SPLITS]
     for cut in (len(text), *reversed(cuts)):
         if cut and exists(text[:cut]):

@@ -62,7 +62,7 @@ def is_link(roots: Roots, given: str) -> bool:
 
 
 def display_name(roots: Roots, given: str) -> str:
-    """A link keeps its own name, so that nothing meant for the link is aimed at its target."""
+    """The path to show. A symbolic link is shown under its own name, not its target's."""
     if is_link(roots, given):
         return roots.show(roots.resolve(Path(given).parent) / Path(given).name)
     return roots.show(roots.resolve(given))

@@ -49,7 +49,7 @@ def locate(text: str, roots: Roots) -> FileTarget | WebTarget | ResourceTarget:
 
 
 def host_of(url: str) -> str:
-    """What an approval covers. A port that is spelled out is a part of it."""
+    """The host that an approval covers, with the port if the URL gives one."""
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and not re.search(r"[\\\s]", parts.netloc):

@@ -17,7 +17,7 @@ MAX_DIFF_LINE_CHARACTERS = 2000
 
 @dataclass(frozen=True)
 class Change:
-    """None means that the file is absent. `before` is what the caller saw: anything else on disk refuses."""
+    """None means an absent file. The write is refused unless the disk still holds `before`."""
 
     path: Path
     before: bytes | None
@@ -93,4 +93,6 @@ def _unified(old: list[str], new: list[str], found: list[Difference]) -> Iterato
 
 
 def _span(start: int, stop: int) -> str:
-    return f"{start + (stop > start)},{stop - start}"
+    # In a hunk header, an empty range names the line before it.
+    first = start + 1 if stop > start else start
+    return f"{first},{stop - start}"

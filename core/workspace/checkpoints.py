@@ -75,7 +75,7 @@ Entry = Format | Wrote | Ran | Retracted | Undone
 
 @dataclass(frozen=True)
 class History:
-    """What happened from some turn on."""
+    """The writes and commands of a turn and of all later ones."""
 
     # For each file, its unbroken runs of writes. More than one means that someone else wrote in between.
     files: dict[Path, list[Change]]
@@ -97,7 +97,7 @@ class Checkpoints:
         self._turn = turn
 
     def note_command(self, text: str) -> None:
-        """Something ran whose effects an undo cannot take back."""
+        """Record that a command ran, since an undo cannot take back its effects."""
         try:
             self._append(Ran(self._turn, one_line(redact(text))), sync=False)
         except OSError:
@@ -118,7 +118,7 @@ class Checkpoints:
         self._append(Undone(turn))
 
     def keep(self, data: bytes) -> Path:
-        """Store one version of a file, and say where."""
+        """Store one version of a file, and return its path."""
         path = state_dir("checkpoints", self._name) / hashlib.sha256(data).hexdigest()
         if not path.exists():
             replace_file(path, data)
@@ -133,7 +133,7 @@ class Checkpoints:
         return list(dict.fromkeys(_unquote(file.path) for write in writes for file in write.files))
 
     def last_turn(self) -> int | None:
-        """The latest turn whose writes still stand."""
+        """The latest turn with writes that have not been undone."""
         return max((write.turn for write in self._standing()[0]), default=None)
 
     def since(self, turn: int) -> History:

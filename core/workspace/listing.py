@@ -79,12 +79,12 @@ async def files_under(bench: "Bench", folder: Path, *options: str) -> list[str]:
 
 
 def prefix_of(bench: "Bench", folder: Path) -> str:
-    """What goes before a name under `folder` to spell it as `roots.show` does."""
+    """The prefix that turns a name under `folder` into the path that `roots.show` gives."""
     return "" if folder == bench.roots.cwd else bench.roots.show(folder).rstrip("/") + "/"
 
 
 def spelled(bench: "Bench", prefix: str, name: str) -> str:
-    """An added root may hold the working directory, whose files stay relative."""
+    """A file's path as it is shown: relative inside the working directory, even under another root."""
     return (prefix + name).removeprefix(bench.roots.all[0].path + "/")
 
 
@@ -99,7 +99,7 @@ async def list_files(bench: "Bench") -> list[str]:
 
 
 def short_tree(root: Path) -> str:
-    """A sketch of a project for the system prompt. It blocks, for about `TREE_SECONDS` at worst."""
+    """An outline of a project's files for the system prompt. Blocks for `TREE_SECONDS` at most."""
     names, whole = _walk_briefly(root, TREE_SECONDS * 0.7)
     if not whole:
         names = _walk_briefly(root, TREE_SECONDS * 0.3, "--max-depth=2")[0]
@@ -120,7 +120,9 @@ def short_tree(root: Path) -> str:
             break
     while len("\n".join(lines)) > TREE_CHARACTERS:
         lines.pop()
-    return "\n".join(lines + [f"… and {len(tops) - len(lines):,} more"] * (len(lines) < len(tops)))
+    if len(lines) < len(tops):
+        lines.append(f"… and {len(tops) - len(lines):,} more")
+    return "\n".join(lines)
 
 
 def _folders_first(name: str) -> tuple[bool, bool, str]:
@@ -130,12 +132,14 @@ def _folders_first(name: str) -> tuple[bool, bool, str]:
 def _tree_line(top: str, children: set[str], files: int, width: int) -> str:
     line = f"{top} ({count(files, 'file')})" if files and top.endswith("/") else top
     if width and top.endswith("/"):
-        line += ": " + " ".join(sorted(children, key=_folders_first)[:width]) + " …" * (len(children) > width)
+        line += ": " + " ".join(sorted(children, key=_folders_first)[:width])
+        if len(children) > width:
+            line += " …"
     return one_line(line)
 
 
 def _walk_briefly(root: Path, seconds: float, *options: str) -> tuple[list[str], bool]:
-    """The names found in time, and whether they are all."""
+    """The file names found within the time limit, and whether the list is complete."""
     try:
         command = [*ripgrep(), "--files", "--null", *options]
         output = subprocess.run(

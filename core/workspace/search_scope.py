@@ -18,10 +18,10 @@ class Place:
     file: str = ""
 
     def glob_option(self, glob: str) -> str:
-        """A glob may spell the folder's own path, as results do."""
+        """ripgrep's option for a glob, which may start with the folder's path as results show it."""
         if "\0" in glob:
             raise WorkbenchError("A glob cannot hold a NUL character.")
-        negation = "!" * glob.startswith("!")
+        negation = "!" if glob.startswith("!") else ""
         glob = glob.removeprefix("!")
         for start in filter(None, ("./", f"{self.folder}/", self.prefix)):
             if glob.startswith(start):

@@ -134,7 +134,7 @@ class TextFile:
 
 
 def _kept_apart(lines: list[str]) -> list[str]:
-    """A lone CR and the LF of an empty line after it would read as one CRLF."""
+    """End an empty line with CRLF after a lone CR, as CR and LF together would be one line end."""
     return ["\r\n" if line == "\n" and last.endswith("\r") else line for last, line in pairwise(["", *lines])]
 
 

@@ -18,7 +18,7 @@ MAX_COMPARED_BYTES = 256_000_000
 
 @dataclass(frozen=True)
 class Reversal:
-    """The way back to how the files were before `turn`."""
+    """The changes that restore the files to their state before `turn`."""
 
     turn: int
     clean: list[Change]
@@ -31,7 +31,7 @@ class Reversal:
 
 
 def plan_reversal(writer: Writer, turn: int) -> Reversal:
-    """Reads the disk, and changes nothing."""
+    """Work out what an undo would change. Writes nothing."""
     history = writer.checkpoints.since(turn)
     reversal = Reversal(turn, [], [], [], history.folders, history.commands)
     for path, runs in history.files.items():
@@ -48,7 +48,7 @@ def plan_reversal(writer: Writer, turn: int) -> Reversal:
 
 
 async def carry_out(writer: Writer, reversal: Reversal, *, overwrite: bool) -> dict[Path, Path]:
-    """Restores all the files or none. Says where each overwritten, contested version was kept."""
+    """Restore all the files or none. Returns where each version that others had changed was saved."""
     contested = reversal.contested if overwrite else []
     copies = {
         change.path: await asyncio.to_thread(writer.checkpoints.keep, change.before)
@@ -62,7 +62,7 @@ async def carry_out(writer: Writer, reversal: Reversal, *, overwrite: bool) -> d
 
 
 def written_so_far(writer: Writer) -> DiffView:
-    """The conversation's own writes, without what others wrote before, between or after them."""
+    """A diff of the conversation's own writes, leaving out changes that others made."""
     files = []
     for path, runs in writer.checkpoints.since(0).files.items():
         try:
@@ -70,7 +70,7 @@ def written_so_far(writer: Writer) -> DiffView:
         except WorkbenchError:
             stale = True
         for file in writer.preview(runs).files:
-            notes = (file.note, "changed by something else since" * stale)
+            notes = (file.note, "changed by something else since" if stale else "")
             files.append(replace(file, note="; ".join(filter(None, notes))))
     return DiffView(tuple(files))
 

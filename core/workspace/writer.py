@@ -125,7 +125,7 @@ class Writer:
                 ) from error
 
     def _verified(self, change: Change) -> Change:
-        """The change with its file's mode, if the disk is still as the caller saw it."""
+        """Check that the file is still as the caller saw it, and return the change with its mode."""
         name = self._roots.show(change.path)
         if not _holds(change.path, change.before, name):
             state = "already exists" if change.before is None else "changed on disk meanwhile"
@@ -136,7 +136,7 @@ class Writer:
         return replace(change, mode=stat.S_IMODE(source.stat().st_mode)) if source else change
 
     def _roll_back(self, done: list[Change]) -> str:
-        """Returns the names of the files that would not go back."""
+        """Undo the changes made so far. Returns the names of the files that could not be restored."""
         stuck = []
         for change in reversed(done):
             try:

@@ -10,6 +10,7 @@ from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PageTimeout
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.images import fitted
 from workbench.core.key_names import chord
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
@@ -21,7 +22,6 @@ from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.targets import find
 from workbench.tools.browser.tools import BrowserArguments
-from workbench.tools.read.images import fitted
 
 # How much of the page follows an action. `observe` gives more.
 GLANCE_CHARACTERS = 6000

@@ -77,8 +77,9 @@ def _anchor(path: Path, section: Section, roots: Roots, seen: Seen, budget: int)
     unseen = _unseen(section.operations, version, len(tagged.lines))
     if current and unseen:
         lines = show(seen, path, source, unseen, budget, wide=True)
+        noun = "line" if unseen[0][0] == unseen[-1][1] else "lines"
         raise WorkbenchError(
-            f"You had not seen line{'s' * (unseen[0][0] != unseen[-1][1])} {spell(unseen[:20])} of {name}. "
+            f"You had not seen {noun} {spell(unseen[:20])} of {name}. "
             f"Check them, then send the patch again (for a line that is cut, use replace):\n{lines}"
         )
     if current:
@@ -108,7 +109,7 @@ def _around(operation: Operation, shift: int = 0) -> Span:
 
 
 def _touched(operation: Operation, total: int) -> range:
-    """The numbers of the lines it rests on. `>0` and `<` one past the end rest on the line beside them."""
+    """The numbers of the lines that an operation depends on. At a file's edge, the nearest line."""
     return range(max(1, min(operation.first, total)), min(max(operation.last, 1), total) + 1)
 
 

@@ -41,7 +41,8 @@ def find(file: TextFile, old: str, new: str) -> Found:
 
 def _loose(line: str) -> str:
     """Any gap between words matches any other. Indentation, and gaps inside quotes, must be as given."""
-    return re.escape(_indent(line)) * bool(line.strip()) + r"[ \t]+".join(map(re.escape, _words(line)))
+    indent = re.escape(_indent(line)) if line.strip() else ""
+    return indent + r"[ \t]+".join(map(re.escape, _words(line)))
 
 
 def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
@@ -53,7 +54,8 @@ def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
     while match := search(text, at):
         line += len(_ANY_BREAK.findall(text, counted, match.start()))
         ends = _ANY_BREAK.findall(match[0])
-        places.append((line, line + len(ends) - match[0].endswith(("\r", "\n"))))
+        last = line + len(ends)
+        places.append((line, last - 1 if match[0].endswith(("\r", "\n")) else last))
         counted, at = match.start(), match.start() + 1
         if match.start() >= done:
             ends = ends or file.ends_for(line - 1, line, 1)

@@ -31,7 +31,7 @@ class Operation:
     def replaced(self) -> tuple[int, int]:
         """As a slice of the file's lines."""
         if self.side:
-            place = self.first - (self.side == "<")
+            place = self.first - 1 if self.side == "<" else self.first
             return place, place
         return self.first - 1, self.last
 

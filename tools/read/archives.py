@@ -109,9 +109,8 @@ def _tar_members(archive: tarfile.TarFile, content: Content) -> Iterator[Member]
             )
         if not entry.isdir():
             other = f"a link to {entry.linkname}" if entry.linkname else "a special file"
-            yield Member(
-                entry.name, entry.size, partial(archive.extractfile, entry), other * (not entry.isfile())
-            )
+            opener = partial(archive.extractfile, entry)
+            yield Member(entry.name, entry.size, opener, "" if entry.isfile() else other)
 
 
 def _escapes(name: str) -> bool:

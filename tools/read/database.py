@@ -73,7 +73,7 @@ def _overview(database: sqlite3.Connection, tables: dict[str, str], name: str) -
 
 
 def _first_column(database: sqlite3.Connection, query: str, *values: str) -> str:
-    """One table that is slow, or needs a missing extension, must not hide the others."""
+    """A query's first column as text. A slow or unreadable table does not fail the whole listing."""
     try:
         return ", ".join(str(row[0]) for row in database.execute(query, values))
     except sqlite3.OperationalError:

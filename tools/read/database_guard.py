@@ -67,7 +67,7 @@ def connect(content: Content) -> sqlite3.Connection:
 
 
 def _open(path: Path, in_wal_mode: bool) -> sqlite3.Connection:
-    """Even a read-only connection leaves `-wal` and `-shm` files behind, unless it is kept from them."""
+    """Choose how to open a database so that no `-wal` or `-shm` file is left behind."""
     has_log, shared = (Path(f"{path}-{end}").exists() for end in ("wal", "shm"))
     alone = in_wal_mode and not (has_log and shared)
     options = "" if not alone else "&vfs=unix-none" if has_log else "&immutable=1"

@@ -93,4 +93,4 @@ def _interior(body: "SgNode") -> Span:
     before = body.prev()
     shares_a_line = before is not None and before.range().end.line + 1 == first
     documented = body.text().startswith(('"""', "'''"))
-    return first + (shares_a_line or documented), last
+    return (first + 1 if shares_a_line or documented else first), last

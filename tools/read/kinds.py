@@ -34,8 +34,8 @@ def kind_of(head: bytes) -> str | None:
     return next((kind for kind, start in signatures if re.match(start, head, re.DOTALL)), None)
 
 
-def broken_promise(name: str) -> str:
-    """For a file of no known kind: a sentence, if its name says that it should be of one."""
+def wrong_extension(name: str) -> str:
+    """A warning if the file's extension names a format that its bytes are not in."""
     for kind, suffixes in _PROMISES.items():
         if name.lower().endswith(tuple(suffixes.split())):
             return f"It is named like {kind}, but is damaged or something else."

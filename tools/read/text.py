@@ -23,7 +23,7 @@ def encoding_of(head: bytes, name: str, size: int) -> tuple[str, bytes]:
     )
     if found is None:
         raise NotText(
-            f"{name} is a binary file ({show_size(size)}), not text. {kinds.broken_promise(name)}".strip()
+            f"{name} is a binary file ({show_size(size)}), not text. {kinds.wrong_extension(name)}".strip()
         )
     return found
 
@@ -44,7 +44,7 @@ def held(
         edges = [0, *(edge for fold in folds for edge in fold), len(source.lines) + 1]
         selection = Selection(tuple((a + 1, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True)))
     excerpt = lines.select(name, lines.HeldLines(source.lines), selection, asides=source.asides)
-    notes = [f"[{promise}]"] if (promise := kinds.broken_promise(name)) else []
+    notes = [f"[{warning}]"] if (warning := kinds.wrong_extension(name)) else []
     if is_notebook(name) and not (source.cells or selection.raw):
         notes.append("[This is not a valid notebook, so it is shown as plain text.]")
     if folds:

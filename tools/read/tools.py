@@ -1,4 +1,4 @@
-"""`read`: the one door to files, documents, databases, archives, pages and saved output."""
+"""`read`: opens files, documents, databases, archives, pages and saved output."""
 
 import asyncio
 from typing import TYPE_CHECKING

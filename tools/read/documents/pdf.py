@@ -12,6 +12,7 @@ from typing import Any
 from pypdf import PageObject, PdfReader
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.images import fitted
 from workbench.core.reading.page import Page
 from workbench.tools.read.content import Content
 from workbench.tools.read.documents import pdf_tables
@@ -43,15 +44,15 @@ def read(content: Content) -> Page:
 
 
 def _scan(reader: PdfReader, name: str, numbers: list[int]) -> Page:
-    from workbench.tools.read import images
 
     where = "" if len(numbers) == len(reader.pages) else " on those pages"
     page = Page(f"{name} has no text{where}: it is probably a scan, and there is no OCR here.", "no text")
     with contextlib.suppress(Exception):
         pictures = [each.image for each in reader.pages[numbers[0] - 1].images if each.image]
-        view = images.fitted(max(pictures, key=lambda picture: picture.width * picture.height))
-        others = f" For another of its {len(reader.pages):,} pages, read {name}:NUMBER."
-        text = f"{page.text} The picture on page {numbers[0]} follows.{others * (len(reader.pages) > 1)}"
+        view = fitted(max(pictures, key=lambda picture: picture.width * picture.height))
+        text = f"{page.text} The picture on page {numbers[0]} follows."
+        if len(reader.pages) > 1:
+            text += f" For another of its {len(reader.pages):,} pages, read {name}:NUMBER."
         return replace(page, text=text, images=(view,))
     return page
 
@@ -76,7 +77,7 @@ def _text_of(page: PageObject, *, raw: bool) -> str:
 
 
 def _superscripts_marked(text: str, pieces: list[tuple[str, float]]) -> str:
-    """Unmarked, a footnote's number or an exponent would read as one more digit of the number before it."""
+    """Put `^` before a raised digit, which would otherwise read as part of the number before it."""
     plain = "".join(piece for piece, _ in pieces)
     raised, at = set[int](), 0
     for (before, size), (piece, small) in pairwise(each for each in pieces if each[0]):
@@ -88,7 +89,7 @@ def _superscripts_marked(text: str, pieces: list[tuple[str, float]]) -> str:
     # Tables are laid out anew, so each number is found by its digits, and by its rank among its twins.
     spellings: dict[str, list[str]] = {}
     for number in _NUMBER.finditer(plain):
-        spelled = "".join("^" * (at in raised) + plain[at] for at in range(*number.span()))
+        spelled = "".join(f"^{plain[at]}" if at in raised else plain[at] for at in range(*number.span()))
         spellings.setdefault(number[0], []).append(spelled)
     return _NUMBER.sub(lambda number: (spellings.get(number[0]) or [number[0]]).pop(0), text)
 

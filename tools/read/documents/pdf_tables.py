@@ -16,7 +16,7 @@ Row = list[re.Match[str]]
 
 
 def restored(plain: str, layout: str) -> str:
-    """A table replaces only a stretch with the very same characters, so no text is lost or doubled."""
+    """Put each table in place of the plain text that has exactly the same characters."""
     places = [at for at, character in enumerate(plain) if not character.isspace()]
     packed = "".join(plain[at] for at in places)
     tables: list[tuple[int, int, str]] = []
@@ -52,7 +52,7 @@ def _is_prose(rows: list[Row]) -> bool:
 
 
 def _locate(rows: list[Row], packed: str, taken: list[tuple[int, int, str]]) -> tuple[int, int] | None:
-    """Cells may be drawn in any order, but a table is drawn in one go."""
+    """Find a table's span in the plain text, where its cells are adjacent but in any order."""
     wanted = "".join("".join(row[0].string.split()) for row in rows)
     characters = Counter(wanted)
     for match in re.finditer(re.escape("".join(rows[0][0][0].split())), packed):

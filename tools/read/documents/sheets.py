@@ -84,7 +84,7 @@ def _rows(workbook: CalamineWorkbook, name: str, content: Content) -> dict[int, 
 
 
 def _uncomputed(sheet: str, content: Content) -> dict[tuple[int, int], str]:
-    """A workbook that a script wrote has formulas with no stored value, which would look like empty cells."""
+    """Find the formulas that have no stored value, as in a workbook that a script wrote."""
     if content.kind != "zip" or _WORKBOOK not in (package := Package(content.file)).names:
         return {}
     entry = next(each for each in package.xml(_WORKBOOK).iter("sheet") if each.get("name") == sheet)

@@ -102,4 +102,5 @@ def _chart(chart: Element) -> str:
         [label, *(rows[at, label].get(n, "") for n in range(len(header) - 1))] for at, label in sorted(rows)
     ]
     titles = ", ".join(filter(None, (" ".join(_text(title, {}).split()) for title in chart.iter("title"))))
-    return f"### Chart{': ' * bool(titles)}{titles}\n\n{markdown_table([header, *table])}"
+    heading = f"Chart: {titles}" if titles else "Chart"
+    return f"### {heading}\n\n{markdown_table([header, *table])}"

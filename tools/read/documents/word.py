@@ -115,6 +115,6 @@ class _Document:
 
 
 def _nearest(parent: Element, tag: str) -> Iterator[Element]:
-    """Through wrappers such as content controls, but not into nested tables."""
+    """Find children by tag, looking inside content controls but not inside nested tables."""
     for child in parent:
         yield from [child] if child.tag == tag else _nearest(child, tag)

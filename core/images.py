@@ -1,0 +1,34 @@
+"""Scaling and encoding pictures to the size and format that models accept."""
+
+import base64
+import io
+
+from PIL import Image, ImageOps
+
+from workbench.core.views import ImageView
+
+MAX_PIXELS = 100_000_000
+# The service scales anything larger down to this itself.
+LONGEST_SIDE = 1568
+SENT_BYTES = 1_000_000
+
+
+def fitted(image: Image.Image) -> ImageView:
+    image.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):
+        image = image.convert("I").point(lambda value: value / 256)
+    grey = image.mode in ("1", "L")
+    image = image.convert("RGBA" if image.has_transparency_data else "L" if grey else "RGB")
+    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    image.save(saved := io.BytesIO(), "PNG", compress_level=1)
+    if saved.tell() <= SENT_BYTES:
+        return image_view("PNG", saved.getvalue())
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image if image.mode == "RGBA" else None)
+    flat.save(saved := io.BytesIO(), "JPEG", quality=80)
+    return image_view("JPEG", saved.getvalue())
+
+
+def image_view(kind: str, data: bytes) -> ImageView:
+    return ImageView(f"image/{kind.lower()}", base64.b64encode(data).decode())
