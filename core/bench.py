@@ -1,7 +1,5 @@
-"""The bench: everything that agents, tools and widgets share in one running Workbench."""
+"""The bench: one conversation's own state, and its way to the workspace and the process around it."""
 
-import asyncio
-import logging
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -9,23 +7,27 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from workbench.core.bus import Bus
 from workbench.core.config import settings
+from workbench.core.config.settings import Settings
 from workbench.core.config.trust import record_trust, recorded_trust
 from workbench.core.errors import UsageError, explain
-from workbench.core.events import Failed, RootsChanged, SettingChanged
-from workbench.core.processes.children import Processes
+from workbench.core.events import Failed
 from workbench.core.questions import Questions
-from workbench.core.workspace.roots import Roots
+from workbench.core.scopes import Host, Workspace, close_services
 
 if TYPE_CHECKING:
     from workbench.core.probes.buffer import ProbeBuffer
     from workbench.core.terminal.panes import Panes
     from workbench.core.workspace.writer import Writer
 
-log = logging.getLogger(__name__)
+# A change to one of these holds for the conversation that made it, and not for the others that are open.
+CONVERSATION_SETTINGS = frozenset({"approval", "effort", "model", "provider", "spending_limit"})
 
 
 class Service(Protocol):
-    """An engine that starts on first use and ends with the bench: language servers, the browser."""
+    """An engine that starts on first use, such as the debugger or the browser.
+
+    Each conversation has its own, unless the class sets `scope` to "workspace" or "process".
+    """
 
     def __init__(self, bench: "Bench") -> None: ...
 
@@ -36,11 +38,28 @@ S = TypeVar("S", bound=Service)
 
 
 class Bench:
-    def __init__(self, cwd: Path, overrides: dict[str, Any] | None = None, *, trust: bool = False) -> None:
-        self.bus = Bus()
-        self.roots = Roots(cwd, self.bus)
-        self.processes = Processes()
-        self.questions = Questions(self.bus)
+    def __init__(
+        self,
+        cwd: Path,
+        overrides: dict[str, Any] | None = None,
+        *,
+        trust: bool = False,
+        host: Host | None = None,
+    ) -> None:
+        """Benches with the same `host` and `cwd` share a workspace. With a `host`, `overrides` are this
+        conversation's alone."""
+        self.host = host or Host(overrides)
+        if trust:
+            self.host.trust[cwd.resolve()] = True
+        workspace = self.host.workspace(cwd)
+        self._join(workspace, Bus(workspace.bus), (overrides or {}) if host else {})
+        workspace.conversations.append(self)
+
+    def _join(self, workspace: Workspace, bus: Bus, overrides: dict[str, Any]) -> None:
+        self.workspace, self.bus = workspace, bus
+        self.roots = workspace.roots
+        self.processes = workspace.host.processes
+        self.questions = Questions(bus)
         # Scheme to reader, for `read agent://ID` and the like. A reader gets the ID and returns text.
         self.resources: dict[str, Callable[[str], str]] = {}
         # Each gives a fact that the model must not forget when its history is summarised, or "".
@@ -48,23 +67,29 @@ class Bench:
         # Raises once the spending limit is reached. Call it before any request to a model.
         self.check_spending: Callable[[], None] = lambda: None
         self._services: dict[type, Any] = {}
-        self._overrides = overrides or {}
-        self._trust: dict[Path, bool] = {self.roots.cwd: True} if trust else {}
-        self._asking_trust = asyncio.Lock()
-        self.reload_settings()
-        self.bus.subscribe(RootsChanged, lambda _: self._settings_changed("workspace"))
+        self._overrides = overrides
+        # The workspace's settings, and ours as built from them.
+        self._built: tuple[Settings, Settings] | None = None
 
-    @cached_property
+    @property
+    def settings(self) -> Settings:
+        shared = self.workspace.settings
+        if not self._overrides:
+            return shared
+        if self._built is None or self._built[0] is not shared:
+            self._built = (shared, self.workspace.settings_with(self._overrides))
+        return self._built[1]
+
+    @property
     def probes(self) -> "ProbeBuffer":
-        from workbench.core.probes.buffer import ProbeBuffer
-
-        return ProbeBuffer(self.bus, self.roots, self.settings.probes.buffer_size)
+        return self.workspace.probes
 
     @cached_property
     def writer(self) -> "Writer":
+        """Writes through the workspace's gate, into this conversation's checkpoints."""
         from workbench.core.workspace.writer import Writer
 
-        return Writer(self.roots, self.bus)
+        return Writer(self.roots, self.workspace.bus, self.workspace.write_gate)
 
     @cached_property
     def panes(self) -> "Panes":
@@ -73,36 +98,24 @@ class Bench:
         return self.service(Panes)
 
     def service(self, kind: type[S]) -> S:
-        if kind not in self._services:
-            self._services[kind] = kind(self)
-        found: S = self._services[kind]
+        scope = getattr(kind, "scope", "conversation")
+        services = {
+            "conversation": self._services,
+            "workspace": self.workspace.services,
+            "process": self.host.services,
+        }[scope]
+        if kind not in services:
+            services[kind] = kind(self if scope == "conversation" else self._shared_bench())
+        found: S = services[kind]
         return found
 
+    def _shared_bench(self) -> "Bench":
+        if self.workspace.shared_bench is None:
+            self.workspace.shared_bench = _SharedBench(self.workspace)
+        return self.workspace.shared_bench
+
     def reload_settings(self) -> None:
-        cwd = self.roots.cwd
-        self._user_layer = settings.read_layer(settings.user_file())
-        self._project_layer = (
-            cwd,
-            settings.project_layer(
-                cwd, trusted=settings.project_file(cwd).is_file() and self.is_trusted(cwd)
-            ),
-        )
-        self._combine_settings()
-
-    def _combine_settings(self) -> None:
-        folder, project = self._project_layer
-        layers = (self._user_layer, project if folder == self.roots.cwd else {}, self._overrides)
-        self.settings = settings.build(*layers)
-
-    def _settings_changed(self, key: str, *, quietly: bool = False) -> None:
-        """A file that was broken since the start counts as it last read, so the change still holds."""
-        try:
-            self.reload_settings()
-        except UsageError as error:
-            self._combine_settings()
-            if not quietly:
-                self.bus.publish(Failed(str(error)))
-        self.bus.publish(SettingChanged(key))
+        self.workspace.reload_settings()
 
     def change_setting(self, key: str, value: object, *, save: bool = True) -> bool:
         """Set a dotted key for this run and, with `save`, in the user's file. True if it was saved."""
@@ -114,38 +127,51 @@ class Bench:
             except (OSError, UsageError) as error:
                 save = False
                 self.bus.publish(Failed(f"`{key}` holds until you quit, but was not saved. {explain(error)}"))
-        if not (save and isinstance(value, list)):
+        if key in CONVERSATION_SETTINGS:
             self._overrides = settings.merged(self._overrides, change)
-        self._settings_changed(key, quietly=True)
+        elif not (save and isinstance(value, list)):
+            self.host.overrides = settings.merged(self.host.overrides, change)
+        self._built = None
+        self.host.settings_changed(key, quietly=True)
         return save
 
     def is_trusted(self, folder: Path) -> bool:
-        return self._trust.get(folder) or bool(recorded_trust(folder))
+        return self.host.is_trusted(folder)
 
     async def ask_trust(self, folder: Path, why: str) -> bool:
         """Whether a root is trusted, asking the user if they never said. `why` is what trust would allow."""
-        async with self._asking_trust:
-            if folder in self._trust or recorded_trust(folder) is not None or not self.questions.attended:
+        answers = self.host.trust
+        # A service of the workspace has no screen of its own, so it asks through a conversation.
+        attended = [each for each in (self, *self.workspace.conversations) if each.questions.attended]
+        async with self.host.asking_trust:
+            if folder in answers or recorded_trust(folder) is not None or not attended:
                 return self.is_trusted(folder)
-            self._trust[folder] = await self.questions.confirm(f"Trust {folder}? {why}")
+            answers[folder] = await attended[0].questions.confirm(f"Trust {folder}? {why}")
             try:
-                record_trust(folder, self._trust[folder])
+                record_trust(folder, answers[folder])
             except OSError as error:
                 self.bus.publish(
                     Failed(f"The answer holds until you quit, but was not saved. {explain(error)}")
                 )
-            self._settings_changed("trust")
-            return self._trust[folder]
+            self.host.settings_changed("trust")
+            return answers[folder]
 
     async def aclose(self) -> None:
+        """The last conversation to close takes its workspace with it."""
+        workspace = self.workspace
+        workspace.conversations = [other for other in workspace.conversations if other is not self]
         try:
-            while self._services:
-                _, service = self._services.popitem()
-                try:
-                    await asyncio.wait_for(service.aclose(), 5)
-                except Exception:
-                    log.exception("%s did not close cleanly", type(service).__name__)
+            await close_services(self._services)
         finally:
-            self.processes.end_all()
-            if "probes" in vars(self):
-                self.probes.close()
+            if workspace.conversations:
+                self.bus.detach()
+            else:
+                await workspace.aclose()
+
+
+class _SharedBench(Bench):
+    """What a workspace's services see: every conversation hears what they publish."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.host = workspace.host
+        self._join(workspace, workspace.bus, {})

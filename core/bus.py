@@ -11,7 +11,13 @@ log = logging.getLogger(__name__)
 
 
 class Bus:
-    def __init__(self) -> None:
+    """A conversation's bus has its workspace's for a parent. Each hears the other; siblings do not."""
+
+    def __init__(self, parent: "Bus | None" = None) -> None:
+        self._parent = parent
+        self._children: list[Bus] = []
+        if parent:
+            parent._children = [*parent._children, self]
         self._subscribers: list[tuple[type[Event], Callable[..., object]]] = []
 
     def subscribe(self, kind: type[E], handler: Callable[[E], object]) -> Callable[[], None]:
@@ -24,7 +30,18 @@ class Bus:
 
         return unsubscribe
 
+    def detach(self) -> None:
+        if self._parent:
+            self._parent._children = [other for other in self._parent._children if other is not self]
+            self._parent = None
+
     def publish(self, event: Event) -> None:
+        if self._parent:
+            self._parent._deliver(event)
+        for bus in (self, *self._children):
+            bus._deliver(event)
+
+    def _deliver(self, event: Event) -> None:
         for kind, handler in self._subscribers:
             if isinstance(event, kind):
                 try:

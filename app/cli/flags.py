@@ -41,7 +41,8 @@ def _project_folder(typed: str) -> Path:
     from difflib import get_close_matches
 
     hints = [f" Did you mean `workbench {name}`?" for name in get_close_matches(typed, SUBCOMMANDS, 1, 0.75)]
-    hints += [" To send it as a prompt, put -p before it."] * (" " in typed and "/" not in typed)
+    if " " in typed and "/" not in typed:
+        hints.append(" To send it as a prompt, put -p before it.")
     raise UsageError(f"{typed} does not exist.{''.join(hints[:1])}")
 
 
@@ -60,19 +61,3 @@ def build_bench(flags: argparse.Namespace) -> Bench:
     except WorkbenchError as error:
         raise UsageError(str(error)) from None
     return bench
-
-
-def add_configured_roots(bench: Bench) -> list[str]:
-    """Add the roots that the settings name. Returns a sentence for each that could not be added."""
-    workspace, problems = bench.settings.workspace, []
-    for folders, read_only in (
-        (workspace.additional_directories, False),
-        (workspace.read_only_directories, True),
-    ):
-        for folder in folders:
-            try:
-                if read_only or bench.roots.resolve(folder) not in bench.roots.paths:
-                    bench.roots.add(folder, read_only=read_only)
-            except WorkbenchError as error:
-                problems.append(f"A root in the settings was left out: {error}")
-    return problems

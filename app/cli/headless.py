@@ -12,18 +12,16 @@ from collections.abc import Sequence
 
 import msgspec
 
-from workbench.app.cli.flags import add_configured_roots
 from workbench.app.prompt.attachments import attach_mentions
+from workbench.app.runtime import Runtime
 from workbench.core import events
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.session import Session, Submission
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError
-from workbench.core.logs import start_logging
 from workbench.core.plaintext import printable
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.workspace import textfile
-from workbench.tools.registry import load_tools_gently
 
 EXIT_CODES = {"done": 0, "error": 1, "step_limit": 3, "interrupted": 130}
 PIPED_BYTES = 2_000_000
@@ -111,19 +109,12 @@ def run_headless(bench: Bench, conversation: Conversation | None, prompt: str, o
     piped = _piped_text(required=not prompt.strip())
     if not (prompt + piped).strip():
         raise UsageError("-p needs a prompt, as its argument or on standard input.")
-    start_logging()
-    return asyncio.run(
-        _one_turn(Session(bench, load_tools_gently, conversation), prompt, piped, output_format)
-    )
+    return asyncio.run(_one_turn(Runtime(bench, conversation), prompt, piped, output_format))
 
 
-async def _one_turn(session: Session, prompt: str, piped: str, output_format: str) -> int:
-    from workbench.core.probes.relay.frames import SERVER
-    from workbench.core.probes.relay.server import Relay
-    from workbench.tools.mcp.servers import McpServers
-    from workbench.tools.probes.inserting.inventory import Placed
-
-    bench, printer = session.bench, Printer(output_format, session)
+async def _one_turn(runtime: Runtime, prompt: str, piped: str, output_format: str) -> int:
+    bench, session = runtime.bench, runtime.session
+    printer = Printer(output_format, session)
     bench.bus.subscribe(events.Event, printer.hear)
     if output_format == "stream-json":
         bench.probes.watch(printer.print_probes)
@@ -134,16 +125,12 @@ async def _one_turn(session: Session, prompt: str, piped: str, output_format: st
             number, lambda: session.interrupt() if session.busy else this_task.cancel()
         )
     try:
-        for problem in add_configured_roots(bench):
-            bench.bus.publish(events.Notice(problem))
-        session.attach()
-        bench.service(Placed).recall()
-        await bench.service(Relay).start(SERVER)
-        dispatcher = await session.dispatcher()
+        for warning in await runtime.start():
+            bench.bus.publish(events.Notice(warning))
+        # There is only one turn, so here the tools of MCP servers are worth a short wait.
+        await runtime.connect_servers(wait=True)
         gc.freeze()
         gc.enable()
-        # There is only one turn, so here the tools of MCP servers are worth a short wait.
-        await bench.service(McpServers).start(dispatcher.tools, wait=True)
         attachments = await attach_mentions(prompt, session)
         text = "\n\n".join(part for part in (prompt, piped) if part.strip())
         return EXIT_CODES[(await session.submit(Submission(text, attachments))).reason]
@@ -151,6 +138,5 @@ async def _one_turn(session: Session, prompt: str, piped: str, output_format: st
         return EXIT_CODES["interrupted"]
     finally:
         with contextlib.suppress(asyncio.CancelledError):
-            await session.aclose()
-            await bench.aclose()
+            await runtime.aclose()
         bench.processes.end_all()

@@ -12,17 +12,16 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from workbench.app.prompt.submitting import Prompting
+from workbench.app.runtime import Runtime
 from workbench.app.screen.actions import Actions
 from workbench.app.screen.keymap import Keymap
 from workbench.app.screen.layout import PaneLayout
 from workbench.app.screen.themes import apply_theme
 from workbench.core.agent.conversation import Conversation
-from workbench.core.agent.session import Session
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.logs import record_crash
 from workbench.core.views import Location, View
-from workbench.tools.registry import load_tools_gently
 from workbench.widgets.chat.blocks import NoticeBlock
 from workbench.widgets.chat.feed import ChatFeed
 from workbench.widgets.chat.pane import Chat
@@ -77,7 +76,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             self._filters.append(NoColor())
             self.add_class("no-colour")
         self.bench, self.opening = bench, opening
-        self.session = Session(bench, load_tools_gently, conversation)
+        self.runtime = Runtime(bench, conversation)
+        self.session = self.runtime.session
         self.keymap = Keymap(bench.settings.keys)
         self.actions, self.prompting = Actions(self), Prompting(self)
         # Set once prompts can be taken, and once all that loads in the background has loaded.
@@ -126,8 +126,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_unmount(self) -> None:
         for errand in self._errands:
             errand.cancel()
-        await self.session.aclose()
-        await self.bench.aclose()
+        await self.runtime.aclose()
 
     @cached_property
     def editing(self) -> "Editing":

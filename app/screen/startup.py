@@ -5,12 +5,10 @@ import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from workbench.app.cli.flags import add_configured_roots
 from workbench.app.prompt.requests import Requests
 from workbench.app.screen.notifications import Notifications
 from workbench.core import events
 from workbench.core.config import settings
-from workbench.core.logs import start_logging
 from workbench.core.model.access import NO_KEY, is_configured
 
 if TYPE_CHECKING:
@@ -26,7 +24,6 @@ NEEDED_SOON = (
 
 async def start_up(app: "WorkbenchApp") -> None:
     bench, session = app.bench, app.session
-    start_logging()
     _follow_bus(app)
     bench.questions.attended = True
     if session.conversation.entries:
@@ -36,8 +33,7 @@ async def start_up(app: "WorkbenchApp") -> None:
         app.say(NO_KEY, "warning")
     try:
         try:
-            _add_roots(app)
-            session.attach()
+            _warn(app, await app.runtime.start(on_screen=True))
             await app.attempt(bench.panes.open_shell())
         finally:
             app.started.set()
@@ -86,16 +82,15 @@ def _apply_settings(app: "WorkbenchApp") -> None:
     app.session.publish_usage()
 
 
-def _add_roots(app: "WorkbenchApp") -> None:
-    for problem in add_configured_roots(app.bench):
-        app.say(problem, "warning")
+def _warn(app: "WorkbenchApp", warnings: list[str]) -> None:
+    for warning in warnings:
+        app.say(warning, "warning")
 
 
 async def _start_services(app: "WorkbenchApp") -> None:
     from workbench.core.agent.investigator import Investigator
 
     Investigator(app.session)
-    app.attempt(_start_probes(app))
     app.attempt(_follow_project(app))
     for module in NEEDED_SOON:
         await asyncio.to_thread(import_module, module)
@@ -105,14 +100,6 @@ async def _start_services(app: "WorkbenchApp") -> None:
     await asyncio.to_thread(built_in)
     await app.session.dispatcher()
     await app.bench.service(FileIndex).refresh()
-
-
-async def _start_probes(app: "WorkbenchApp") -> None:
-    from workbench.core.probes.relay.server import Relay
-    from workbench.tools.probes.inserting.inventory import Placed
-
-    app.bench.service(Placed).recall()
-    await app.bench.service(Relay).start()
 
 
 async def _follow_project(app: "WorkbenchApp") -> None:
@@ -129,12 +116,10 @@ async def _follow_project(app: "WorkbenchApp") -> None:
 
 async def _start_project_programs(app: "WorkbenchApp") -> None:
     """Ask for trust if the project's settings need it, then start the MCP servers."""
-    from workbench.tools.mcp.servers import McpServers
-
     bench, folder = app.bench, app.bench.roots.cwd
     wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
     reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] * bool(wanted)
     reasons += ["Its .mcp.json names programs to start."] * (folder / ".mcp.json").is_file()
     if reasons and not bench.is_trusted(folder) and await bench.ask_trust(folder, " ".join(reasons)):
-        _add_roots(app)
-    await bench.service(McpServers).start((await app.session.dispatcher()).tools)
+        _warn(app, app.runtime.add_configured_roots())
+    await app.runtime.connect_servers()

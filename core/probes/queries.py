@@ -34,6 +34,8 @@ async def answer(bench: "Bench", query: str, arguments: dict[str, Any]) -> Any:
 class Queries:
     """After `share`, events go on to the app that is open on the project, and it gives the answers."""
 
+    scope = "workspace"
+
     def __init__(self, bench: "Bench") -> None:
         self._bench = bench
         self._sharing = False

@@ -27,6 +27,7 @@ Process = asyncio.subprocess.Process
 
 
 class Workers:
+    scope = "process"
     size = 2
 
     def __init__(self, bench: "Bench") -> None:

@@ -35,6 +35,8 @@ _KEEPER = (
 
 
 class Panes:
+    scope = "workspace"
+
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._numbers = itertools.count(1)

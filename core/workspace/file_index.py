@@ -41,6 +41,8 @@ def _passes(typed: str) -> list[tuple[str, list[str]]]:
 
 
 class FileIndex:
+    scope = "workspace"
+
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._chunks: list[Chunk] = []

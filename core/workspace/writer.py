@@ -33,16 +33,25 @@ class Written:
     notes: str = ""
 
 
-class Writer:
-    def __init__(self, roots: Roots, bus: Bus) -> None:
-        self.checkpoints = Checkpoints()
+class WriteGate:
+    """What the writers of one workspace share."""
+
+    def __init__(self) -> None:
         # Each may raise to stop a write before it starts.
         self.guards: list[Callable[[Path], None]] = []
+        self.lock = asyncio.Lock()
+
+
+class Writer:
+    def __init__(self, roots: Roots, bus: Bus, gate: WriteGate | None = None) -> None:
+        gate = gate or WriteGate()
+        self.checkpoints = Checkpoints()
+        self.guards = gate.guards
         # Each is awaited after a write, and may return a note for the model.
         self.observers: list[Callable[[Sequence[Change]], Awaitable[str]]] = []
         self._roots = roots
         self._bus = bus
-        self._writing = asyncio.Lock()
+        self._writing = gate.lock
 
     def preview(self, changes: Sequence[Change]) -> DiffView:
         return diff_view(changes, self._roots.show)

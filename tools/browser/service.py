@@ -47,6 +47,8 @@ def plain(error: Error) -> str:
 
 
 class Tabs:
+    scope = "workspace"
+
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.by_name: dict[str, Tab] = {}

@@ -157,6 +157,8 @@ class LanguageServers:
     """`diagnostics`, `definition` and `semantic_tokens` are for an editor. They take its unsaved text, never
     ask the user anything, and give None when there is no server, it fails, or the time is up."""
 
+    scope = "workspace"
+
     def __init__(self, bench: Bench) -> None:
         self.bench = bench
         self.link = Link()

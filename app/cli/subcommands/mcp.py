@@ -7,16 +7,11 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-from workbench.app.cli.flags import add_bench_flags, add_configured_roots, build_bench
-from workbench.core.agent.approvals import Approvals
-from workbench.core.agent.dispatcher import Dispatcher
-from workbench.core.bench import Bench
+from workbench.app.cli.flags import add_bench_flags, build_bench
+from workbench.app.runtime import Runtime
 from workbench.core.plaintext import printable
 from workbench.core.probes.queries import Queries
-from workbench.core.probes.relay.frames import SERVER
-from workbench.core.probes.relay.server import Relay
 from workbench.core.tool import Tier, Tool
-from workbench.tools.registry import load_tools
 
 INSTRUCTIONS = (
     "See a program run instead of guessing: add a probe with debug_probe, start the program with run, read "
@@ -32,17 +27,17 @@ def _hints(tool: Tool[Any]) -> dict[str, bool]:
     return {"readOnlyHint": read_only, "destructiveHint": not (read_only or tool.name in ONLY_ADD)}
 
 
-async def _serve(bench: Bench) -> None:
+async def _serve(runtime: Runtime) -> None:
     import mcp_types as types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.shared.exceptions import MCPError
 
-    served = {name: tool for name, tool in load_tools(bench).items() if tool.served}
-    dispatcher = Dispatcher(bench, served, Approvals(bench))
-    queries = bench.service(Queries)
+    queries = runtime.bench.service(Queries)
+    for warning in await runtime.start():
+        print(f"workbench: {printable(warning)}", file=sys.stderr)
+    dispatcher = runtime.served_tools()
     queries.share()
-    await bench.service(Relay).start(SERVER)
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(
@@ -80,15 +75,15 @@ async def _serve(bench: Bench) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-async def _serve_until_stopped(bench: Bench) -> None:
+async def _serve_until_stopped(runtime: Runtime) -> None:
     # Gets a signal's number, or 0 when the client has left.
     endings: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, endings.put_nowait, number)
-    serving = asyncio.create_task(_serve(bench))
+    serving = asyncio.create_task(_serve(runtime))
     serving.add_done_callback(lambda _: endings.put_nowait(0))
     ending = await endings.get()
-    await bench.aclose()
+    await runtime.aclose()
     if ending:
         # The SDK's thread is blocked reading standard input, and an orderly exit would wait for it.
         signal.signal(ending, signal.SIG_DFL)
@@ -103,8 +98,5 @@ def main(argv: list[str]) -> int:
     add_bench_flags(parser)
     # Asking the user is the client's job.
     parser.set_defaults(approval="all")
-    bench = build_bench(parser.parse_args(argv))
-    for problem in add_configured_roots(bench):
-        print(f"workbench: {printable(problem)}", file=sys.stderr)
-    asyncio.run(_serve_until_stopped(bench))
+    asyncio.run(_serve_until_stopped(Runtime(build_bench(parser.parse_args(argv)))))
     return 0

@@ -17,6 +17,8 @@ FOLLOWED_LOGS = 16
 
 
 class Tails:
+    scope = "workspace"
+
     def __init__(self, bench: "Bench") -> None:
         self._bench = bench
         self.following: dict[Path, asyncio.Task[None]] = {}

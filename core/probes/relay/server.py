@@ -63,6 +63,8 @@ async def read_frame(reader: asyncio.StreamReader) -> tuple[int, bytes]:
 class Relay:
     """Listens for each root. Of two benches on one folder the first has it, until it quits."""
 
+    scope = "workspace"
+
     def __init__(self, bench: "Bench") -> None:
         self._bench = bench
         self._servers: dict[Path, asyncio.Server] = {}

@@ -19,6 +19,8 @@ def _is_slow_to_start(path: Path, trusted_root: Path | None) -> bool:
 
 
 class Warming:
+    scope = "workspace"
+
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._tasks: dict[tuple[Path, str], asyncio.Task[None]] = {}
