@@ -42,7 +42,7 @@ class StatusLine(Widget):
         self.refresh()
 
     def _parts(self) -> list[tuple[int, str, Style]]:
-        """Each with a rank: when the line is too short, the lowest goes first."""
+        """The line's parts, each with a rank. When space is short, the lowest rank is dropped first."""
         settings, palette, spent = self._bench.settings, palette_of(self.app), self._usage
         muted, used = palette.muted, spent.usage
         effort = "" if settings.effort == "default" else f" {settings.effort}"

@@ -83,7 +83,7 @@ def main(argv: list[str]) -> int:
     from workbench.app.screen.app import WorkbenchApp
     from workbench.app.screen.lifetime import leave, run_app
 
-    app = WorkbenchApp(bench, conversation, "/resume" * (flags.resume == ""))
+    app = WorkbenchApp(bench, conversation, "/resume" if flags.resume == "" else "")
     code = run_app(app)
     if app.session.conversation.prompts():
         print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")

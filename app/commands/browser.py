@@ -7,14 +7,13 @@ import contextlib
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command, Option
+from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
 from workbench.core.plaintext import one_line
 from workbench.core.views import TextView
 
 if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
     from workbench.tools.browser.service import Tabs
 
 DEBUGGING_PORT = "9222"
@@ -24,7 +23,7 @@ WARNING = (
 )
 
 
-async def browser(app: WorkbenchApp, argument: str) -> None:
+async def browser(app: CommandUi, argument: str) -> None:
     await (await asyncio.to_thread(import_module, "workbench.tools.browser.tools")).load(app.bench)
     from playwright.async_api import Error
 
@@ -59,7 +58,7 @@ async def browser(app: WorkbenchApp, argument: str) -> None:
         progress("")
 
 
-def _visibility(app: WorkbenchApp) -> str:
+def _visibility(app: CommandUi) -> str:
     from workbench.tools.browser.chromium import has_display
 
     if app.bench.settings.browser.headless:
@@ -69,7 +68,7 @@ def _visibility(app: WorkbenchApp) -> str:
     return "The browser is set to be visible, but stays hidden here: there is no DISPLAY."
 
 
-async def _attach(app: WorkbenchApp, tabs: Tabs, port: str) -> None:
+async def _attach(app: CommandUi, tabs: Tabs, port: str) -> None:
     if not (port.isascii() and port.isdigit() and 0 < int(port[:6]) < 65536):
         raise WorkbenchError(f"{port!r} is not a port. Use /browser attach [PORT].")
     if app.bench.settings.browser.allowed_domains:

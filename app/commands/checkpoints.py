@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command, Option
+from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PromptReturned
 from workbench.core.plaintext import count, one_line
 
 if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
     from workbench.core.workspace.undo import Reversal
 
 _NAMED = 20
@@ -34,7 +33,7 @@ class _Outcome:
     commands: list[str]
 
 
-async def diff(app: WorkbenchApp, _: str) -> None:
+async def diff(app: CommandUi, _: str) -> None:
     from workbench.core.workspace.changes import summarise
     from workbench.core.workspace.undo import written_so_far
 
@@ -46,7 +45,7 @@ async def diff(app: WorkbenchApp, _: str) -> None:
         app.say("This conversation's file tools have changed nothing.")
 
 
-async def undo(app: WorkbenchApp, _: str) -> None:
+async def undo(app: CommandUi, _: str) -> None:
     app.session.require_idle()
     turn = await asyncio.to_thread(app.bench.writer.checkpoints.last_turn)
     if turn is None:
@@ -60,13 +59,17 @@ async def undo(app: WorkbenchApp, _: str) -> None:
             app.session.tell(f"The user undid your last writes to {files}. Read them again before you edit.")
 
 
-async def rewind(app: WorkbenchApp, argument: str) -> None:
+async def rewind(app: CommandUi, argument: str) -> None:
     app.session.require_idle()
     prompts = {str(number): each for number, each in enumerate(app.session.conversation.prompts(), 1)}
     if not prompts:
         raise WorkbenchError("There is no prompt to go back to yet.")
     options = [
-        Option(number, f"{number}. {one_line(each.text, _PROMPT_CHARACTERS)}", "automatic" * each.automatic)
+        Option(
+            number,
+            f"{number}. {one_line(each.text, _PROMPT_CHARACTERS)}",
+            "automatic" if each.automatic else "",
+        )
         for number, each in reversed(prompts.items())
     ]
     number = argument.strip() or await app.choose("Rewind to just before which prompt?", options)
@@ -84,13 +87,13 @@ async def rewind(app: WorkbenchApp, argument: str) -> None:
             app.bench.bus.publish(PromptReturned(prompt.text))
 
 
-async def _plan(app: WorkbenchApp, turn: int) -> Reversal:
+async def _plan(app: CommandUi, turn: int) -> Reversal:
     from workbench.core.workspace.undo import plan_reversal
 
     return await asyncio.to_thread(plan_reversal, app.bench.writer, turn)
 
 
-async def _take_back(app: WorkbenchApp, reversal: Reversal) -> _Outcome | None:
+async def _take_back(app: CommandUi, reversal: Reversal) -> _Outcome | None:
     """None if the person thinks better of it."""
     from workbench.core.workspace.undo import carry_out
 
@@ -110,7 +113,7 @@ async def _take_back(app: WorkbenchApp, reversal: Reversal) -> _Outcome | None:
     return _Outcome(restored, reversal.blocked + ([] if overwrite else contested), copies, reversal.commands)
 
 
-def _report(app: WorkbenchApp, headline: str, outcome: _Outcome) -> None:
+def _report(app: CommandUi, headline: str, outcome: _Outcome) -> None:
     restored = f"Restored {_names(app, outcome.restored)}." if outcome.restored else "No file was changed."
     app.say(f"{headline} {restored}")
     if outcome.left:
@@ -120,13 +123,13 @@ def _report(app: WorkbenchApp, headline: str, outcome: _Outcome) -> None:
     _name_commands(app, outcome.commands)
 
 
-def _name_commands(app: WorkbenchApp, commands: list[str]) -> None:
+def _name_commands(app: CommandUi, commands: list[str]) -> None:
     if commands:
         listed = _listed((f"`{command}`" for command in commands), _NAMED)
         app.say(f"These ran meanwhile, and their effects cannot be taken back: {listed}.", "warning")
 
 
-def _names(app: WorkbenchApp, paths: list[Path], limit: int = _NAMED) -> str:
+def _names(app: CommandUi, paths: list[Path], limit: int = _NAMED) -> str:
     return _listed((one_line(app.bench.roots.show(path)) for path in paths), limit)
 
 

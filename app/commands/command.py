@@ -4,35 +4,40 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
+
+from workbench.app.interface import Option, Ui
 
 if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+    from workbench.app.editor.tabs import Editing
+
+__all__ = ["Command", "CommandUi", "Option"]
+
+
+class CommandUi(Ui, Protocol):
+    @property
+    def editing(self) -> Editing: ...
+
+    async def send_prompt(self, text: str, *, own_words: bool = True) -> None:
+        """Send text to the agent. Without `own_words`, its @mentions may not leave the project."""
+
+    def perform(self, name: str) -> None:
+        """Do what a key of the keymap does."""
+
+    def use_theme(self, name: str) -> None: ...
+
+    def refresh_completions(self) -> None: ...
+
+    def describe_window(self) -> str: ...
 
 
 @dataclass(frozen=True)
 class Command:
-    """`/name argument`. Raise `WorkbenchError` to refuse; the person sees its message.
-
-    `run` is given the app, which offers `bench`, `session`, and these ways to talk to the person:
-
-        app.say(text, level="info")                  one line in the chat
-        app.show(title, view)                        a card that holds any view of core/views.py
-        await app.choose(title, [Option(...), ...])  a searchable list; gives the option's value, or None
-        await app.confirm(question, view=None)       yes or no
-        await app.ask_text(title, initial="")        a line of text, or None
-    """
+    """`/name argument`. Raise `WorkbenchError` to refuse; the person sees its message."""
 
     name: str
     summary: str
-    run: Callable[[WorkbenchApp, str], Awaitable[None]]
+    run: Callable[[CommandUi, str], Awaitable[None]]
     usage: str = ""
     # Given what was typed after the name, the whole arguments that it could become.
-    complete: Callable[[WorkbenchApp, str], Sequence[str]] | None = None
-
-
-@dataclass(frozen=True)
-class Option:
-    value: str
-    label: str
-    detail: str = ""
+    complete: Callable[[CommandUi, str], Sequence[str]] | None = None

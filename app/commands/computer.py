@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from workbench.app.commands.command import Command
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 WORDS = ("on", "off", "status")
 
 
-async def computer(app: WorkbenchApp, argument: str) -> None:
+async def computer(app: CommandUi, argument: str) -> None:
     from workbench.tools.computer.control import Control, missing
 
     word, control = argument.strip().lower() or "status", app.bench.service(Control)

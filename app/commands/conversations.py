@@ -5,9 +5,8 @@ from __future__ import annotations
 import asyncio
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command, Option
+from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.logfile import find_log, saved_conversations
 from workbench.core.agent.transcript import as_markdown
@@ -18,11 +17,8 @@ from workbench.core.model.prices import dollars
 from workbench.core.plaintext import count
 from workbench.core.views import TableView, TextView
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
-
-async def new(app: WorkbenchApp, argument: str) -> None:
+async def new(app: CommandUi, argument: str) -> None:
     app.session.require_idle()
     app.session.switch_to(Conversation.new(app.bench.roots.cwd, app.bench.bus))
 
@@ -35,7 +31,7 @@ def _age(modified: float) -> str:
     return "just now"
 
 
-async def resume(app: WorkbenchApp, wanted: str) -> None:
+async def resume(app: CommandUi, wanted: str) -> None:
     session, here = app.session, str(app.bench.roots.cwd)
     session.require_idle()
     if not wanted:
@@ -60,7 +56,7 @@ async def resume(app: WorkbenchApp, wanted: str) -> None:
         session.switch_to(Conversation.resume(wanted, app.bench.bus))
 
 
-async def compact(app: WorkbenchApp, focus: str) -> None:
+async def compact(app: CommandUi, focus: str) -> None:
     app.session.compact(focus)
 
 
@@ -72,7 +68,7 @@ def _cost_row(label: str, charges: list[Spent]) -> tuple[str, ...]:
     return label, f"{len(charges):,}", f"{used.prompt_tokens:,}", cached, f"{used.output_tokens:,}", cost
 
 
-async def cost(app: WorkbenchApp, argument: str) -> None:
+async def cost(app: CommandUi, argument: str) -> None:
     charges, now = app.session.conversation.charges, app.session.usage()
     groups: dict[str, list[Spent]] = {}
     for charge in charges:
@@ -89,7 +85,7 @@ async def cost(app: WorkbenchApp, argument: str) -> None:
     app.show("Cost", TableView(("", "Requests", "In", "Cached", "Out", "Cost"), rows), TextView(facts))
 
 
-async def export(app: WorkbenchApp, name: str) -> None:
+async def export(app: CommandUi, name: str) -> None:
     conversation, roots = app.session.conversation, app.bench.roots
     if not conversation.entries:
         raise WorkbenchError("There is nothing to export yet.")

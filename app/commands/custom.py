@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 LARGEST_FILE = 200_000
 
@@ -35,11 +31,11 @@ def _command(path: Path) -> Command:
     body = text[front.end() if front else 0 :].strip()
     described = re.search(r"(?m)^description:\s*[\"']?(.*?)[\"']?$", front[1]) if front else None
 
-    async def send(app: WorkbenchApp, argument: str) -> None:
+    async def send(app: CommandUi, argument: str) -> None:
         if not body:
             raise WorkbenchError(f"{path} is {'over 200 kB' if too_large else 'empty'}.")
         filled = body.replace("$ARGUMENTS", argument) if "$ARGUMENTS" in body else f"{body}\n\n{argument}"
-        await app.prompting.ask(filled.strip(), own_words=False)
+        await app.send_prompt(filled.strip(), own_words=False)
 
     summary = one_line(described[1] if described else body.lstrip("# ").partition("\n")[0], 70)
     return Command(path.stem, summary, send, "[ARGUMENTS]")

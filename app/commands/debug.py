@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from workbench.app.commands.command import Command, Option
+from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.errors import WorkbenchError
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 TOPICS = (
     Option("logs", "Recent logs"),
@@ -20,7 +15,7 @@ TOPICS = (
 )
 
 
-async def debug(app: WorkbenchApp, topic: str) -> None:
+async def debug(app: CommandUi, topic: str) -> None:
     from workbench.app.commands import debug_topics
 
     names = [option.value for option in TOPICS]

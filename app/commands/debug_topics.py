@@ -11,19 +11,16 @@ import shutil
 import time
 import zipfile
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 import msgspec
 import psutil
 
+from workbench.app.commands.command import CommandUi
 from workbench.core.config.locations import cache_dir, config_dir, state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import log_file, redact
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.views import CodeView, TableView, TextView
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 LOG_LINES = 300
 PROFILE_SECONDS = 3
@@ -35,13 +32,13 @@ def _recent_log() -> str:
     return redact("\n".join(text.splitlines()[-LOG_LINES:])) or "Nothing has been logged."
 
 
-def _facts(app: "WorkbenchApp") -> tuple[tuple[str, str], ...]:
+def _facts(app: CommandUi) -> tuple[tuple[str, str], ...]:
     process = psutil.Process()
     facts = {name: version(name) for name in ("workbench", "textual", "anthropic")}
     facts |= {
         "python": platform.python_version(),
         "system": platform.platform(),
-        "window": f"{app.size.width}×{app.size.height}, {app.console.color_system}",
+        "window": app.describe_window(),
         "emulator": emulator_class().__name__,
         "memory": f"{process.memory_info().rss >> 20} MiB",
         "open files": str(process.num_fds()),
@@ -54,7 +51,7 @@ def _facts(app: "WorkbenchApp") -> tuple[tuple[str, str], ...]:
     return tuple((name, redact(value)) for name, value in facts.items())
 
 
-async def _exchanges(app: "WorkbenchApp") -> list[str]:
+async def _exchanges(app: CommandUi) -> list[str]:
     await app.session.dispatcher()
     from workbench.core.model.client import ModelClient
 
@@ -67,7 +64,7 @@ async def _exchanges(app: "WorkbenchApp") -> list[str]:
     ]
 
 
-def _settings_without_secrets(app: "WorkbenchApp") -> str:
+def _settings_without_secrets(app: CommandUi) -> str:
     plain = msgspec.to_builtins(app.bench.settings)
     # Tokens hide in the arguments, variables, headers and addresses of servers.
     plain["mcp"]["servers"] = list(plain["mcp"]["servers"])
@@ -75,15 +72,15 @@ def _settings_without_secrets(app: "WorkbenchApp") -> str:
     return redact(json.dumps(plain, indent=1))
 
 
-async def logs(app: "WorkbenchApp") -> None:
+async def logs(app: CommandUi) -> None:
     await app.view("Recent log, newest last", TextView(f"{log_file()}\n\n{_recent_log()}"))
 
 
-async def system(app: "WorkbenchApp") -> None:
+async def system(app: CommandUi) -> None:
     app.show("System and terminal", TableView(("Fact", "Value"), _facts(app)))
 
 
-async def profile(app: "WorkbenchApp") -> None:
+async def profile(app: CommandUi) -> None:
     app.say(f"Profiling for {PROFILE_SECONDS} s. Do what feels slow.")
     profiler, text, used = cProfile.Profile(), io.StringIO(), time.process_time()
     with profiler:
@@ -94,13 +91,13 @@ async def profile(app: "WorkbenchApp") -> None:
     app.show(f"Profile: {load:.0%} of a core", TextView(f"{text.getvalue().strip()}\n\nSaved as {path}"))
 
 
-async def requests(app: "WorkbenchApp") -> None:
+async def requests(app: CommandUi) -> None:
     if not (exchanges := await _exchanges(app)):
         raise WorkbenchError("No request has been made yet.")
     await app.view("Requests and responses, newest first", *(CodeView(text) for text in reversed(exchanges)))
 
 
-async def bundle(app: "WorkbenchApp") -> None:
+async def bundle(app: CommandUi) -> None:
     files = {
         "system.txt": ("\n".join(map(": ".join, _facts(app))), "versions, terminal and folders"),
         "workbench.log": (_recent_log(), "the recent log"),
@@ -122,7 +119,7 @@ async def bundle(app: "WorkbenchApp") -> None:
     app.say(f"Wrote {path}")
 
 
-async def clean(app: "WorkbenchApp") -> None:
+async def clean(app: CommandUi) -> None:
     folder = cache_dir()
     size = await asyncio.to_thread(lambda: sum(path.lstat().st_size for path in folder.rglob("*")))
     if await app.confirm(f"Delete {size / 1e6:.1f} MB in {folder}? Conversations and checkpoints stay."):

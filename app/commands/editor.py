@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from workbench.app.commands.command import Command
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
 from workbench.core.next_edit.recordings import Recording, read_cases
 from workbench.core.plaintext import count
@@ -17,13 +16,10 @@ from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.core.workspace.file_index import FileIndex
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
-
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::(\d{1,9})|-\d+)?:?")
 
 
-async def open_file(app: WorkbenchApp, argument: str) -> None:
+async def open_file(app: CommandUi, argument: str) -> None:
     if not argument:
         await app.editing.pick_file()
         return
@@ -36,11 +32,11 @@ async def open_file(app: WorkbenchApp, argument: str) -> None:
     await app.editing.open(roots.cwd / os.path.expanduser(argument), line, column)
 
 
-def _files(app: WorkbenchApp, typed: str) -> list[str]:
-    return app.bench.service(FileIndex).search(typed, on_more=app.prompt.offer_completions)
+def _files(app: CommandUi, typed: str) -> list[str]:
+    return app.bench.service(FileIndex).search(typed, on_more=app.refresh_completions)
 
 
-async def next_edit(app: WorkbenchApp, argument: str) -> None:
+async def next_edit(app: CommandUi, argument: str) -> None:
     verb, _, name = argument.partition(" ")
     if verb == "record" and name.strip():
         await _record(app, name.strip().strip("\"'"))
@@ -55,7 +51,7 @@ async def next_edit(app: WorkbenchApp, argument: str) -> None:
     )
 
 
-async def _record(app: WorkbenchApp, name: str) -> None:
+async def _record(app: CommandUi, name: str) -> None:
     file = app.editing.current
     if file and file.secret:
         raise WorkbenchError(f"{file.name} may hold secrets, so its edits are not recorded.")

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from workbench.app.commands.command import Command
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
 from workbench.core.views import TableView
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+
+async def show_help(app: CommandUi, argument: str) -> None:
+    app.perform("help")
 
 
-async def show_help(app: WorkbenchApp, argument: str) -> None:
-    app.actions.help()
+async def quit_app(app: CommandUi, argument: str) -> None:
+    app.perform("quit")
 
 
-async def quit_app(app: WorkbenchApp, argument: str) -> None:
-    app.actions.quit()
-
-
-async def tools(app: WorkbenchApp, argument: str) -> None:
+async def tools(app: CommandUi, argument: str) -> None:
     rows = []
     for tool in (await app.session.dispatcher()).tools.values():
         lack = tool.missing(app.bench) if tool.missing else None
@@ -29,7 +24,7 @@ async def tools(app: WorkbenchApp, argument: str) -> None:
     app.show("Tools", TableView(("Tool", "Tier", "Here"), tuple(rows)))
 
 
-async def mcp(app: WorkbenchApp, argument: str) -> None:
+async def mcp(app: CommandUi, argument: str) -> None:
     from workbench.tools.mcp.servers import McpServers
 
     servers = app.bench.service(McpServers)

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+from workbench.app.commands.command import Command, CommandUi
 
 
-async def lsp(app: WorkbenchApp, _: str) -> None:
+async def lsp(app: CommandUi, _: str) -> None:
     status = await asyncio.to_thread(import_module, "workbench.tools.lsp.servers.status")
     if states := await status.server_states(app.bench):
         app.show("Language servers", status.as_table(states))

@@ -8,19 +8,16 @@ import re
 import tomllib
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
-from workbench.app.commands.command import Command, Option
-from workbench.app.screen.themes import apply_theme, theme_files
+from workbench.app.commands.command import Command, CommandUi, Option
+from workbench.app.themes import theme_files
 from workbench.core.config import settings
 from workbench.core.errors import WorkbenchError
 from workbench.core.model.prices import listings
 from workbench.core.plaintext import one_line
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 EFFORTS = typing.get_args(typing.get_type_hints(settings.Settings)["effort"])
 APPROVALS = {
@@ -32,11 +29,11 @@ APPROVALS = {
 OTHER = "\0other"
 
 
-def _among(names: Callable[[WorkbenchApp], Iterable[str]]) -> Callable[[WorkbenchApp, str], Sequence[str]]:
+def _among(names: Callable[[CommandUi], Iterable[str]]) -> Callable[[CommandUi, str], Sequence[str]]:
     return lambda app, typed: [name for name in names(app) if typed in name]
 
 
-async def model(app: WorkbenchApp, argument: str) -> None:
+async def model(app: CommandUi, argument: str) -> None:
     now = app.bench.settings
     words = argument.split()
     if not words:
@@ -62,26 +59,26 @@ async def model(app: WorkbenchApp, argument: str) -> None:
     app.say(f"Using {app.bench.settings.model}, effort {app.bench.settings.effort}.")
 
 
-async def approval(app: WorkbenchApp, mode: str) -> None:
+async def approval(app: CommandUi, mode: str) -> None:
     options = [Option(name, name, meaning) for name, meaning in APPROVALS.items()]
     if chosen := mode or await app.choose("Approval mode", options, current=app.bench.settings.approval):
         app.bench.change_setting("approval", chosen, save=False)
         app.say(f"Until you quit, the agent {APPROVALS[chosen]}.")
 
 
-async def theme(app: WorkbenchApp, name: str) -> None:
+async def theme(app: CommandUi, name: str) -> None:
     bench, project = app.bench, app.bench.roots.cwd
 
     def preview(shown: str) -> None:
         # A broken file is reported if it is chosen.
         with contextlib.suppress(WorkbenchError):
-            apply_theme(app, shown, project)
+            app.use_theme(shown)
 
     options = [Option(each, each) for each in theme_files(project)]
     chosen = name or await app.choose("Theme", options, current=bench.settings.theme, preview=preview)
     preview(bench.settings.theme)
     if chosen:
-        apply_theme(app, chosen, project)
+        app.use_theme(chosen)
         bench.change_setting("theme", chosen)
 
 
@@ -116,7 +113,7 @@ def _parsed(text: str, present: Any) -> Any:
     return text if isinstance(present, str) and not isinstance(value, str) else value
 
 
-async def _ask_value(app: WorkbenchApp, key: str, present: Any, kind: Any) -> str | None:
+async def _ask_value(app: CommandUi, key: str, present: Any, kind: Any) -> str | None:
     if present is None or isinstance(present, bool):
         return _shown(not present)
     if typing.get_origin(kind) is typing.Literal:
@@ -130,7 +127,7 @@ async def _ask_value(app: WorkbenchApp, key: str, present: Any, kind: Any) -> st
     return await app.ask_text(key, _shown(present))
 
 
-async def change_settings(app: WorkbenchApp, argument: str) -> None:
+async def change_settings(app: CommandUi, argument: str) -> None:
     known = {key: (value, kind) for key, value, kind in _flatten(app.bench.settings)}
     key, *given = re.split(r"\s*=\s*|\s+", argument, maxsplit=1)
     if not key:
@@ -147,7 +144,8 @@ async def change_settings(app: WorkbenchApp, argument: str) -> None:
     elif (text := given[0] if given else await _ask_value(app, key, *known[key])) is not None:
         if not app.bench.change_setting(key, value := _parsed(text, known[key][0])):
             return
-        later = " It counts from the next start." * key.startswith(("workspace.", "probes.buffer", "max_sub"))
+        needs_restart = key.startswith(("workspace.", "probes.buffer", "max_sub"))
+        later = " It counts from the next start." if needs_restart else ""
         app.say(f"{key} = {_shown(value)}, saved in {settings.user_file()}.{later}")
 
 

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import glob
-from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command, Option
+from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
-
-async def tail(app: WorkbenchApp, argument: str) -> None:
+async def tail(app: CommandUi, argument: str) -> None:
     from workbench.core.probes.capture.tails import Tails
 
     tails, roots = app.bench.service(Tails), app.bench.roots
@@ -35,14 +31,15 @@ async def tail(app: WorkbenchApp, argument: str) -> None:
         app.say(f"{name} is followed already.")
 
 
-def _complete(app: WorkbenchApp, typed: str) -> list[str]:
+def _complete(app: CommandUi, typed: str) -> list[str]:
     cwd = app.bench.roots.cwd
     names = sorted(glob.glob(glob.escape(typed) + "*", root_dir=cwd))[:50]
-    return [name + "/" * (cwd / name).is_dir() for name in names] + ["stop"] * "stop".startswith(typed)
+    offered = [f"{name}/" if (cwd / name).is_dir() else name for name in names]
+    return [*offered, "stop"] if "stop".startswith(typed) else offered
 
 
-async def offer_cleanup(app: WorkbenchApp) -> bool:
-    """Whether to go on quitting."""
+async def offer_cleanup(app: CommandUi) -> bool:
+    """Offer to remove leftover probes. Returns False if the person cancels quitting."""
     from workbench.tools.probes.inserting.inventory import Placed
     from workbench.tools.probes.stripping.leftovers import survey_files
 

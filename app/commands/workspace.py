@@ -7,34 +7,30 @@ import os
 import re
 import shlex
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from workbench.app.commands.command import Command
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import encodable
 from workbench.core.views import TableView
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 MAX_SCANNED_ENTRIES = 5000
 
 _READ_ONLY = re.compile(r"(?:^|\s+)--read-only(?:\s+|$)")
 
 
-async def dirs(app: WorkbenchApp, _: str) -> None:
+async def dirs(app: CommandUi, _: str) -> None:
     rows = []
     for index, root in enumerate(app.bench.roots.all):
         marks = (
-            "working directory" * (index == 0),
-            "read-only" * root.read_only,
-            "missing" * (not os.path.isdir(root.path)),
+            "working directory" if index == 0 else "",
+            "read-only" if root.read_only else "",
+            "" if os.path.isdir(root.path) else "missing",
         )
         rows.append((encodable(root.path), ", ".join(filter(None, marks))))
     app.show("Folders", TableView(("Folder", "Role"), tuple(rows)))
 
 
-async def add_dir(app: WorkbenchApp, argument: str) -> None:
+async def add_dir(app: CommandUi, argument: str) -> None:
     roots, read_only = app.bench.roots, bool(_READ_ONLY.search(argument))
     folder = _folder(app, _READ_ONLY.sub("", argument), "/add-dir [--read-only] FOLDER")
     before = roots.all
@@ -47,14 +43,14 @@ async def add_dir(app: WorkbenchApp, argument: str) -> None:
         app.say(f"Added {path}." if len(roots.all) > len(before) else f"{path} is now writable.")
 
 
-async def remove_dir(app: WorkbenchApp, argument: str) -> None:
+async def remove_dir(app: CommandUi, argument: str) -> None:
     roots = app.bench.roots
     path = roots.remove(_folder(app, argument, "/remove-dir FOLDER"))
     holder = roots.root_of(path)
     app.say(f"Removed {path}." + (f" It is still reachable as a part of {holder.path}." if holder else ""))
 
 
-async def move(app: WorkbenchApp, argument: str) -> None:
+async def move(app: CommandUi, argument: str) -> None:
     folder = _folder(app, argument, "/move FOLDER")
     app.session.require_idle()
     path = app.bench.roots.move(folder)
@@ -62,8 +58,8 @@ async def move(app: WorkbenchApp, argument: str) -> None:
     app.say(f"The working directory is now {path}.")
 
 
-def _folder(app: WorkbenchApp, typed: str, usage: str) -> str:
-    """As typed if that exists. A path that was dropped on the terminal comes quoted or escaped."""
+def _folder(app: CommandUi, typed: str, usage: str) -> str:
+    """The folder that an argument names, with any quotes or escapes from drag and drop removed."""
     if not (typed := typed.strip()):
         raise WorkbenchError(f"Name a folder: {usage}")
     if not os.path.lexists(app.bench.roots.resolve(typed)):
@@ -73,7 +69,7 @@ def _folder(app: WorkbenchApp, typed: str, usage: str) -> str:
     return typed
 
 
-def _complete_folder(app: WorkbenchApp, typed: str) -> list[str]:
+def _complete_folder(app: CommandUi, typed: str) -> list[str]:
     if typed in ("~", ".."):
         return [f"{typed}/"]
     parent, slash, start = typed.rpartition("/")
@@ -89,14 +85,14 @@ def _complete_folder(app: WorkbenchApp, typed: str) -> list[str]:
     return [f"{parent}{slash}{name}/" for name in sorted(names) if start or not name.startswith(".")]
 
 
-def _complete_addition(app: WorkbenchApp, typed: str) -> list[str]:
+def _complete_addition(app: CommandUi, typed: str) -> list[str]:
     if typed.startswith("-") and "--read-only".startswith(typed):
         return ["--read-only "]
     flag = match[0] if (match := _READ_ONLY.match(typed)) else ""
     return [flag + folder for folder in _complete_folder(app, typed.removeprefix(flag))]
 
 
-def _complete_root(app: WorkbenchApp, typed: str) -> list[str]:
+def _complete_root(app: CommandUi, typed: str) -> list[str]:
     return [root.path for root in app.bench.roots.all[1:] if typed in root.path]
 
 

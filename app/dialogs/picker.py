@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, OptionList
 
-from workbench.app.commands.command import Option
 from workbench.app.dialogs.dialog import Dialog
+from workbench.app.interface import Option
 from workbench.core.plaintext import one_line
 
 MOST_ROWS = 200

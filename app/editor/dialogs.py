@@ -5,14 +5,14 @@ import time
 from textual import events
 from textual.content import Content
 
-from workbench.app.commands.command import Option
 from workbench.app.dialogs.picker import Picker
 from workbench.app.dialogs.question import Question
+from workbench.app.interface import Option
 from workbench.core.plaintext import one_line
 from workbench.core.views import View
 from workbench.core.workspace.file_index import FileIndex
 
-DEAF_SECONDS = 0.5
+IGNORE_KEYS_SECONDS = 0.5
 
 
 class FilePicker(Picker):
@@ -34,18 +34,18 @@ class FilePicker(Picker):
 
 
 class Decision(Question[str]):
-    """Gives the chosen word, whose key is its first letter. Nothing is lost by Enter or Esc."""
+    """Returns the word chosen by its first letter. Enter and Esc pick the harmless answer."""
 
     def __init__(
         self, question: str, words: tuple[str, ...], view: View | None = None, *, expected: bool = False
     ) -> None:
         """Unless it is `expected`, it ignores keys at first, so that typing never answers it."""
         super().__init__(question, {word: word for word in words}, view)
-        self._deaf_until = 0 if expected else time.monotonic() + DEAF_SECONDS
+        self._ignore_keys_until = 0 if expected else time.monotonic() + IGNORE_KEYS_SECONDS
 
     def on_key(self, event: events.Key) -> None:
-        if time.monotonic() < self._deaf_until:
-            self._deaf_until = time.monotonic() + DEAF_SECONDS
+        if time.monotonic() < self._ignore_keys_until:
+            self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
             return
         for word in self._answers:
             if event.key.lower() == word[0]:

@@ -50,7 +50,7 @@ class Intelligence:
         return None if places is None else [(place.path, place.line - 1) for place in places]
 
     async def problems(self, path: Path, text: str) -> dict[int, Mark] | None:
-        """The worst on each row."""
+        """The most severe diagnostic of each row."""
         found = await self._servers.diagnostics(path, text, PATIENCE_SECONDS)
         if found is None:
             return None
@@ -63,7 +63,7 @@ class Intelligence:
 
 
 def identifiers(snapshot: Snapshot) -> list[Name]:
-    """From the region's syntax tree, for a server that has no semantic tokens."""
+    """The identifiers in a region's syntax tree, for a server that has no semantic tokens."""
     from ast_grep_py import SgRoot
 
     language = languages.by_extension().get(snapshot.path.suffix.removeprefix("."))

@@ -21,7 +21,7 @@ Key = tuple[str | None, bool]
 
 
 class LiveValues:
-    """Capture only files each event by its place. The texts are brought up to date a few times a second."""
+    """Shows probe values beside their lines, updated a few times a second."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -46,7 +46,7 @@ class LiveValues:
                 self._fresh.add(key)
 
     def _begin_run(self, session_id: str) -> None:
-        """An assertion that holds prints nothing, so a new run of its command takes the old mark away."""
+        """Clear a command's failed assertions when it runs again, as one that holds prints nothing."""
         self._runs.add(session_id)
         command = self._command(session_id)
         for key, event in list(self._latest.items()):
@@ -64,7 +64,7 @@ class LiveValues:
         for text in texts if self._cleared or self._withdrawn else ():
             kept = {row: mark for row, mark in text.values.items() if mark not in self._withdrawn}
             text.values = {} if self._cleared else kept
-            text.stir()
+            text.announce_state()
         fresh, self._fresh, self._withdrawn, self._cleared = self._fresh, set(), set(), False
         self._show(fresh, texts)
 
@@ -86,7 +86,7 @@ class LiveValues:
             if marks := found.get(text.path):
                 unsaved = differences(text.saved_lines, text.lines) if text.dirty else []
                 text.values |= {_row_now(row, unsaved): mark for row, mark in marks.items()}
-                text.stir()
+                text.announce_state()
 
 
 def _mark(event: ProbeEvent) -> Mark:
@@ -97,7 +97,7 @@ def _mark(event: ProbeEvent) -> Mark:
 
 
 def _row_now(row: int, unsaved: Sequence[Difference]) -> int:
-    """The program ran the saved text."""
+    """Where a line of the saved file, which the program ran, is in the edited text."""
     for start, stop, new_start, new_stop in reversed(unsaved):
         if row >= start:
             return row - stop + new_stop if row >= stop else min(row - start + new_start, new_stop)

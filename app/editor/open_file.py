@@ -3,12 +3,12 @@
 import asyncio
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.app.editor.dialogs import Decision
 from workbench.app.editor.language_features import Intelligence
 from workbench.app.editor.rescue import RescueCopies
 from workbench.app.editor.suggestions import Suggesting
+from workbench.app.interface import Window
 from workbench.core.errors import WorkbenchError
 from workbench.core.next_edit.history import History, Step
 from workbench.core.next_edit.secrets import holds_private_key, is_secret_name
@@ -19,9 +19,6 @@ from workbench.core.workspace.changes import Change, file_diff
 from workbench.core.workspace.textfile import TextFile
 from workbench.tools.lsp.documents import stamp_of
 from workbench.widgets.editor.text import EditorText
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 MOST_BYTES = 4_000_000
 RECORDED_STEPS = 200
@@ -34,7 +31,7 @@ def _lines(text: str) -> list[str]:
 
 class OpenFile:
     def __init__(
-        self, app: "WorkbenchApp", path: Path, file: TextFile, suggesting: Suggesting, rescue: RescueCopies
+        self, app: Window, path: Path, file: TextFile, suggesting: Suggesting, rescue: RescueCopies
     ) -> None:
         self._app, self._file, self._suggesting, self._rescue = app, file, suggesting, rescue
         self.path = path
@@ -67,9 +64,13 @@ class OpenFile:
             or (os.path.exists(self.path) and not os.access(self.path, os.W_OK))
         )
         self.text.read_only = locked and not self.text.dirty
-        private = "never sent" * (self.secret and self._suggesting.enabled)
-        self.text.notice = self._conflict or "read-only" * locked or private
-        self.text.stir()
+        if self._conflict:
+            self.text.notice = self._conflict
+        elif locked:
+            self.text.notice = "read-only"
+        else:
+            self.text.notice = "never sent" if self.secret and self._suggesting.enabled else ""
+        self.text.announce_state()
 
     async def _ask(self, snapshot: Snapshot) -> Edit | None:
         if self.secret or not self._suggesting.enabled or not self.text.selection.is_empty:
@@ -77,7 +78,7 @@ class OpenFile:
         if diagnosing := self._start_diagnosis():
             await asyncio.wait([diagnosing], timeout=DIAGNOSIS_WAIT_SECONDS)
         edit = await self._suggesting.ask(snapshot._replace(notes=self.text.snapshot().notes))
-        self.text.stir()
+        self.text.announce_state()
         return edit
 
     def keep_secret(self) -> None:
@@ -109,8 +110,10 @@ class OpenFile:
                 changed = file is not None and file.data != self._file.data
                 if file and changed and (not self.text.dirty or _lines(file.text) == self.text.lines):
                     self._take(file)
+                elif file is None:
+                    self._conflict = "deleted on disk"
                 else:
-                    self._conflict = "deleted on disk" if file is None else "changed on disk" * changed
+                    self._conflict = "changed on disk" if changed else ""
             self.show_state()
 
     def _take(self, file: TextFile) -> None:
@@ -122,7 +125,7 @@ class OpenFile:
         self.keep_rescue_copy()
 
     async def save(self) -> bool:
-        """False if the person chose not to."""
+        """Returns False if the person chose not to overwrite a newer file."""
         async with self.busy:
             lines = list(self.text.lines)
             data = await asyncio.to_thread(self._file.rewrite, "\n".join(lines))
@@ -217,4 +220,4 @@ class OpenFile:
         problems = await Intelligence(self._app.bench).problems(self.path, self.text.text)
         if problems is not None and version == self.text.version:
             self.text.problems = problems
-            self.text.stir()
+            self.text.announce_state()

@@ -4,13 +4,13 @@ import asyncio
 import logging
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.app.editor.dialogs import FilePicker
 from workbench.app.editor.live_values import LiveValues
 from workbench.app.editor.open_file import MOST_BYTES, OpenFile
 from workbench.app.editor.rescue import RescueCopies
 from workbench.app.editor.suggestions import Suggesting
+from workbench.app.interface import Window
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import FilesWritten, RootsChanged, SettingChanged
@@ -21,9 +21,6 @@ from workbench.tools.lsp.service import LanguageServers, Place
 from workbench.widgets.editor.pane import Editor
 from workbench.widgets.editor.syntax import syntax_for
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
-
 MOST_TABS = 8
 LOOK_SECONDS = 0.3
 OFFER = "Ctrl+N switches on next-edit suggestions. They send nearby code to {model}, and cost tokens."
@@ -32,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def _is_first_offer() -> bool:
-    """A state folder that cannot be written only means that the offer is made again."""
+    """Whether suggestions were never offered before. True too if that cannot be recorded."""
     try:
         (state_dir() / "next-edit-offered").touch(exist_ok=False)
     except OSError as error:
@@ -41,7 +38,7 @@ def _is_first_offer() -> bool:
 
 
 class Editing:
-    def __init__(self, app: "WorkbenchApp") -> None:
+    def __init__(self, app: Window) -> None:
         self._app, self._bench = app, app.bench
         # The one used longest ago comes first.
         self.files: dict[Path, OpenFile] = {}
@@ -161,7 +158,7 @@ class Editing:
             file.show_state()
 
     async def _keep_up(self) -> None:
-        """Runs until the app ends, however it ends."""
+        """Poll the open files, and save rescue copies when the app ends."""
         try:
             while True:
                 await asyncio.sleep(LOOK_SECONDS)

@@ -1,31 +1,31 @@
 """What the prompt offers for `/command`, its argument and `@file`."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
+from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace.file_index import FileIndex
 from workbench.widgets.prompt.completion_menu import Completion
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+Commands = Mapping[str, Command]
 
 MOST_OFFERED = 40
 
 _MENTION = re.compile(r'(?<![^\s(])@([^\s"]{0,200})\Z')
 
 
-def completions(app: "WorkbenchApp", before_cursor: str) -> list[Completion]:
+def completions(app: CommandUi, commands: Callable[[], Commands], before_cursor: str) -> list[Completion]:
     if mention := _MENTION.search(before_cursor[-300:]):
         return _files(app, mention[1])
     if not before_cursor.startswith("/") or "\n" in before_cursor:
         return []
     name, space, argument = before_cursor[1:].partition(" ")
-    return _arguments(app, name, argument) if space else _commands(app, name)
+    return _arguments(app, commands().get(name), argument) if space else _commands(commands(), name)
 
 
-def _files(app: "WorkbenchApp", typed: str) -> list[Completion]:
-    names = app.bench.service(FileIndex).search(typed, on_more=app.prompt.offer_completions)
+def _files(app: CommandUi, typed: str) -> list[Completion]:
+    names = app.bench.service(FileIndex).search(typed, on_more=app.refresh_completions)
     return [
         Completion(
             f'@"{name}" ' if " " in name else f"@{name} ", len(typed) + 1, name, eager=typed not in names
@@ -34,8 +34,8 @@ def _files(app: "WorkbenchApp", typed: str) -> list[Completion]:
     ]
 
 
-def _commands(app: "WorkbenchApp", typed: str) -> list[Completion]:
-    found = [command for name, command in app.prompting.commands().items() if typed in name]
+def _commands(commands: Commands, typed: str) -> list[Completion]:
+    found = [command for name, command in commands.items() if typed in name]
     found.sort(key=lambda command: (command.name != typed, not command.name.startswith(typed)))
     return [
         Completion(
@@ -49,8 +49,7 @@ def _commands(app: "WorkbenchApp", typed: str) -> list[Completion]:
     ]
 
 
-def _arguments(app: "WorkbenchApp", name: str, typed: str) -> list[Completion]:
-    command = app.prompting.commands().get(name)
+def _arguments(app: CommandUi, command: Command | None, typed: str) -> list[Completion]:
     try:
         whole = command.complete(app, typed) if command and command.complete else ()
     except (WorkbenchError, OSError):

@@ -6,20 +6,19 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
+
+from textual.app import App
 
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
-
-async def edit_prompt(app: "WorkbenchApp") -> None:
+async def edit_text(app: App[Any], text: str) -> str:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="workbench-") as folder:
         path = Path(folder, "prompt.md")
-        path.write_text(app.prompt.full_text, encoding="utf-8", errors="replace")
+        path.write_text(text, encoding="utf-8", errors="replace")
         # It needs our terminal, so unlike other children it stays in our session. Panes are read meanwhile.
         with app.batch_update(), app.suspend():
             command = f"{editor} {shlex.quote(str(path))}"
@@ -27,5 +26,4 @@ async def edit_prompt(app: "WorkbenchApp") -> None:
         app.refresh(layout=True)
         if code:
             raise WorkbenchError(f"{editor} ended with code {code}, so the prompt is unchanged.")
-        app.go_to(app.prompt)
-        app.prompt.set_text(read_config_text(path).rstrip())
+        return read_config_text(path).rstrip()

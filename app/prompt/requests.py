@@ -3,17 +3,17 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from workbench.app.interface import Window
 from workbench.core.events import Answered, Asked
 
 if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
     from workbench.widgets.prompt.request import Request
 
 FOCUS_POLL_SECONDS = 0.05
 
 
 class Requests:
-    def __init__(self, app: "WorkbenchApp") -> None:
+    def __init__(self, app: Window) -> None:
         self._app = app
         self._waiting: dict[int, Asked] = {}
         self._showing: asyncio.Task[None] | None = None
@@ -47,11 +47,11 @@ class Requests:
             await request.remove()
 
     async def _offer(self, request: "Request") -> None:
-        """Until it is answered. It takes the focus once, and only from an empty, idle prompt."""
+        """Wait for the answer. The request takes the focus once, and only from an empty, idle prompt."""
         prompt, took_focus = self._app.prompt, False
         while request.asked.id in self._waiting:
             if not took_focus and self._app.focused is prompt and prompt.idle:
-                request.deafen()
+                request.ignore_keys()
                 self._app.go_to(request)
                 took_focus = True
             self._answered.clear()

@@ -4,8 +4,10 @@ import asyncio
 import difflib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
+from workbench.app.commands.command import Command, CommandUi
+from workbench.app.interface import Window
 from workbench.core.agent.session import Submission
 from workbench.core.errors import WorkbenchError
 from workbench.core.model.access import NO_KEY, is_configured
@@ -13,17 +15,20 @@ from workbench.core.probes.event import ProbeEvent
 from workbench.widgets.prompt.completion_menu import Completion
 
 if TYPE_CHECKING:
-    from workbench.app.commands.command import Command
     from workbench.app.prompt.history import History
-    from workbench.app.screen.app import WorkbenchApp
 
 SHELL_START_SECONDS = 5
 # What fingers trained on other agents type.
 ALIASES = {"clear": "new", "exit": "quit", "config": "settings", "usage": "cost", "continue": "resume"}
 
 
+class PromptWindow(Window, CommandUi, Protocol):
+    # Set once prompts can be taken.
+    started: asyncio.Event
+
+
 class Prompting:
-    def __init__(self, app: "WorkbenchApp") -> None:
+    def __init__(self, app: PromptWindow) -> None:
         self._app = app
         self._in_order = asyncio.Lock()
         # Probe events handed over from the panel, by the token that stands for each in the prompt.
@@ -38,7 +43,7 @@ class Prompting:
     def history(self) -> Sequence[str]:
         return self._history.prompts
 
-    def commands(self) -> "dict[str, Command]":
+    def commands(self) -> dict[str, Command]:
         from workbench.app.commands.catalog import built_in
         from workbench.app.commands.custom import project_commands
 
@@ -51,7 +56,7 @@ class Prompting:
             return ()
         from workbench.app.prompt.completions import completions
 
-        return completions(self._app, before_cursor)
+        return completions(self._app, self.commands, before_cursor)
 
     def take(self, text: str) -> None:
         self._app.attempt(self._submit(text))
@@ -75,7 +80,7 @@ class Prompting:
                 app.prompt.set_text(text)
             raise
 
-    def _command(self, name: str) -> "Command":
+    def _command(self, name: str) -> Command:
         commands = self.commands()
         name = name if name in commands else ALIASES.get(name, name)
         if name not in commands:
@@ -103,7 +108,7 @@ class Prompting:
         self._app.prompt.type(f"{token} ")
 
     async def _run_in_shell(self, command: str) -> None:
-        """In a shell of the user's that is waiting at an empty prompt, else in a new one."""
+        """Run a command in an idle shell of the user's, or else in a new one."""
         from workbench.core.terminal.keys import encode_paste
 
         if not command:

@@ -1,21 +1,20 @@
 """What the app's own keys do. A method here is named in the keymap."""
 
-from typing import TYPE_CHECKING
-
 from textual import events
 
-from workbench.app.cli.flags import APPROVAL_MODES
 from workbench.app.screen.keymap import Action
+from workbench.app.screen.parts import Parts
 
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+# What Shift+Tab steps through.
+APPROVAL_MODES = ("plan", "ask", "edits", "all")
+
 
 # The editor has its own use for these.
 EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p")
 
 
 class Actions:
-    def __init__(self, app: "WorkbenchApp") -> None:
+    def __init__(self, app: Parts) -> None:
         self._app = app
         self._quitting = False
 
@@ -59,8 +58,8 @@ class Actions:
         return pane is not app.panes.editor or key not in EDITOR_KEYS
 
     def _leave_prompt(self) -> bool:
-        """For a waiting request, else for the next pane: now, so that the very next key follows."""
-        if requests := self._app.query("Request"):
+        """Focus a waiting request, or else the next pane, before the next key is handled."""
+        if requests := self._app.screen.query("Request"):
             self._app.go_to(requests.first())
         else:
             self._app.screen.focus_next()
@@ -173,9 +172,7 @@ class Actions:
         bench.change_setting("approval", APPROVAL_MODES[following], save=False)
 
     def external_editor(self) -> None:
-        from workbench.app.prompt.external_editor import edit_prompt
-
-        self._app.attempt(edit_prompt(self._app))
+        self._app.attempt(self._app.write_prompt_in_editor())
 
     def quit(self) -> None:
         if not self._quitting:

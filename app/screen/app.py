@@ -1,6 +1,7 @@
 """The Textual app: it composes the panes, routes keys, and is what commands talk to the person through."""
 
 import asyncio
+import gc
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,8 +16,7 @@ from workbench.app.prompt.submitting import Prompting
 from workbench.app.runtime import Runtime
 from workbench.app.screen.actions import Actions
 from workbench.app.screen.keymap import Keymap
-from workbench.app.screen.layout import PaneLayout
-from workbench.app.screen.themes import apply_theme
+from workbench.app.themes import apply_theme
 from workbench.core.agent.conversation import Conversation
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
@@ -26,6 +26,7 @@ from workbench.widgets.chat.blocks import NoticeBlock
 from workbench.widgets.chat.feed import ChatFeed
 from workbench.widgets.chat.pane import Chat
 from workbench.widgets.chat.tool_card import AnswerCard, Whole
+from workbench.widgets.layout import PaneLayout
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.probes.panel import ProbePanel
 from workbench.widgets.prompt.activity import Activity
@@ -36,8 +37,8 @@ from workbench.widgets.terminal.pane import TerminalPane
 from workbench.widgets.too_small import TooSmall
 
 if TYPE_CHECKING:
-    from workbench.app.commands.command import Option
     from workbench.app.editor.tabs import Editing
+    from workbench.app.interface import Option
     from workbench.app.screen.debugging import Debugging
 
 T = TypeVar("T")
@@ -84,7 +85,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self.started, self.loaded = asyncio.Event(), asyncio.Event()
         self.crash = ""
         self._too_small = TooSmall()
-        self._errands: set[asyncio.Task[None]] = set()
+        self._background_tasks: set[asyncio.Task[None]] = set()
         apply_theme(self, bench.settings.theme, bench.roots.cwd)
         self.stylesheet.set_variables(self.get_css_variables())
         self._styled_for = self.theme
@@ -119,13 +120,21 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self._too_small.fit(event.size)
 
     def on_ready(self) -> None:
+        self.attempt(self._start_up())
+
+    async def _start_up(self) -> None:
         from workbench.app.screen.startup import start_up
 
-        self.attempt(start_up(self))
+        try:
+            await start_up(self, self.opening)
+        finally:
+            gc.freeze()
+            gc.enable()
+            self.loaded.set()
 
     async def on_unmount(self) -> None:
-        for errand in self._errands:
-            errand.cancel()
+        for task in self._background_tasks:
+            task.cancel()
         await self.runtime.aclose()
 
     @cached_property
@@ -138,11 +147,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     def debugging(self) -> "Debugging":
         from workbench.app.screen.debugging import Debugging
 
-        return Debugging(self)
+        return Debugging(self, lambda: self.keymap.label("focus_debugger"))
 
     def attempt(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
-        """Run something in the background. If it fails, the chat says why and the app carries on."""
-
         async def guarded() -> None:
             try:
                 await work
@@ -150,12 +157,12 @@ class WorkbenchApp(App[None], inherit_bindings=False):
                 self.report(error)
 
         with self._context():
-            errand = asyncio.create_task(guarded())
-        self._errands.add(errand)
-        errand.add_done_callback(self._errands.discard)
+            task = asyncio.create_task(guarded())
+        self._background_tasks.add(task)
+        task.add_done_callback(self._background_tasks.discard)
         # One that is cancelled before it starts would otherwise warn that it never ran.
-        errand.add_done_callback(lambda _: work.close())
-        return errand
+        task.add_done_callback(lambda _: work.close())
+        return task
 
     def report(self, error: Exception) -> None:
         self.say(
@@ -203,9 +210,34 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         await self.dialog(Viewer(title, views))
 
     def go_to(self, widget: Widget) -> None:
-        """Show a widget's pane and focus it now, so that the very next key reaches it."""
         self.panes.set_shown(self.panes.pane_of(widget), True)
         self.panes.screen.set_focus(widget)
+
+    async def send_prompt(self, text: str, *, own_words: bool = True) -> None:
+        await self.prompting.ask(text, own_words=own_words)
+
+    def perform(self, name: str) -> None:
+        getattr(self.actions, name)()
+
+    def use_theme(self, name: str) -> None:
+        apply_theme(self, name, self.bench.roots.cwd)
+
+    def refresh_completions(self) -> None:
+        self.prompt.offer_completions()
+
+    def describe_window(self) -> str:
+        return f"{self.size.width}×{self.size.height}, {self.console.color_system}"
+
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver:
+            self._driver.write(sequence)
+
+    async def write_prompt_in_editor(self) -> None:
+        from workbench.app.prompt.external_editor import edit_text
+
+        text = await edit_text(self, self.prompt.full_text)
+        self.go_to(self.prompt)
+        self.prompt.set_text(text)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from workbench.app.interface import Window
 from workbench.core.events import DebuggerChanged
 from workbench.core.probes.event import ProbeEvent
 from workbench.widgets.debugger.view import DebuggerView, Entry
@@ -13,7 +15,6 @@ from workbench.widgets.debugger.view import DebuggerView, Entry
 if TYPE_CHECKING:
     from textual.widgets.tree import TreeNode
 
-    from workbench.app.screen.app import WorkbenchApp
     from workbench.tools.debugger.backend import Move, Variable
     from workbench.tools.debugger.session import Session
     from workbench.tools.debugger.snapshot import Snapshot
@@ -24,8 +25,8 @@ RUNNING_SHOWS_AFTER_SECONDS = 0.25
 
 
 class Debugging:
-    def __init__(self, app: WorkbenchApp) -> None:
-        self._app = app
+    def __init__(self, app: Window, focus_key: Callable[[], str]) -> None:
+        self._app, self._focus_key = app, focus_key
         self._view: DebuggerView | None = None
         self._drawing = asyncio.Lock()
         self._drawn: Snapshot | None = None
@@ -68,7 +69,7 @@ class Debugging:
                 self._view = DebuggerView(
                     lambda order: self._app.attempt(self._obey(order)),
                     lambda node, handle: self._app.attempt(self._open(node, handle)),
-                    self._app.keymap.label("focus_debugger"),
+                    self._focus_key(),
                 )
                 await self._app.panes.add_side(self._view)
             if self._view and session.state == "running":
@@ -127,7 +128,8 @@ class Debugging:
             page = await session.backend.variables(ref, start)
             end = start + len(page.variables)
             entries = _entries(await previewed(session.backend, page.variables), 0, {})
-            entries += [Entry(f"{page.total - end:,} more", "", handle=(ref, end))] * (page.total > end)
+            if page.total > end:
+                entries.append(Entry(f"{page.total - end:,} more", "", handle=(ref, end)))
         if self._view and self._drawn is stop:
             self._view.fill(node, entries)
 
@@ -137,4 +139,4 @@ def _entries(variables: list[Variable], more: int, changed: dict[str, str]) -> l
         Entry(each.name, each.value, changed=each.name in changed, handle=(each.ref, 0) if each.ref else None)
         for each in variables
     ]
-    return entries + [Entry(f"… {more:,} more", "")] * (more > 0)
+    return [*entries, Entry(f"… {more:,} more", "")] if more > 0 else entries

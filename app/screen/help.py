@@ -1,15 +1,11 @@
 """The help screen and the command palette, both made from the keymap and the commands."""
 
-from typing import TYPE_CHECKING
-
 from textual.binding import Binding
 
-from workbench.app.commands.command import Option
+from workbench.app.interface import Option
 from workbench.app.screen.keymap import spell
+from workbench.app.screen.parts import Parts
 from workbench.core.views import MarkdownView, TableView, View
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 PROMPT_KEYS = (
     ("Enter", "Send. During a turn, it reaches the agent at its next step"),
@@ -39,7 +35,7 @@ def _keys_of(pane: object) -> tuple[tuple[str, str], ...]:
     return tuple((", ".join(names), meaning) for meaning, names in keys.items() if meaning)
 
 
-async def show_help(app: "WorkbenchApp") -> None:
+async def show_help(app: Parts) -> None:
     commands = app.prompting.commands().values()
     anywhere = tuple((app.keymap.label(a.name), a.summary) for a in app.keymap.actions if a.keys)
     sections = {
@@ -61,7 +57,7 @@ async def show_help(app: "WorkbenchApp") -> None:
     await app.view("Help", *views)
 
 
-async def show_palette(app: "WorkbenchApp") -> None:
+async def show_palette(app: Parts) -> None:
     commands = app.prompting.commands()
     actions = [action for action in app.keymap.actions if action.name not in ("palette", "cancel")]
     options = [Option(f"/{name}", command.summary, f"/{name}") for name, command in commands.items()]
@@ -70,7 +66,7 @@ async def show_palette(app: "WorkbenchApp") -> None:
     if chosen is None:
         return
     if not chosen.startswith("/"):
-        getattr(app.actions, chosen)()
+        app.perform(chosen)
     elif (usage := commands[chosen[1:]].usage) and not usage.endswith("]"):
         app.go_to(app.prompt)
         app.prompt.set_text(f"{chosen} {app.prompt.full_text}")

@@ -53,7 +53,7 @@ def run_app(app: WorkbenchApp) -> int:
 
 
 def _is_for_the_editor(app: WorkbenchApp, number: int) -> bool:
-    """Ctrl+C, while the user's own editor has the terminal."""
+    """Whether this is Ctrl+C pressed while the user's own editor has the terminal."""
     return number == signal.SIGINT and app._driver is not None and not app._driver._auto_restart
 
 

@@ -2,12 +2,10 @@
 
 import os
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from workbench.core import events
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
+from workbench.core.bench import Bench
 
 LONG_TURN_SECONDS = 10
 
@@ -22,12 +20,12 @@ def sequence(message: str) -> str:
 
 
 class Notifications:
-    def __init__(self, app: "WorkbenchApp") -> None:
-        self._app = app
+    def __init__(self, bench: Bench, write: Callable[[str], None]) -> None:
+        self._bench, self._write = bench, write
         self._turn_started = 0.0
-        app.bench.bus.subscribe(events.TurnStarted, self._started)
-        app.bench.bus.subscribe(events.TurnFinished, self._finished)
-        app.bench.bus.subscribe(events.Asked, lambda _: self._send("waiting for your answer"))
+        bench.bus.subscribe(events.TurnStarted, self._started)
+        bench.bus.subscribe(events.TurnFinished, self._finished)
+        bench.bus.subscribe(events.Asked, lambda _: self._send("waiting for your answer"))
 
     def _started(self, turn: events.TurnStarted) -> None:
         self._turn_started = time.monotonic()
@@ -39,5 +37,5 @@ class Notifications:
             self._send("the turn has ended")
 
     def _send(self, message: str) -> None:
-        if self._app.bench.settings.notifications and (driver := self._app._driver):
-            driver.write(sequence(message))
+        if self._bench.settings.notifications:
+            self._write(sequence(message))

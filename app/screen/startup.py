@@ -1,18 +1,14 @@
 """All that the app does once its first frame is up."""
 
 import asyncio
-import gc
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from workbench.app.prompt.requests import Requests
 from workbench.app.screen.notifications import Notifications
+from workbench.app.screen.parts import Parts
 from workbench.core import events
 from workbench.core.config import settings
 from workbench.core.model.access import NO_KEY, is_configured
-
-if TYPE_CHECKING:
-    from workbench.app.screen.app import WorkbenchApp
 
 NEEDED_SOON = (
     "workbench.widgets.rows.markdown",
@@ -22,7 +18,7 @@ NEEDED_SOON = (
 )
 
 
-async def start_up(app: "WorkbenchApp") -> None:
+async def start_up(app: Parts, opening: str) -> None:
     bench, session = app.bench, app.session
     _follow_bus(app)
     bench.questions.attended = True
@@ -32,27 +28,21 @@ async def start_up(app: "WorkbenchApp") -> None:
     if not is_configured():
         app.say(NO_KEY, "warning")
     try:
-        try:
-            _warn(app, await app.runtime.start(on_screen=True))
-            await app.attempt(bench.panes.open_shell())
-        finally:
-            app.started.set()
-        if app.opening.startswith("/"):
-            app.prompting.take(app.opening)
-        elif app.opening:
-            app.attempt(app.prompting.ask(app.opening))
-        await _start_services(app)
+        _warn(app, await app.runtime.start(on_screen=True))
+        await app.attempt(bench.panes.open_shell())
     finally:
-        # What was imported lives for good, so the collector need never walk it again.
-        gc.freeze()
-        gc.enable()
-        app.loaded.set()
+        app.started.set()
+    if opening.startswith("/"):
+        app.prompting.take(opening)
+    elif opening:
+        app.attempt(app.prompting.ask(opening))
+    await _start_services(app)
 
 
-def _follow_bus(app: "WorkbenchApp") -> None:
+def _follow_bus(app: Parts) -> None:
     bus = app.bench.bus
     Requests(app)
-    Notifications(app)
+    Notifications(app.bench, app.write_to_terminal)
     bus.subscribe(events.ConversationReplaced, lambda _: app.feed.restore(app.session.conversation.entries))
     bus.subscribe(
         events.PromptReturned,
@@ -64,30 +54,30 @@ def _follow_bus(app: "WorkbenchApp") -> None:
     _name_chat(app)
 
 
-def _name_chat(app: "WorkbenchApp") -> None:
+def _name_chat(app: Parts) -> None:
     from textual.content import Content
 
     from workbench.core.plaintext import one_line
 
     others = len(app.bench.roots.all) - 1
     app.chat.border_title = Content(
-        one_line(app.bench.roots.cwd.name or "/", 60) + f" +{others}" * bool(others)
+        one_line(app.bench.roots.cwd.name or "/", 60) + (f" +{others}" if others else "")
     )
 
 
-def _apply_settings(app: "WorkbenchApp") -> None:
+def _apply_settings(app: Parts) -> None:
     from workbench.app.screen.keymap import Keymap
 
     app.keymap = Keymap(app.bench.settings.keys)
     app.session.publish_usage()
 
 
-def _warn(app: "WorkbenchApp", warnings: list[str]) -> None:
+def _warn(app: Parts, warnings: list[str]) -> None:
     for warning in warnings:
         app.say(warning, "warning")
 
 
-async def _start_services(app: "WorkbenchApp") -> None:
+async def _start_services(app: Parts) -> None:
     from workbench.core.agent.investigator import Investigator
 
     Investigator(app.session)
@@ -102,8 +92,8 @@ async def _start_services(app: "WorkbenchApp") -> None:
     await app.bench.service(FileIndex).refresh()
 
 
-async def _follow_project(app: "WorkbenchApp") -> None:
-    """/move and /resume can lead to another project, with settings and servers of its own."""
+async def _follow_project(app: Parts) -> None:
+    """Start the project's programs now, and again whenever /move or /resume leads to another project."""
     changed, folder = asyncio.Event(), None
     app.bench.bus.subscribe(events.RootsChanged, lambda _: changed.set())
     while True:
@@ -114,12 +104,13 @@ async def _follow_project(app: "WorkbenchApp") -> None:
         await changed.wait()
 
 
-async def _start_project_programs(app: "WorkbenchApp") -> None:
+async def _start_project_programs(app: Parts) -> None:
     """Ask for trust if the project's settings need it, then start the MCP servers."""
     bench, folder = app.bench, app.bench.roots.cwd
     wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
-    reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] * bool(wanted)
-    reasons += ["Its .mcp.json names programs to start."] * (folder / ".mcp.json").is_file()
+    reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] if wanted else []
+    if (folder / ".mcp.json").is_file():
+        reasons.append("Its .mcp.json names programs to start.")
     if reasons and not bench.is_trusted(folder) and await bench.ask_trust(folder, " ".join(reasons)):
         _warn(app, app.runtime.add_configured_roots())
     await app.runtime.connect_servers()

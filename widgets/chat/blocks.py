@@ -16,7 +16,7 @@ LONGEST_TEXT = 100_000
 
 
 class Block:
-    """Drawn when it comes into sight, and remembered until it changes."""
+    """One item of the chat. It is rendered when first visible, and cached until it changes."""
 
     # Neighbours that are both dense stand with no gap between them.
     dense = False

@@ -113,7 +113,7 @@ class ToolCard(Block):
         return self._first(self._at_a_glance(width, palette), GLANCE_LINES, palette)
 
     def _everything(self, width: int, palette: Palette) -> list[Line]:
-        """In the order that it happened, with a gap between the parts: the code, its calls, the result."""
+        """All rows of an open card: the code, its nested calls, then the result."""
         views, inner = list(self._current_views()), self.inner
         # A subagent's last words are its report, which is among the views.
         if self.finished and inner and MarkdownView(getattr(inner[-1], "text", "")) in views:

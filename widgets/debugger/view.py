@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 class _Entries(Tree[Entry]):
     def render_label(self, node: TreeNode[Entry], base_style: Style, style: Style) -> Text:
-        """A value that does not fit says so."""
+        """Draw one entry, cutting a value that does not fit with an ellipsis."""
         label, room, above = super().render_label(node, base_style, style), self.size.width - 1, node.parent
         while above and above.parent:
             room, above = room - self.guide_depth, above.parent
@@ -157,7 +157,7 @@ class DebuggerView(Widget):
             return Text.assemble(margin, (name, palette.accent), " ", (detail, palette.muted))
         if entry.changed:
             return Text.assemble(margin, (f"{name}* = {detail}", palette.warning))
-        return Text.assemble(margin, name, (" = " * bool(detail), palette.muted), detail)
+        return Text.assemble(margin, name, (" = " if detail else "", palette.muted), detail)
 
     def on_tree_node_expanded(self, event: Tree.NodeExpanded[Entry]) -> None:
         entry = event.node.data

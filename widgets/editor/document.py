@@ -34,7 +34,7 @@ def cells(text: str) -> int:
 
 
 class ExactDocument(Document):
-    """Textual's own also ends a line at a form feed or U+2028, and so would change them on saving."""
+    """Splits lines at newlines only. Textual's also splits at form feeds and U+2028, and loses them."""
 
     def __init__(self, text: str, changed: Callable[[Edit, list[str]], None]) -> None:
         """`changed` gets each edit, with the lines that it replaced."""

@@ -1,6 +1,7 @@
 """The editor's find bar."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
 from textual import events
@@ -44,7 +45,7 @@ class FindBar(Input):
     def put_away(self) -> None:
         if text := self._text:
             self._text, self.display, self.outcome, text.sought = None, False, "", None
-            text.stir()
+            text.announce_state()
 
     def on_blur(self) -> None:
         if self.screen.focused is not self:
@@ -65,7 +66,7 @@ class FindBar(Input):
         return True
 
     def action_step(self, direction: int) -> None:
-        """To the next match, the one before, or with 0 the nearest. Capitals make it heed case."""
+        """Select the next match (1), the previous (-1) or the nearest (0). A capital makes case matter."""
         if (text := self._text) is None:
             return
         flags = re.IGNORECASE if self.value == self.value.lower() else re.NOFLAG
@@ -75,8 +76,8 @@ class FindBar(Input):
         self.outcome = "no match" if self.value else ""
         if starts:
             offset = sum(map(len, text.lines[: here[0]])) + sum(here)
-            passed = sum(start < offset + (direction > 0) for start in starts)
-            index = (passed - (direction < 0)) % len(starts)
+            following = bisect_right(starts, offset) if direction > 0 else bisect_left(starts, offset)
+            index = (following - 1 if direction < 0 else following) % len(starts)
             start: Spot = spot_after((0, 0), whole[: starts[index]])
             text.selection = Selection(start, spot_after(start, self.value))
             self.outcome = f"{index + 1:,} of {len(starts):,}"

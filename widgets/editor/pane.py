@@ -145,7 +145,7 @@ class Editor(Widget, can_focus=True):
 
     @on(EditorText.Changed)
     @on(EditorText.SelectionChanged)
-    @on(EditorText.Stirred)
+    @on(EditorText.StateChanged)
     @on(events.Resize)
     def redraw(self) -> None:
         self._footer.refresh()
@@ -165,7 +165,7 @@ class Editor(Widget, can_focus=True):
 
     def _label(self, text: EditorText) -> str:
         shared = sum(other.path.name == text.path.name for other in self.texts) > 1
-        return one_line("/".join(text.path.parts[-1 - shared :]), 40) + " •" * text.dirty
+        return one_line("/".join(text.path.parts[-1 - shared :]), 40) + (" •" if text.dirty else "")
 
     def _describe(self) -> tuple[Text, Text]:
         palette, text = palette_of(self.app), self.current
@@ -173,7 +173,8 @@ class Editor(Widget, can_focus=True):
             return Text(), Text()
         row, column = text.cursor_location
         right = Text()
-        right.append(f"{text.notice}  " * bool(text.notice), palette.warning)
+        if text.notice:
+            right.append(f"{text.notice}  ", palette.warning)
         right.append(f"{row + 1}:{column + 1}", palette.muted)
         if self._find.display:
             words, style = f"{self._find.outcome}  ⏎ next · ↑ previous · Esc closes".strip(), palette.muted

@@ -92,7 +92,7 @@ class ParsedSyntax:
     def edited(self, edit: Edit, old: list[str]) -> None:
         """Moves the tree's nodes, which keeps the colours nearly right until it is parsed again."""
         (row, column), (end_row, end_column), (new_row, new_column) = edit.start, edit.end, edit.new_end
-        above = len(_bytes("\n".join(self._lines[:row]))) + bool(row)
+        above = len(_bytes("\n".join(self._lines[:row]))) + 1 if row else 0
         before = len(_bytes(old[0][:column]))
         old_end = above + len(_bytes("\n".join([*old[:-1], old[-1][:end_column]])))
         self._source = self._source[: above + before] + _bytes(edit.text) + self._source[old_end:]

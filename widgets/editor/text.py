@@ -44,7 +44,7 @@ class EditorText(EditorView):
         Binding("alt+a", "select_all"),
     ]
 
-    class Stirred(Message):
+    class StateChanged(Message):
         """Something that the pane shows about this text may have changed."""
 
     def __init__(self, path: Path, text: str, ask: Ask, *, read_only: bool = False) -> None:
@@ -64,9 +64,9 @@ class EditorText(EditorView):
     def dirty(self) -> bool:
         return self.lines != self.saved_lines
 
-    def stir(self) -> None:
+    def announce_state(self) -> None:
         self.refresh()
-        self.post_message(self.Stirred())
+        self.post_message(self.StateChanged())
 
     def snapshot(self) -> Snapshot:
         notes = [(row, f"probe: {mark.text}") for row, mark in self.values.items()]
@@ -89,7 +89,7 @@ class EditorText(EditorView):
 
     def show_suggestion(self, edit: Edit | None) -> None:
         super().show_suggestion(edit)
-        self.stir()
+        self.announce_state()
 
     def on_blur(self) -> None:
         self.predictor.rest()
@@ -115,7 +115,7 @@ class EditorText(EditorView):
         self.history.clear()
         self._refresh_size()
         self.move_cursor((row, column))
-        self.stir()
+        self.announce_state()
 
     def restore(self, lines: list[str]) -> None:
         """Put back unsaved work, as one step to undo."""
@@ -130,7 +130,7 @@ class EditorText(EditorView):
         self.scroll_cursor_visible()
 
     def apply(self, edit: Edit) -> None:
-        """As one step to undo."""
+        """Make an edit as one undo step."""
         self.history.checkpoint()
         self._replace_via_keyboard(edit.text, edit.start, edit.end)
         self.history.checkpoint()
@@ -170,12 +170,13 @@ class EditorText(EditorView):
     def action_shift(self, direction: int) -> None:
         selection = self.selection
         (top, _), (bottom, column) = sorted(selection)
-        bottom -= bottom > top and column == 0
+        if bottom > top and column == 0:
+            bottom -= 1
         old = self.lines[top : bottom + 1]
-        new = [
-            self._indent * bool(line) + line if direction > 0 else line.removeprefix(self._indent)
-            for line in old
-        ]
+        if direction > 0:
+            new = [self._indent + line if line else line for line in old]
+        else:
+            new = [line.removeprefix(self._indent) for line in old]
         if new != old and not self.read_only:
             self.apply(Edit((top, 0), (bottom, len(old[-1])), "\n".join(new)))
             grown = {row: len(new[row - top]) - len(old[row - top]) for row in range(top, bottom + 1)}

@@ -160,7 +160,7 @@ class EditorView(TextArea):
 
 
 def _followed(marks: dict[int, Mark], edit: Edit) -> dict[int, Mark]:
-    """A mark goes with the start of its line, and is lost with it."""
+    """Move marks with an edit. A mark is dropped when the start of its line is deleted."""
     shift = edit.new_end[0] - edit.end[0]
     if not shift:
         return marks

@@ -317,7 +317,7 @@ class ProbePanel(Widget):
 
 
 def _export(chosen: Sequence[ProbeEvent]) -> str:
-    """Outside the project, where it can be neither committed nor mistaken for a leftover probe."""
+    """Save the events outside the project, so they are not committed or taken for leftover probes."""
     from workbench.core.config.locations import state_dir
 
     path = state_dir("exports") / f"probes-{time.strftime('%Y%m%d-%H%M%S')}-{chosen[-1].seq}.jsonl"

@@ -53,6 +53,7 @@ class Activity:
             left = math.ceil(self._retry_at - now)
             doing = (f"{self._doing}: retrying {f'in {left} s' if left > 0 else 'now'}", "$warning")
         else:
-            doing = (f"{'automatic · ' * self._automatic}{self._doing} · {now - self._since:.0f} s", "")
+            prefix = "automatic · " if self._automatic else ""
+        doing = (f"{prefix}{self._doing} · {now - self._since:.0f} s", "")
         self._frame.border_title = Content.assemble((f"{spinner} ", "$primary"), doing, " · Esc stops")
         self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._draw)

@@ -18,7 +18,7 @@ from workbench.widgets.rows.scroll import ViewScroll
 if TYPE_CHECKING:
     from workbench.core.questions import Questions
 
-DEAF_SECONDS = 0.5
+IGNORE_KEYS_SECONDS = 0.5
 SCROLL_KEYS = {"up": -1, "down": 1, "pageup": -8, "pagedown": 8}
 
 
@@ -40,7 +40,7 @@ class Request(Widget, can_focus=True):
         """`to_prompt` takes text that was meant for the prompt."""
         super().__init__()
         self.asked, self._questions, self._to_prompt = asked, questions, to_prompt
-        self._deaf_until = time.monotonic() + DEAF_SECONDS
+        self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
         self._ignored = ""
         self._own_words = "o" if asked.reason_for == "other" else "r" if asked.reason_for else ""
         self.border_title = "waiting for you"
@@ -55,7 +55,7 @@ class Request(Widget, can_focus=True):
         yield Static(self._choices(self.app.size.width), classes="choices")
 
     def _choices(self, width: int) -> Content:
-        """As many to a row as fit whole. Numbered ones get a row each."""
+        """The choices, packed into rows. Numbered choices get a row each."""
         options = [(choice.key, one_line(choice.label, 300)) for choice in self.asked.choices]
         if self._own_words:
             options.append(
@@ -77,10 +77,11 @@ class Request(Widget, can_focus=True):
 
     def _hint(self) -> None:
         if self.has_focus:
-            self.border_subtitle = "↑↓ scroll" * any(each.max_scroll_y for each in self.query(ViewScroll))
+            scrolls = any(each.max_scroll_y for each in self.query(ViewScroll))
+            self.border_subtitle = "↑↓ scroll" if scrolls else ""
 
-    def deafen(self) -> None:
-        self._deaf_until = time.monotonic() + DEAF_SECONDS
+    def ignore_keys(self) -> None:
+        self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
 
     def on_focus(self) -> None:
         self._hint()
@@ -89,7 +90,7 @@ class Request(Widget, can_focus=True):
         self.border_subtitle = "" if self.query(Input) else "Tab to answer"
 
     async def on_click(self, event: events.Click) -> None:
-        if (key := event.style.meta.get("choice")) and time.monotonic() >= self._deaf_until:
+        if (key := event.style.meta.get("choice")) and time.monotonic() >= self._ignore_keys_until:
             await self._choose(key)
 
     async def on_key(self, event: events.Key) -> None:
@@ -110,14 +111,14 @@ class Request(Widget, can_focus=True):
         return True
 
     async def _take(self, character: str) -> None:
-        deaf = time.monotonic() < self._deaf_until
+        ignoring = time.monotonic() < self._ignore_keys_until
         if character.lower() not in (self._own_words, *(choice.key for choice in self.asked.choices)):
-            self._to_prompt(self._ignored * deaf + character)
+            self._to_prompt(self._ignored + character if ignoring else character)
             self._ignored = ""
-        elif deaf:
+        elif ignoring:
             # It may be the start of a word, which the next key will show.
             self._ignored += character
-            self.deafen()
+            self.ignore_keys()
         else:
             await self._choose(character.lower())
 

@@ -58,7 +58,7 @@ class Prompt(TextArea):
         return _FOLDED.sub(lambda token: self._pastes.get(token[0], token[0]), self.text)
 
     def set_text(self, text: str) -> None:
-        """As one step that can be undone."""
+        """Replace the text as one undo step."""
         self.replace(self._shown(text), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self._menu_closed_on = self.text

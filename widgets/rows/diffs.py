@@ -15,7 +15,7 @@ from workbench.widgets.rows.palette import Palette
 def diff_lines(
     file: FileDiff, width: int, palette: Palette, *, glance: bool = False, headed: bool = True
 ) -> Iterator[Line]:
-    """At a glance, each line takes one row, and of the context only a change's neighbours show."""
+    """With `glance`, long lines are cut, and only one line of context shows around each change."""
     hunks = printable(file.hunks).rstrip("\n").split("\n") if file.hunks else []
     starts = [int(start) for start in re.findall(r"^@@ -\S+ \+(\d+)", file.hunks, re.M)]
     first_change = next((number for number, line in enumerate(hunks) if line[:1] in "+-"), 1)
@@ -23,9 +23,9 @@ def diff_lines(
     if headed or file.note:
         yield row(
             (one_line(file.path), palette.accent),
-            (f" +{file.added}" * bool(file.added), palette.success),
-            (f" −{file.removed}" * bool(file.removed), palette.error),
-            (f"  {one_line(file.note)}" * bool(file.note), palette.warning),
+            (f" +{file.added}" if file.added else "", palette.success),
+            (f" −{file.removed}" if file.removed else "", palette.error),
+            (f"  {one_line(file.note)}" if file.note else "", palette.warning),
             target=target,
         )
         target = None
@@ -39,7 +39,10 @@ def diff_lines(
             continue
         sign = line[:1] or " "
         gutter = f"{old if sign == '-' else new:>{digits}} {sign} "
-        old, new = old + (sign in "- "), new + (sign in "+ ")
+        if sign in "- ":
+            old += 1
+        if sign in "+ ":
+            new += 1
         if glance and not any(near[:1] in ("+", "-") for near in hunks[position - 1 : position + 2]):
             continue
         if last_shown not in (None, position - 1):

@@ -105,12 +105,14 @@ def _draw(piece: Piece, width: int, palette: Palette) -> list[Line]:
 def markdown_lines(
     text: str, width: int, palette: Palette, drawn: dict[Piece, list[Line]] | None = None
 ) -> list[Line]:
-    """`drawn` keeps the pieces from one call to the next."""
+    """Render Markdown. `drawn` caches each rendered piece between calls."""
     drawn = {} if drawn is None else drawn
     before = dict(drawn)
     drawn.clear()
     lines: list[Line] = []
     for piece in pieces(text):
         drawn[piece] = before.get(piece) or _draw(piece, width, palette)
-        lines += [BLANK] * bool(lines and not piece.continues) + drawn[piece]
+        if lines and not piece.continues:
+            lines.append(BLANK)
+        lines += drawn[piece]
     return lines

@@ -48,14 +48,14 @@ def _lines(view: views.View, width: int, palette: Palette) -> Iterable[Line]:
 
 
 def _table(view: views.TableView, width: int, palette: Palette) -> Iterator[Line]:
-    """The widest columns give way. The last one wraps, since that is where explanations stand."""
+    """Narrows the widest columns to fit. The last column wraps, since it holds the explanations."""
     columns = len(view.columns)
     sample = [view.columns, *view.rows[:200]]
     widths = [max(cell_len(one_line(r[i])) if i < len(r) else 0 for r in sample) for i in range(columns)]
     while sum(widths) + 2 * (columns - 1) > width and max(widths) > 6:
         widths[widths.index(max(widths))] -= 1
     headed = any(view.columns)
-    for number, cells in enumerate(chain([view.columns] * headed, view.rows) if columns else ()):
+    for number, cells in enumerate(chain([view.columns] if headed else [], view.rows) if columns else ()):
         *firsts, last = (*cells, *[""] * columns)[:columns]
         start = "".join(_fit(cell, size) + "  " for cell, size in zip(firsts, widths, strict=False))
         style = palette.muted + palette.bold if headed and not number else None

@@ -23,7 +23,7 @@ def _label(pane: "Pane", width: int) -> str:
 
 
 def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Content, list[tuple[int, str]]]:
-    """The title, and the column where each tab ends. Those that ended give way first, then the oldest."""
+    """The title, and the column where each tab ends. If too wide, finished tabs are left out first."""
     labels = {pane.id: _label(pane, max(10, width // 2 if pane is current else 16)) for pane in panes}
     others = [pane for pane in panes if pane is not current]
     for pane in sorted(others, key=lambda pane: (pane.alive, pane.owner == "user")):
@@ -31,7 +31,8 @@ def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Conte
             del labels[pane.id]
     title, ends = Content(), list[tuple[int, str]]()
     for name, label in [*labels.items(), (NEW_TAB, NEW_TAB)]:
-        title += Content(BETWEEN * bool(ends)).stylize("$border-blurred")
+        if ends:
+            title += Content(BETWEEN).stylize("$border-blurred")
         title += Content(label).stylize("bold $primary" if name == current.id else "$text-muted")
         ends.append((title.cell_length + 1, name))
     return title, ends

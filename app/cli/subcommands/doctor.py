@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.app.screen.keymap import Keymap
-from workbench.app.screen.themes import load_theme
+from workbench.app.themes import load_theme
 from workbench.core.bench import Bench
 from workbench.core.config import settings
 from workbench.core.config.locations import state_dir

@@ -24,7 +24,7 @@ LINE_CHARACTERS = 2000
 
 
 def _stream(descriptor: int) -> Iterator[bytes]:
-    """An empty chunk means that the input has gone quiet."""
+    """Yield the input in chunks, and an empty one when it goes quiet."""
     while True:
         if not select.select([descriptor], [], [], QUIET_SECONDS)[0]:
             yield b""
@@ -42,7 +42,7 @@ def _follow(follower: Follower) -> Iterator[bytes]:
 
 
 def _as_utf8(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """PowerShell's `>` saves UTF-16."""
+    """Convert UTF-16 input, which PowerShell's `>` saves."""
     first = next(filter(None, chunks), b"")
     chunks = itertools.chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
     if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -10,7 +10,7 @@ from workbench.app.screen.app import WorkbenchApp
 from workbench.core.bench import Bench
 from workbench.core.config.locations import cache_dir, config_dir, state_dir
 from workbench.core.errors import UsageError
-from workbench.widgets.prompt.request import DEAF_SECONDS, Request
+from workbench.widgets.prompt.request import IGNORE_KEYS_SECONDS, Request
 
 
 async def test_new_resume_cost_and_export(screen, model, project):
@@ -136,7 +136,7 @@ async def test_trust_is_asked_when_the_project_has_settings(project, model):
         await app.sees("Trust", "sets model")
         assert "theirs" not in app.text
         await until(lambda: app.app.focused is not app.app.prompt)
-        await asyncio.sleep(DEAF_SECONDS)
+        await asyncio.sleep(IGNORE_KEYS_SECONDS)
         await app.click("[y] yes")
         await app.sees("theirs ·")
 
@@ -160,7 +160,7 @@ async def test_after_a_move_the_shell_and_the_servers_are_the_new_project_s(scre
         await app.sees("names programs")
         await app.send("!touch here")
         await until((other / "here").exists)
-        await asyncio.sleep(DEAF_SECONDS)
+        await asyncio.sleep(IGNORE_KEYS_SECONDS)
         app.app.go_to(app.app.query_one(Request))
         await app.press("y")
         await app.sees("The MCP server theirs is not available")

@@ -8,7 +8,7 @@ from textual import events
 from tests.support.model import say, use
 from tests.support.programs import WORKBENCH, until
 from tests.support.window import Window
-from workbench.app.editor.dialogs import DEAF_SECONDS
+from workbench.app.editor.dialogs import IGNORE_KEYS_SECONDS
 from workbench.core.config.locations import state_dir
 
 CODE = "def total(items):\n    amount = 0\n    return amount\n"
@@ -137,13 +137,13 @@ async def test_unsaved_work_stops_the_agent_and_a_save_asks_before_it_overwrites
         assert file.read_text() == "theirs\n"
         await app.press("ctrl+s")
         await app.sees("Overwrite it")
-        await app.pilot.pause(DEAF_SECONDS)
+        await app.pilot.pause(IGNORE_KEYS_SECONDS)
         await app.press("o")
         await until(lambda: "mine" in file.read_text())
 
 
 async def test_typing_on_after_a_save_does_not_answer_its_question(editor, file, monkeypatch):
-    monkeypatch.setattr("workbench.app.editor.dialogs.DEAF_SECONDS", 60)
+    monkeypatch.setattr("workbench.app.editor.dialogs.IGNORE_KEYS_SECONDS", 60)
     async with editor() as app:
         await app.press("#")
         file.write_text("theirs\n")
@@ -282,7 +282,7 @@ def test_unsaved_work_outlives_the_app_and_is_offered_on_the_next_open(project, 
     assert file.read_text() == CODE
     with start() as window:
         window.sees("were rescued")
-        window.pause(DEAF_SECONDS)
+        window.pause(IGNORE_KEYS_SECONDS)
         window.send("r")
         window.sees("cart.txt •")
         window.send("\x13")

@@ -181,7 +181,7 @@ class TestRequests:
 
     async def listening(self, app):
         await until(lambda: isinstance(app.app.focused, request.Request))
-        await asyncio.sleep(request.DEAF_SECONDS)
+        await asyncio.sleep(request.IGNORE_KEYS_SECONDS)
 
     async def test_y_allows_what_the_diff_shows(self, screen, project):
         async with screen() as app:
@@ -211,7 +211,7 @@ class TestRequests:
             await app.sees("shorter", "Ask anything")
 
     async def test_typing_never_answers(self, screen, project, monkeypatch):
-        monkeypatch.setattr(request, "DEAF_SECONDS", 60)
+        monkeypatch.setattr(request, "IGNORE_KEYS_SECONDS", 60)
         async with screen() as app:
             await app.send("go")
             await until(lambda: isinstance(app.app.focused, request.Request))

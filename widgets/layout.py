@@ -66,7 +66,8 @@ class PaneLayout(Backing):
     def set_shown(self, pane: Widget, shown: bool) -> None:
         if not (shown and pane is self.maximised):
             self.maximised = None
-        self._cramped &= pane is self.conversation
+        if pane is not self.conversation:
+            self._cramped = False
         if shown != self.is_shown(pane):
             self._chosen[pane] = shown
         self._place()
