@@ -57,7 +57,8 @@ class ChatFeed:
             holder.changed()
         else:
             blocks = self._chat.blocks
-            blocks.insert(len(blocks) - isinstance(blocks[-1], QueuedBlock), block)
+            # What is queued stays last.
+            blocks.insert(-1 if isinstance(blocks[-1], QueuedBlock) else len(blocks), block)
         self._chat.redraw_soon()
 
     def _remove(self, block: Block) -> None:
@@ -77,7 +78,8 @@ class ChatFeed:
                     self._streaming.setdefault(event.parent, []).append(self._card(call, name, event.parent))
                 self._running[call].stream(piece)
             case events.ReplyFinished(discarded):
-                for block in self._streaming.pop(event.parent, []) * discarded:
+                streamed = self._streaming.pop(event.parent, [])
+                for block in streamed if discarded else ():
                     self._running = {call: card for call, card in self._running.items() if card is not block}
                     self._remove(block)
             case events.ToolStarted(call, name):
@@ -92,7 +94,8 @@ class ChatFeed:
             case events.PromptQueued(waiting):
                 if isinstance(self._chat.blocks[-1], QueuedBlock):
                     self._chat.blocks.pop()
-                self._chat.blocks += [QueuedBlock(waiting)] * bool(waiting)
+                if waiting:
+                    self._chat.blocks.append(QueuedBlock(waiting))
             case events.Notice(message) | events.Failed(message):
                 self.add(
                     NoticeBlock(message, "error" if type(event) is events.Failed else "info"), event.parent
