@@ -64,10 +64,10 @@ class Intelligence:
 
 def identifiers(snapshot: Snapshot) -> list[Name]:
     """The identifiers in a region's syntax tree, for a server that has no semantic tokens."""
-    from ast_grep_py import SgRoot
+    from workbench.core.syntax.trees import parse
 
     language = languages.by_extension().get(snapshot.path.suffix.removeprefix("."))
-    nodes = [SgRoot(snapshot.region, language.name).root()] if language else []
+    nodes = [parse(snapshot.region, language)] if language else []
     names = []
     while nodes:
         node = nodes.pop()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from textual.widgets.tree import TreeNode
 
     from workbench.tools.debugger.backend import Move, Variable
-    from workbench.tools.debugger.session import Session
+    from workbench.tools.debugger.session import DebugSession
     from workbench.tools.debugger.snapshot import Snapshot
 
 SHOWN_FRAMES = 100
@@ -31,10 +31,10 @@ class Debugging:
         self._drawing = asyncio.Lock()
         self._drawn: Snapshot | None = None
         # The session that the person started or moved. Only they need to be told of its end.
-        self._driven: Session | None = None
+        self._driven: DebugSession | None = None
 
     @property
-    def _session(self) -> Session | None:
+    def _session(self) -> DebugSession | None:
         from workbench.tools.debugger.service import Debugger
 
         return self._app.bench.service(Debugger).session
@@ -79,7 +79,7 @@ class Debugging:
                 self._drawn = session.snapshot
                 self._show_stop(self._view, session.snapshot)
 
-    async def _put_away(self, session: Session | None) -> None:
+    async def _put_away(self, session: DebugSession | None) -> None:
         view, self._view, self._drawn = self._view, None, None
         if view:
             if view.has_focus_within:

@@ -16,7 +16,7 @@ from workbench.core.probes.runs import KEPT_RUNS, Run
 from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:
-    from workbench.core.probes.capture.duplicates import Twins
+    from workbench.core.probes.capture.duplicates import DuplicateFilter
     from workbench.core.probes.capture.scanner import Scanner
     from workbench.core.probes.capture.wire import Probe
 
@@ -76,10 +76,10 @@ class Capture:
     def feed(self, data: bytes, stream: int = 0) -> None:
         """Streams that are read apart (stdout, stderr) need their own numbers, or their lines mix."""
         if stream not in self._scanners:
-            from workbench.core.probes.capture.project_frames import Places
+            from workbench.core.probes.capture.project_frames import ProjectFrames
             from workbench.core.probes.capture.scanner import Scanner
 
-            self._scanners[stream] = Scanner(self._deliver, Places(self._buffer.roots, self._run.cwd))
+            self._scanners[stream] = Scanner(self._deliver, ProjectFrames(self._buffer.roots, self._run.cwd))
         self._scanners[stream].feed(data)
 
     def flush(self) -> None:
@@ -93,8 +93,8 @@ class Capture:
         self._run.running = False
 
     def _deliver(self, probes: "list[Probe]", size: int) -> None:
-        if twins := self._buffer.twins:
-            probes = twins.first_seen(probes, from_log=self._source == "log")
+        if duplicates := self._buffer.duplicates:
+            probes = duplicates.first_seen(probes, from_log=self._source == "log")
         if probes:
             self._buffer.append(probes, self._run, self._source, self._pane_id, size)
 
@@ -110,7 +110,7 @@ class ProbeBuffer:
         # Runs that have events, the one heard from last at the end.
         self.kept_runs: dict[str, Run] = {}
         # Set while a log is followed.
-        self.twins: Twins | None = None
+        self.duplicates: DuplicateFilter | None = None
         self._bus = bus
         self._keeps_runs = keeps_runs
         self._ring: deque[ProbeEvent] = deque(maxlen=size)

@@ -1,4 +1,4 @@
-"""Lining up two runs, to find where they part."""
+"""Compares the events of two runs, and finds where they first differ."""
 
 import asyncio
 import itertools

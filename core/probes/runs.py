@@ -1,4 +1,4 @@
-"""The events of the last few runs, from their start, which the ring may have forgotten."""
+"""Keeps every event of the last few runs on disk, since the ring buffer drops old ones."""
 
 import os
 from collections.abc import Sequence

@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import sysconfig
 import time
@@ -14,15 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.processes.launch import SECRET_VARIABLES as SECRET_VARIABLES
+from workbench.core.processes.launch import Launch
 
-SECRET_VARIABLES = (
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_CUSTOM_HEADERS",
-    "ANTHROPIC_IDENTITY_TOKEN",
-    "ANTHROPIC_WEBHOOK_SIGNING_KEY",
-    "WORKBENCH_NEXT_EDIT_API_KEY",
-)
 GRACE_SECONDS = 0.5
 
 
@@ -34,8 +29,47 @@ class Finished(NamedTuple):
 
 def child_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """Our environment without the model's credentials."""
-    inherited = {name: value for name, value in os.environ.items() if name not in SECRET_VARIABLES}
-    return inherited | dict(extra or {})
+    return Launch((), env=extra or {}).environment()
+
+
+def run_blocking(launch: Launch, timeout: float | None = None) -> Finished:
+    """For code with no event loop. A program that runs out of time gives its output so far, and -9."""
+    try:
+        done = subprocess.run(
+            launch.argv,
+            cwd=launch.cwd,
+            env=launch.environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired as late:
+        return Finished(-signal.SIGKILL, late.stdout or b"", late.stderr or b"")
+    except OSError as error:
+        raise _cannot_start(launch, error) from error
+    return Finished(done.returncode, done.stdout, done.stderr)
+
+
+def start_detached(launch: Launch, stdin: int) -> "subprocess.Popen[bytes]":
+    """Start a program that may outlive us, and must end by itself."""
+    try:
+        return subprocess.Popen(
+            launch.argv,
+            cwd=launch.cwd,
+            env=launch.environment(),
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise _cannot_start(launch, error) from error
+
+
+def _cannot_start(launch: Launch, error: OSError | ValueError) -> WorkbenchError:
+    if isinstance(error, OSError):
+        return WorkbenchError(f"Cannot start {launch.argv[0]}: {error.strerror}.")
+    return WorkbenchError(f"Cannot start {launch.argv[0]!r}: {error}.")
 
 
 def find_program(name: str) -> str | None:
@@ -109,19 +143,10 @@ class Processes:
         self._leaders: set[int] = set()
         self._transports: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
 
-    async def spawn(
-        self,
-        argv: Sequence[str | Path],
-        *,
-        cwd: Path | None = None,
-        env: Mapping[str, str] | None = None,
-        **options: Any,
-    ) -> asyncio.subprocess.Process:
-        """Start a program with pipes. `env` adds variables. Call `end(pid)` when done with it."""
+    async def start(self, launch: Launch, **options: Any) -> asyncio.subprocess.Process:
+        """Start a program with pipes, unless `options` name other streams. Call `end(pid)` when done."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-        starting = asyncio.ensure_future(
-            self._start(argv, cwd=cwd, env=child_environment(env), **pipes | options)
-        )
+        starting = asyncio.ensure_future(self._start(launch, **pipes | options))
         try:
             return await asyncio.shield(starting)
         except asyncio.CancelledError:
@@ -130,16 +155,39 @@ class Processes:
                 await self.end((await starting).pid)
             raise
 
-    async def _start(self, argv: Sequence[str | Path], **options: Any) -> asyncio.subprocess.Process:
+    async def _start(self, launch: Launch, **options: Any) -> asyncio.subprocess.Process:
         try:
-            process = await asyncio.create_subprocess_exec(*argv, start_new_session=True, **options)
-        except OSError as error:
-            raise WorkbenchError(f"Cannot start {argv[0]}: {error.strerror}.") from error
-        except ValueError as error:
-            raise WorkbenchError(f"Cannot start {argv[0]!r}: {error}.") from error
+            process = await asyncio.create_subprocess_exec(
+                *launch.argv, cwd=launch.cwd, env=launch.environment(), start_new_session=True, **options
+            )
+        except (OSError, ValueError) as error:
+            raise _cannot_start(launch, error) from error
         self.adopt(process.pid)
         self._transports.add(process._transport)  # type: ignore[attr-defined]
         return process
+
+    async def complete(self, launch: Launch, *, stdin: bytes = b"", timeout: float = 60) -> Finished:
+        """Run a short-lived program with modest output to its end."""
+        process = await self.start(launch)
+        try:
+            async with asyncio.timeout(timeout):
+                stdout, stderr = await process.communicate(stdin)
+            return Finished(await process.wait(), stdout, stderr)
+        except TimeoutError:
+            raise WorkbenchError(f"{Path(launch.argv[0]).name} did not finish in {timeout:g} s.") from None
+        finally:
+            await self.end(process.pid)
+
+    async def spawn(
+        self,
+        argv: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> asyncio.subprocess.Process:
+        """Short for `start` with a plain launch."""
+        return await self.start(Launch(argv, cwd, env or {}), **options)
 
     async def run(
         self,
@@ -150,16 +198,8 @@ class Processes:
         stdin: bytes = b"",
         timeout: float = 60,
     ) -> Finished:
-        """Run a short-lived program with modest output to its end."""
-        process = await self.spawn(argv, cwd=cwd, env=env)
-        try:
-            async with asyncio.timeout(timeout):
-                stdout, stderr = await process.communicate(stdin)
-            return Finished(await process.wait(), stdout, stderr)
-        except TimeoutError:
-            raise WorkbenchError(f"{Path(argv[0]).name} did not finish in {timeout:g} s.") from None
-        finally:
-            await self.end(process.pid)
+        """Short for `complete` with a plain launch."""
+        return await self.complete(Launch(argv, cwd, env or {}), stdin=stdin, timeout=timeout)
 
     def adopt(self, leader: int) -> None:
         """Take charge of a session leader that a library started."""

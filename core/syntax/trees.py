@@ -1,4 +1,4 @@
-"""Questions about a syntax tree. Offsets count characters."""
+"""Parsing source, and questions about its syntax tree. Offsets count characters."""
 
 import ast
 import warnings
@@ -23,6 +23,10 @@ def parse(text: str, language: Language) -> SgNode:
 def span(node: SgNode) -> Span:
     found = node.range()
     return found.start.index, found.end.index
+
+
+def named_children(node: SgNode) -> list[SgNode]:
+    return [child for child in node.children() if child.is_named()]
 
 
 def faults(root: SgNode) -> list[SgNode]:

@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
 from workbench.core.processes.children import family
+from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import MarkSplitter
 from workbench.core.terminal.pty import Pty
@@ -43,9 +44,9 @@ class Pane:
         self._changed = asyncio.Event()
         self._quiet_timer: asyncio.TimerHandle | None = None
 
-    def start(self, argv: Sequence[str], env: dict[str, str], secret: str) -> None:
+    def start(self, launch: Launch, secret: str) -> None:
         self._splitter = MarkSplitter(secret)
-        self.pty = Pty(argv, self.runs.cwd, env, self.size, self._output, self._exited)
+        self.pty = Pty(launch, self.size, self._output, self._exited)
         self._bench.processes.adopt(self.pty.pid)
 
     def _output(self, data: bytes) -> None:
@@ -128,7 +129,8 @@ class Pane:
         """End everything that runs in the pane. Its screen stays readable."""
         if not self.alive:
             return
-        self.cut_short |= self.exit_code is None
+        if self.exit_code is None:
+            self.cut_short = True
         await self._bench.processes.end(self.pty.pid)
         if self.alive:
             self.alive = False

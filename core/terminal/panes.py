@@ -5,12 +5,13 @@ import itertools
 import os
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
-from workbench.core.processes.children import child_environment
+from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.pane import Owner, Pane
 from workbench.core.terminal.shell import shell_launch
@@ -24,6 +25,7 @@ _NO_PAGERS = dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTE
     "AWS_PAGER": "",
     "GIT_EDITOR": "true",
 }
+_OUR_TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "workbench"}
 # These would make programs speak to the outer terminal, which is not the one they are in.
 _OUTER_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID")
 # When a session's leader exits, the kernel hangs up on its children. This leader reports the exit code in
@@ -54,26 +56,35 @@ class Panes:
     async def open_shell(self) -> Pane:
         secret = os.urandom(6).hex()
         argv, extra = shell_launch(secret)
-        # The user's own shell keeps their whole environment, their key included.
-        return await self._open("user", "", argv, self._bench.roots.cwd, {**os.environ, **extra}, secret)
+        launch = Launch(argv, self._bench.roots.cwd, extra, keeps_credentials=True)
+        return await self._open("user", "", launch, secret)
 
-    async def run(self, command: str, cwd: Path) -> Pane:
+    async def run(
+        self, command: str, cwd: Path, *, env: Mapping[str, str] | None = None, writable: Sequence[Path] = ()
+    ) -> Pane:
         """Start a shell line in a pane of the agent's."""
         shell = shutil.which("bash") or "/bin/sh"
-        return await self.run_program([shell, "-c", command], cwd, command=command)
+        return await self.run_program(
+            [shell, "-c", command], cwd, command=command, env=env, writable=writable
+        )
 
     async def run_program(
-        self, argv: Sequence[str], cwd: Path, *, command: str, env: Mapping[str, str] | None = None
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        *,
+        command: str,
+        env: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
     ) -> Pane:
         """Start a program in a pane of the agent's. `command` is how the run is shown and replayed."""
         secret = os.urandom(6).hex()
-        environment = child_environment(_NO_PAGERS | dict(env or {}))
         keeper = ["/bin/sh", "-c", _KEEPER, "workbench", secret, *argv]
-        return await self._open("agent", command, keeper, cwd, environment, secret)
+        launch = Launch(keeper, cwd, _NO_PAGERS | dict(env or {}), writable=writable)
+        return await self._open("agent", command, launch, secret)
 
-    async def _open(
-        self, owner: Owner, command: str, argv: list[str], cwd: Path, env: dict[str, str], secret: str
-    ) -> Pane:
+    async def _open(self, owner: Owner, command: str, launch: Launch, secret: str) -> Pane:
+        cwd = launch.cwd or self._bench.roots.cwd
         if not cwd.is_dir():
             raise WorkbenchError(
                 f"Cannot run in {cwd}: it {'is not a folder' if cwd.exists() else 'does not exist'}."
@@ -82,18 +93,14 @@ class Panes:
             raise WorkbenchError(f"{LIVE_PANES} panes are already running. Stop one first.")
         if not self.all:
             await asyncio.to_thread(emulator_class)
-        env = {name: value for name, value in env.items() if name not in _OUTER_TERMINAL}
-        env |= {
-            "TERM": "xterm-256color",
-            "COLORTERM": "truecolor",
-            "TERM_PROGRAM": "workbench",
-            "PWD": str(cwd),
-        }
+        launch = replace(
+            launch, env={**launch.env, **_OUR_TERMINAL, "PWD": str(cwd)}, withheld=_OUTER_TERMINAL
+        )
         columns, rows = self.size
         size = (columns, rows) if owner == "user" else (max(columns, AGENT_COLUMNS), rows)
         pane_id = f"{'shell' if owner == 'user' else 'agent'}-{next(self._numbers)}"
         pane = Pane(self._bench, pane_id, owner, command, cwd, size)
-        pane.start(argv, env, secret)
+        pane.start(launch, secret)
         finished = [old for old in self.all.values() if not old.alive]
         for old in finished[:-FINISHED_PANES]:
             self._forget(old)

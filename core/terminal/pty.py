@@ -8,13 +8,13 @@ import termios
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import pexpect
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.processes.launch import Launch
 
 BATCH_BYTES = 256 * 1024
 BATCH_SECONDS = 0.002
@@ -27,13 +27,13 @@ UNSENT_INPUT_BYTES = 8 << 20
 class Pty:
     def __init__(
         self,
-        argv: Sequence[str],
-        cwd: Path,
-        env: dict[str, str],
+        launch: Launch,
         size: tuple[int, int],
         on_output: Callable[[bytes], None],
         on_exit: Callable[[int], None],
     ) -> None:
+        argv, env = list(map(str, launch.argv)), launch.environment()
+
         def prepare_child() -> None:
             env["BLYCK_TTY"] = os.ttyname(0)
             # Ignored signals survive exec, and `yes | head` relies on SIGPIPE.
@@ -52,8 +52,8 @@ class Pty:
                 spawn: Any = pexpect.spawn
                 self._child = spawn(
                     argv[0],
-                    list(argv[1:]),
-                    cwd=str(cwd),
+                    argv[1:],
+                    cwd=launch.cwd,
                     env=env,
                     dimensions=size[::-1],
                     preexec_fn=prepare_child,

@@ -14,7 +14,7 @@ from workbench.core.bench import Bench
 from workbench.core.plaintext import count, encodable, one_line
 from workbench.core.probes.capture import wire
 from workbench.core.probes.capture.crashes import MESSAGE_CHARACTERS, STACK_FRAMES
-from workbench.core.probes.capture.project_frames import Places
+from workbench.core.probes.capture.project_frames import ProjectFrames
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.runs import Run
 
@@ -68,7 +68,7 @@ class Console:
         self._flush()
         self._url, self._run, self._details = url, None, Details()
         self._loc = functools.lru_cache(REMEMBERED_PLACES)(self._find_loc)
-        self._places = Places(self._bench.roots, None)
+        self._places = ProjectFrames(self._bench.roots, None)
 
     def message(self, kind: str, text: str, url: str, line: int) -> None:
         if text.startswith(DETAILS_MARKER):

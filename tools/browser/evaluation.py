@@ -5,7 +5,8 @@ from pathlib import Path
 
 from playwright.async_api import Locator, Page
 
-from workbench.tools.cells.script import outside_functions, parsed, statements
+from workbench.core.syntax.javascript import outside_functions, parse, statements
+from workbench.core.syntax.trees import faults, span
 
 RUNNER = Path(__file__).with_name("evaluate.js").read_text(encoding="utf-8")
 
@@ -21,11 +22,11 @@ def _runnable(code: str) -> str:
     """Code for `eval`, which takes no `await` or `return` and reads `{` as a block."""
     if code.lstrip().startswith(("{", "function", "async function")):
         whole = f"({code.rstrip().removesuffix(';')}\n)"
-        code = code if parsed(whole).has_error else whole
-    program = parsed(code)
-    if not any(node.type in ("await", "return") for node in outside_functions(program)):
+        code = code if faults(parse(whole)) else whole
+    program = parse(code)
+    if not any(node.kind() in ("await", "return") for node in outside_functions(program)):
         return code
-    if (last := statements(program)[-1]).type == "expression_statement":
-        source = code.encode()
-        code = f"{source[: last.start_byte].decode()};return {source[last.start_byte :].decode()}"
+    if (last := statements(program)[-1]).kind() == "expression_statement":
+        start = span(last)[0]
+        code = f"{code[:start]};return {code[start:]}"
     return f"async () => {{{code}\n}}"

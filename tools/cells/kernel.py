@@ -18,7 +18,7 @@ from workbench.tools.cells.outputs import Outputs
 from workbench.tools.cells.process import KernelProcess, Message
 
 if TYPE_CHECKING:
-    from workbench.tools.cells.shadowed_names import Hiding
+    from workbench.tools.cells.shadowed_names import ShadowedNames
 
 NAMES = {"python": "Python", "js": "JavaScript"}
 TICK_SECONDS = 0.1
@@ -74,7 +74,7 @@ class Kernel:
         self._ready: asyncio.Future[Message] | None = None
         self._cell: Cell | None = None
         self._capture: Capture | None = None
-        self._hiding: Hiding | None = None
+        self._shadowed: ShadowedNames | None = None
         self._outputs = Outputs()
         self._turn = asyncio.Lock()
         self._count = 0
@@ -103,7 +103,7 @@ class Kernel:
         process = await self._prepare(reset)
         if self._language == "js" and code.strip():
             code = await asyncio.to_thread(self._as_script, code)
-        hidden = sorted(self._hiding.names) if self._hiding else []
+        hidden = sorted(self._shadowed.names) if self._shadowed else []
         self._end_capture()
         self._count += 1
         cell = self._cell = Cell(call)
@@ -137,11 +137,11 @@ class Kernel:
         return Result(text, summary, (source, *shown.views), images, is_error=failed)
 
     def _as_script(self, code: str) -> str:
-        from workbench.tools.cells.shadowed_names import Hiding
+        from workbench.tools.cells.shadowed_names import ShadowedNames
 
         assert self._ready
-        self._hiding = self._hiding or Hiding(self._ready.result()["builtins"])
-        return self._hiding.script_for(code)
+        self._shadowed = self._shadowed or ShadowedNames(self._ready.result()["builtins"])
+        return self._shadowed.script_for(code)
 
     def _conclude(self, outputs: Outputs, last: Message, limit: float | None) -> str:
         """Adds what went wrong to the outputs, and gives it in a word or two."""
@@ -174,7 +174,7 @@ class Kernel:
         if self._loss:
             self._tell_loss(self._outputs)
         if not (process := self._process):
-            self._ready, self._hiding = asyncio.get_running_loop().create_future(), None
+            self._ready, self._shadowed = asyncio.get_running_loop().create_future(), None
             process = KernelProcess(self._bench, self._print, self._take)
             await process.start(self._language)
             self._process = process

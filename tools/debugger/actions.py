@@ -13,12 +13,12 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Call, Result
 from workbench.core.views import TerminalView, TextView
 from workbench.tools.debugger import report, snapshot
-from workbench.tools.debugger.backend import PAGE, Declined, Exceptions, Move, Point, Target, Variable
+from workbench.tools.debugger.backend import PAGE, DebuggerRefusal, Exceptions, Move, Point, Target, Variable
 from workbench.tools.debugger.launching.shell_line import from_line
 from workbench.tools.debugger.launching.targets import from_request
 from workbench.tools.debugger.points import requested_points, same_place
 from workbench.tools.debugger.service import Debugger
-from workbench.tools.debugger.session import Session
+from workbench.tools.debugger.session import DebugSession
 from workbench.tools.debugger.tools import DebugArguments
 
 VALUE_CHARACTERS = 8000
@@ -108,13 +108,13 @@ async def _begin(debugger: Debugger, arguments: DebugArguments, call: Call) -> R
         raise
 
 
-async def _wait(session: Session, timeout: float, call: Call) -> Result:
+async def _wait(session: DebugSession, timeout: float, call: Call) -> Result:
     if pane := session.console.pane:
         call.progress(TerminalView(pane.id))
     return report.report(session, await session.wait(timeout), timeout)
 
 
-async def _move(session: Session, how: Move, arguments: DebugArguments, call: Call) -> Result:
+async def _move(session: DebugSession, how: Move, arguments: DebugArguments, call: Call) -> Result:
     if arguments.breakpoints or arguments.probes or arguments.trace or arguments.exceptions:
         await _add_points(session, arguments)
     # A stop that came between two calls has not been seen yet, and `continue` was sent to wait for it.
@@ -124,7 +124,7 @@ async def _move(session: Session, how: Move, arguments: DebugArguments, call: Ca
     return await _wait(session, arguments.timeout_s, call)
 
 
-async def _add_points(session: Session, arguments: DebugArguments) -> list[Point]:
+async def _add_points(session: DebugSession, arguments: DebugArguments) -> list[Point]:
     points, refused = await asyncio.to_thread(requested_points, session.bench, arguments)
     kept = [old for old in session.points if not any(same_place(old, new) for new in points)]
     await session.set_points(kept + points)
@@ -134,7 +134,7 @@ async def _add_points(session: Session, arguments: DebugArguments) -> list[Point
     return refused
 
 
-async def _change_points(session: Session, arguments: DebugArguments) -> Result:
+async def _change_points(session: DebugSession, arguments: DebugArguments) -> Result:
     refused = []
     if arguments.action == "break":
         refused = await _add_points(session, arguments)
@@ -155,7 +155,7 @@ async def _change_points(session: Session, arguments: DebugArguments) -> Result:
     return Result(text, f"{len(session.points)} set", (TextView(text),))
 
 
-async def _stack(session: Session, arguments: DebugArguments) -> Result:
+async def _stack(session: DebugSession, arguments: DebugArguments) -> Result:
     stop, start = session.stopped(), arguments.start or 0
     thread = stop.halt.thread if arguments.thread is None else arguments.thread
     threads = await session.backend.threads()
@@ -165,12 +165,14 @@ async def _stack(session: Session, arguments: DebugArguments) -> Result:
     lines, locations = report.frame_list(session.bench, frames[start : start + PAGE])
     if len(frames) > start + PAGE:
         lines.append(f"  … {len(frames) - start - PAGE} more; use start={start + PAGE}")
-    names = [f"{number} {name}" + " (shown)" * (number == thread) for number, name in threads.items()]
-    heading = f"Threads: {', '.join(names[:PAGE])}" + f", and {len(names) - PAGE} more" * (len(names) > PAGE)
+    names = [f"{number} {name}{' (shown)' if number == thread else ''}" for number, name in threads.items()]
+    heading = f"Threads: {', '.join(names[:PAGE])}"
+    if len(names) > PAGE:
+        heading += f", and {len(names) - PAGE} more"
     return Result("\n".join([heading, *lines]), count(len(frames), "frame"), (TextView(heading), locations))
 
 
-async def _scopes(session: Session, arguments: DebugArguments) -> Result:
+async def _scopes(session: DebugSession, arguments: DebugArguments) -> Result:
     lines: list[str] = []
     scopes = await session.backend.scopes(await session.frame(arguments.frame, arguments.thread))
     for scope in scopes:
@@ -180,11 +182,13 @@ async def _scopes(session: Session, arguments: DebugArguments) -> Result:
     return Result("\n".join(lines), count(len(scopes), "scope"), (TextView("\n".join(lines)),))
 
 
-async def _parts(session: Session, ref: int, start: int) -> tuple[list[str], list[Variable]]:
+async def _parts(session: DebugSession, ref: int, start: int) -> tuple[list[str], list[Variable]]:
     try:
         page = await session.backend.variables(ref, start)
-    except Declined as error:
-        raise Declined(f"Cannot open ref {ref}; a ref lasts only until the program moves. {error}") from None
+    except DebuggerRefusal as error:
+        raise DebuggerRefusal(
+            f"Cannot open ref {ref}; a ref lasts only until the program moves. {error}"
+        ) from None
     variables = await snapshot.previewed(session.backend, page.variables)
     lines = [report.variable_line(each) for each in variables]
     if (left := page.total - start - len(variables)) > 0:
@@ -192,7 +196,7 @@ async def _parts(session: Session, ref: int, start: int) -> tuple[list[str], lis
     return lines, variables
 
 
-async def _variables(session: Session, arguments: DebugArguments) -> Result:
+async def _variables(session: DebugSession, arguments: DebugArguments) -> Result:
     session.stopped()
     if arguments.ref:
         lines, variables = await _parts(session, arguments.ref, arguments.start or 0)
@@ -202,12 +206,14 @@ async def _variables(session: Session, arguments: DebugArguments) -> Result:
         frame = await session.frame(arguments.frame, arguments.thread)
         variables, more = await snapshot.locals_of(session.backend, frame)
         lines = [f"Locals of {frame.name} at {report.place(session.bench, frame)}:"]
-        lines += [*map(report.variable_line, variables), *[f"  … {more} more; see scopes"] * (more > 0)]
+        lines += map(report.variable_line, variables)
+        if more > 0:
+            lines.append(f"  … {more} more; see scopes")
     text = "\n".join(lines) or "It has no parts."
     return Result(text, count(len(variables), "value"), (report.variable_table(variables),))
 
 
-async def _evaluate(session: Session, arguments: DebugArguments) -> Result:
+async def _evaluate(session: DebugSession, arguments: DebugArguments) -> Result:
     if not arguments.expr:
         raise WorkbenchError("evaluate needs expr.")
     frame = await session.frame(arguments.frame, arguments.thread)
@@ -217,13 +223,13 @@ async def _evaluate(session: Session, arguments: DebugArguments) -> Result:
         f"{found.name} = {clip(found.value, VALUE_CHARACTERS)}" if found.value else f"{found.name}: no value"
     ]
     if found.ref:
-        with contextlib.suppress(Declined):
+        with contextlib.suppress(DebuggerRefusal):
             lines += (await _parts(session, found.ref, arguments.start or 0))[0]
     result = Result("\n".join(lines), one_line(found.value, 40))
     return dataclasses.replace(result, views=(TextView(result.text),))
 
 
-def _output(session: Session) -> Result:
+def _output(session: DebugSession) -> Result:
     pane = session.console.pane
     if pane is None:
         return Result(

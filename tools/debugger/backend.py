@@ -16,11 +16,11 @@ REQUEST_SECONDS = 20
 START_SECONDS = 180
 
 
-class Declined(WorkbenchError):
-    """The debugger is well, and said no."""
+class DebuggerRefusal(WorkbenchError):
+    """The debugger refused a request, and is still usable."""
 
 
-class Gone(WorkbenchError):
+class Disconnected(WorkbenchError):
     """The connection to the debugger has closed."""
 
 
@@ -101,7 +101,7 @@ class Scope(NamedTuple):
     is_local: bool
 
 
-class Page(NamedTuple):
+class VariablePage(NamedTuple):
     variables: list[Variable]
     total: int
 
@@ -134,7 +134,7 @@ class Backend(Protocol):
 
     async def scopes(self, frame: Frame) -> list[Scope]: ...
 
-    async def variables(self, ref: int, start: int = 0) -> Page: ...
+    async def variables(self, ref: int, start: int = 0) -> VariablePage: ...
 
     async def evaluate(self, expr: str, frame: Frame) -> Variable: ...
 

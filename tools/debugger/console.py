@@ -26,7 +26,7 @@ _CHATTER = re.compile(
 )
 
 
-class Console:
+class ProgramTerminal:
     def __init__(self, bench: Bench, target: Target) -> None:
         self._bench, self._target = bench, target
         self.pane: Pane | None = None

@@ -13,7 +13,7 @@ from workbench.core.workspace import textfile
 from workbench.tools.debugger.backend import Move, Point, Target
 from workbench.tools.debugger.launching.shell_line import from_line
 from workbench.tools.debugger.service import Debugger
-from workbench.tools.debugger.session import Session
+from workbench.tools.debugger.session import DebugSession
 from workbench.tools.debugger.snapshot import Snapshot, is_own
 
 STATEMENT_LINES = 3
@@ -43,7 +43,9 @@ def target_of(bench: Bench, event: ProbeEvent) -> Target:
     return target
 
 
-async def replay(bench: Bench, event: ProbeEvent, points: list[Point], adapter: str | None = None) -> Session:
+async def replay(
+    bench: Bench, event: ProbeEvent, points: list[Point], adapter: str | None = None
+) -> DebugSession:
     debugger = bench.service(Debugger)
     debugger.require_idle()
     target = await asyncio.to_thread(target_of, bench, event)
@@ -69,7 +71,7 @@ def _is_at(stop: Snapshot, point: Point) -> bool:
     return bool(stop.frames) and (stop.frames[0].path, stop.frames[0].line) == (point.path, point.at)
 
 
-async def _arrive(session: Session, point: Point) -> None:
+async def _arrive(session: DebugSession, point: Point) -> None:
     session.gate = None
     await session.set_points([each for each in session.points if each is not point])
 
@@ -80,7 +82,7 @@ class _AtCrash:
     def __init__(self, place: tuple[Path, int] | None) -> None:
         self._place = place
 
-    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+    async def __call__(self, session: DebugSession, stop: Snapshot) -> Snapshot | Move:
         if stop.halt.reason != "exception" or session.target.kind not in ("python", "node"):
             return stop
         own = [(frame.path, frame.line) for frame in stop.frames if is_own(session.bench, frame.path)]
@@ -97,7 +99,7 @@ class _AtHit:
     def __init__(self, point: Point, ordinal: int) -> None:
         self._point, self._left = point, ordinal
 
-    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+    async def __call__(self, session: DebugSession, stop: Snapshot) -> Snapshot | Move:
         if not _is_at(stop, self._point):
             return stop
         self._left -= 1
@@ -114,7 +116,7 @@ class _AtCheck:
         self._point, self._event, self._ordinal = point, event, ordinal
         self._before: Snapshot | None = None
 
-    async def __call__(self, session: Session, stop: Snapshot) -> Snapshot | Move:
+    async def __call__(self, session: DebugSession, stop: Snapshot) -> Snapshot | Move:
         before, self._before = self._before, None
         if before and await self._reported(session):
             await _arrive(session, self._point)
@@ -131,7 +133,7 @@ class _AtCheck:
             return "step_over"
         return "continue" if before and stop.halt.reason == "step" else stop
 
-    async def _reported(self, session: Session) -> bool:
+    async def _reported(self, session: DebugSession) -> bool:
         await asyncio.sleep(TERMINAL_SECONDS)
         session.console.catch_up()
         found = session.bench.probes.read(

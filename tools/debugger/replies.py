@@ -5,7 +5,7 @@ import itertools
 from typing import Any
 
 from workbench.core.errors import WorkbenchError
-from workbench.tools.debugger.backend import Declined, Gone
+from workbench.tools.debugger.backend import DebuggerRefusal, Disconnected
 
 Json = dict[str, Any]
 
@@ -39,7 +39,7 @@ class Replies:
 
     def answer(self, number: int, body: Json, refusal: str = "") -> None:
         if (future := self._waiting.get(number)) and not future.done():
-            future.set_result(Declined(refusal) if refusal else body)
+            future.set_result(DebuggerRefusal(refusal) if refusal else body)
 
     def close(self) -> None:
         self.closed = True
@@ -47,5 +47,5 @@ class Replies:
             if not future.done():
                 future.set_result(self._gone())
 
-    def _gone(self) -> Gone:
-        return Gone(f"The connection to {self._name} has closed.")
+    def _gone(self) -> Disconnected:
+        return Disconnected(f"The connection to {self._name} has closed.")

@@ -1,4 +1,4 @@
-"""One result for where the program stands: the text for the model and the same as views for the card."""
+"""Builds the result of `debug`: the program's state as text for the model, and as views for the card."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Result
 from workbench.core.views import Location, LocationsView, TableView, TerminalView, TextView, View
 from workbench.tools.debugger.backend import Frame, Point, Variable
-from workbench.tools.debugger.session import Session
+from workbench.tools.debugger.session import DebugSession
 from workbench.tools.debugger.snapshot import VALUE_CHARACTERS, Snapshot, is_own
 
 SHOWN_FRAMES = 12
@@ -55,7 +55,7 @@ def variable_table(variables: Sequence[Variable], changed: dict[str, str] | None
     marks = changed or {}
     rows = [
         (
-            "* " * (each.name in marks) + each.name,
+            f"* {each.name}" if each.name in marks else each.name,
             one_line(each.value, VALUE_CHARACTERS),
             _change(marks.get(each.name)),
         )
@@ -91,7 +91,7 @@ def point_state(point: Point) -> str:
     return f"was moved to line {point.moved_to}" if point.moved_to else ""
 
 
-def _remarks(session: Session) -> list[str]:
+def _remarks(session: DebugSession) -> list[str]:
     remarks = []
     for point in session.points + session.refused:
         missed = session.state == "ended" and not point.hits and session.backend.exit_code is not None
@@ -116,12 +116,13 @@ def _stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
     views.append(locations)
     if stop.locals:
         lines += ["Locals:", *(variable_line(each, stop.changed.get(each.name)) for each in stop.locals)]
-        lines += [f"  … {stop.more_locals} more; see scopes"] * (stop.more_locals > 0)
+        if stop.more_locals > 0:
+            lines.append(f"  … {stop.more_locals} more; see scopes")
         views.append(variable_table(stop.locals, stop.changed))
     return lines, views
 
 
-def _event_parts(session: Session) -> tuple[list[str], list[View], int]:
+def _event_parts(session: DebugSession) -> tuple[list[str], list[View], int]:
     probes, since = session.bench.probes, session.told_seq
     if probes.last_seq == since:
         return [], [], 0
@@ -146,7 +147,7 @@ def _event_parts(session: Session) -> tuple[list[str], list[View], int]:
     return lines, [TableView(("Seq", "Label", "Place", "Values"), rows)], total
 
 
-def report(session: Session, outcome: str = "settled", waited: float = 0) -> Result:
+def report(session: DebugSession, outcome: str = "settled", waited: float = 0) -> Result:
     bench, stop, pane = session.bench, session.snapshot, session.console.pane
     output = clip(_LAUNCHER_FRAMES.sub("", session.console.text(only_new=True)), OUTPUT_CHARACTERS)
     lines: list[str] = []

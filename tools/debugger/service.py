@@ -4,25 +4,25 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.tools.debugger.backend import Exceptions, Point, Target
 from workbench.tools.debugger.launching import adapters
-from workbench.tools.debugger.session import Gate, Session
+from workbench.tools.debugger.session import DebugSession, Gate
 
 
 class Debugger:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         # The last one stays after its end, for its output.
-        self.session: Session | None = None
+        self.session: DebugSession | None = None
         bench.reminders.append(self._reminder)
 
     @property
-    def live(self) -> Session | None:
+    def live(self) -> DebugSession | None:
         return self.session if self.session and self.session.state != "ended" else None
 
     def _reminder(self) -> str:
         live = self.live
         return f"The debugger holds `{live.target.command}`, which is {live.state}." if live else ""
 
-    def require_live(self) -> Session:
+    def require_live(self) -> DebugSession:
         if self.live is None:
             last = f" The last one: {self.session.ending}." if self.session else ""
             raise WorkbenchError(f"No program is being debugged.{last} Use launch or attach.")
@@ -42,10 +42,10 @@ class Debugger:
         points: list[Point],
         exceptions: Exceptions,
         gate: Gate | None = None,
-    ) -> Session:
+    ) -> DebugSession:
         chosen, program = await adapters.choose(self._bench, target, adapter)
         self.require_idle()
-        self.session = session = Session(self._bench, target, chosen, program, points)
+        self.session = session = DebugSession(self._bench, target, chosen, program, points)
         session.gate = gate
         await session.start(exceptions)
         return session

@@ -15,18 +15,18 @@ from workbench.core.events import DebuggerChanged
 from workbench.tools.debugger import snapshot
 from workbench.tools.debugger.backend import (
     Backend,
-    Declined,
+    DebuggerRefusal,
+    Disconnected,
     Exceptions,
     Frame,
-    Gone,
     Halt,
     Move,
     Point,
     Target,
 )
-from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.launching.adapters import Adapter
-from workbench.tools.debugger.snapshot import Changes, Snapshot
+from workbench.tools.debugger.snapshot import ChangedLocals, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ INPUT_CHECK_SECONDS = 0.5
 
 State = Literal["running", "stopped", "ended"]
 # Given a stop, gives the one to show, or a move to make instead.
-Gate = Callable[["Session", Snapshot], Awaitable[Snapshot | Move]]
+Gate = Callable[["DebugSession", Snapshot], Awaitable[Snapshot | Move]]
 
 
 class _Step(NamedTuple):
@@ -55,12 +55,12 @@ def _backend_class(adapter: Adapter) -> Callable[..., Backend]:
     return PythonBackend if adapter.protocol == "debugpy" else DapBackend
 
 
-class Session:
+class DebugSession:
     def __init__(
         self, bench: Bench, target: Target, adapter: Adapter, program: str, points: list[Point]
     ) -> None:
         self.bench, self.target, self.adapter, self.points = bench, target, adapter, points
-        self.console = Console(bench, target)
+        self.console = ProgramTerminal(bench, target)
         self.backend = _backend_class(adapter)(bench, adapter, program, target, self.console, self._record)
         self.state: State = "running"
         self.snapshot: Snapshot | None = None
@@ -74,7 +74,7 @@ class Session:
         self.told_events = 0
         self.told_running = self.told_ending = False
         self.told_remarks: set[str] = set()
-        self._changes = Changes()
+        self._changes = ChangedLocals()
         self._settled = asyncio.Event()
         self._step: _Step | None = None
         self._detoured = self._pausing = False
@@ -127,7 +127,7 @@ class Session:
         try:
             while True:
                 # When the connection goes, the next halt says how.
-                with contextlib.suppress(Gone):
+                with contextlib.suppress(Disconnected):
                     if (halt := await self.backend.next_halt()) is None:
                         break
                     await self._consider(halt)
@@ -167,7 +167,7 @@ class Session:
             return "continue"
         self._detoured = True
         frames = await self.backend.stack(halt.thread)
-        goal = step.depth - (step.how == "step_out")
+        goal = step.depth - 1 if step.how == "step_out" else step.depth
         if len(frames) > goal:
             return None if step.how == "step_in" else "step_out"
         unfinished = step.how != "step_out" and len(frames) == goal and frames[0].line == step.line
@@ -198,17 +198,17 @@ class Session:
             if stop.remark:
                 stop = Snapshot(stop.halt, await self.backend.stack(stop.halt.thread), 0)
             await self._go(how, stop)
-        except Declined:
+        except DebuggerRefusal:
             self._step = None
             self._become("stopped")
             raise
-        except Gone:
+        except Disconnected:
             pass
 
     async def pause(self) -> None:
         if self.state == "running":
             self._pausing = True
-            with contextlib.suppress(Gone):
+            with contextlib.suppress(Disconnected):
                 await self.backend.pause()
 
     async def set_points(self, points: list[Point]) -> None:
@@ -240,9 +240,9 @@ class Session:
         finally:
             code, fault = self.backend.exit_code, self.backend.fault
             if fault and not ending:
-                ending = f"The debugger is gone: {fault}" + ", and the program with it" * (
-                    not self.target.attaches
-                )
+                ending = f"The debugger is gone: {fault}"
+                if not self.target.attaches:
+                    ending += ", and the program with it"
             self.ending = ending or ("The program ended" if code is None else f"Exited with code {code}")
             self.snapshot = None
             self._become("ended")

@@ -1,4 +1,4 @@
-"""Everything worth knowing about one stop, gathered at once."""
+"""The stack, locals and exception of one stop, gathered at once."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from workbench.core.probes.capture.project_frames import BORROWED_FOLDERS
 from workbench.core.probes.marks import PROBE_MARK
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
-from workbench.tools.debugger.backend import Backend, Declined, Frame, Halt, Variable
+from workbench.tools.debugger.backend import Backend, DebuggerRefusal, Frame, Halt, Variable
 from workbench.tools.debugger.dap.values import is_pointee
 
 SOURCE_LINES = 4
@@ -110,7 +110,7 @@ async def locals_of(backend: Backend, frame: Frame) -> tuple[list[Variable], int
         scopes = await backend.scopes(frame)
         scopes = [scope for scope in scopes if scope.is_local] or scopes[:1]
         pages = await asyncio.gather(*(backend.variables(scope.ref) for scope in scopes if scope.ref))
-    except Declined:
+    except DebuggerRefusal:
         return [], 0
     found: dict[str, Variable] = {}
     for variable in (variable for page in pages for variable in page.variables):
@@ -134,7 +134,7 @@ async def _preview(backend: Backend, variable: Variable) -> Variable:
         page = await backend.variables(variable.ref)
         if len(page.variables) == 1 and page.variables[0].ref and is_pointee(page.variables[0], variable):
             page = await backend.variables(page.variables[0].ref)
-    except Declined:
+    except DebuggerRefusal:
         return variable
     parts = [
         ("" if re.fullmatch(r"\[?\d+\]?", each.name) else f"{each.name}: ")
@@ -143,11 +143,11 @@ async def _preview(backend: Backend, variable: Variable) -> Variable:
     ]
     found = _OPAQUE.fullmatch(variable.value)
     name = (found[1] or found[2] or "") if found else ""
-    inner = ", ".join(parts + ["…"] * (page.total > len(parts)))
+    inner = ", ".join([*parts, "…"] if page.total > len(parts) else parts)
     return variable._replace(value=f"{name} {{{inner}}}".lstrip())
 
 
-class Changes:
+class ChangedLocals:
     """Remembers the locals of each call on the stack, to mark those that differ at the next stop."""
 
     def __init__(self) -> None:

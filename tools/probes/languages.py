@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.core.errors import UsageError
+from workbench.core.syntax import languages
 
 HERE = Path(__file__).parent
 
 
-class Language(NamedTuple):
+class ProbeLanguage(NamedTuple):
     name: str
-    extensions: str
     shim: str
     blocks: str
     output: str
-    grammar: str = ""
+    grammar: str
     aliases: str = ""
     comment: str = "//"
     statement: str = ""
@@ -30,25 +30,34 @@ class Language(NamedTuple):
 
 
 @cache
-def known() -> dict[str, Language]:
+def known() -> dict[str, ProbeLanguage]:
     table = tomllib.loads((HERE / "languages.toml").read_text(encoding="utf-8"))
-    return {name: Language(name, **table.get(entry.get("like"), {}) | entry) for name, entry in table.items()}
+    return {
+        name: ProbeLanguage(name, **{"grammar": name} | table.get(entry.get("like"), {}) | entry)
+        for name, entry in table.items()
+    }
 
 
-def named(name: str) -> Language:
+def named(name: str) -> ProbeLanguage:
     for language in known().values():
-        if name.strip().lower() in (language.name, *language.aliases.split(), *language.extensions.split()):
+        syntax = languages.named(language.grammar)
+        names = f"{language.name} {language.aliases} {syntax.name} {syntax.aliases} {syntax.extensions}"
+        if name.strip().lower() in names.split():
             return language
     raise UsageError(f"Unknown language {name[:40]!r}. The known ones are: {', '.join(known())}.")
 
 
-def of_file(path: Path, text: str) -> Language | None:
+def of_file(path: Path, text: str) -> ProbeLanguage | None:
     """By its extension, or else by its `#!` line."""
-    for language in known().values():
-        if path.suffix[1:].lower() in language.extensions.split():
-            return language._replace(grammar="tsx") if path.suffix == ".tsx" else language
-    if path.suffix.lower() in (".cpp", ".cc", ".cxx", ".hpp", ".hh"):
+    syntax = languages.of_path(path)
+    grammar = syntax.name if syntax else ""
+    if grammar == "tsx":
+        return known()["ts"]._replace(grammar=grammar)
+    if grammar == "cpp":
         # What C prints with can be stripped from C++, but its shim does not compile there.
-        return known()["c"]._replace(grammar="cpp", statement="")
+        return known()["c"]._replace(grammar=grammar, statement="")
+    for language in known().values():
+        if language.grammar == grammar:
+            return language
     runner = re.match(r"#!.*[/ ](?:(python)[\d.]*|(node)|(?:ba|da)?(sh))\b", text[:200])
     return named(runner[runner.lastindex or 0]) if runner else None

@@ -46,9 +46,9 @@ async def debug_read(arguments: ReadArguments, call: Call) -> Result:
         (str(event.seq), event.level, event.label, describe_values(event), event.loc or "")
         for event in msgspec.convert(found["events"][-CARD_ROWS:], list[ProbeEvent])
     )
-    summary = count(len(found["events"]), "event") + (
-        f", {found['dropped']:,} dropped" * bool(found["dropped"])
-    )
+    summary = count(len(found["events"]), "event")
+    if found["dropped"]:
+        summary += f", {found['dropped']:,} dropped"
     views = (TableView(("seq", "level", "label", "values", "loc"), rows),) if rows else ()
     return Result(to_json(found), summary, views)
 

@@ -4,12 +4,12 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
-from workbench.core.plaintext import encodable
-from workbench.core.syntax.trees import covering, faults, python_fault, span
+from workbench.core.syntax import languages
+from workbench.core.syntax.trees import covering, faults, parse, python_fault, span
 from workbench.core.workspace.textfile import line_end, split_lines, with_lf
-from workbench.tools.probes.languages import Language
+from workbench.tools.probes.languages import ProbeLanguage
 
 # In bash these nodes list a condition or a pattern first, and their statements after this token.
 _BASH_OPENERS = {"if_statement": "then", "elif_clause": "then", "case_item": ")"}
@@ -39,13 +39,13 @@ def ancestors(node: SgNode) -> Iterator[SgNode]:
         found = found.parent()
 
 
-class Source:
-    def __init__(self, text: str, language: Language) -> None:
+class ParsedSource:
+    def __init__(self, text: str, language: ProbeLanguage) -> None:
         self.language = language
         # With their own line ends. `text`, which the offsets refer to, has LF alone.
         self.lines = split_lines(text)
         self.text = with_lf(text)
-        self.root = SgRoot(encodable(self.text), language.grammar or language.name).root()
+        self.root = parse(self.text, languages.named(language.grammar))
         self._starts = [0, *accumulate(len(line) - len(line_end(line)) + 1 for line in self.lines)]
 
     def row_of(self, offset: int) -> int:
@@ -107,6 +107,7 @@ class Source:
         return parent is not None and any(span(each) == span(node) for each in self.statements(parent))
 
     def fault_count(self) -> int:
-        if self.language.name == "python" and python_fault(self.text) is None:
-            return 0
-        return len(faults(self.root)) + (self.language.name == "python")
+        if self.language.name != "python":
+            return len(faults(self.root))
+        # Python's own parser decides, and its error counts even where the grammar sees none.
+        return len(faults(self.root)) + 1 if python_fault(self.text) else 0

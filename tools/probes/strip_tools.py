@@ -59,7 +59,9 @@ def _brief(diff: DiffView) -> str:
     for file in diff.files:
         hunks = [] if file.note == "deleted" else file.hunks.split("\n")
         lines.append(f"--- {one_line(file.path)} {file.note}".rstrip())
-        lines += [line[:DIFF_LINE_CHARACTERS] + "…" * (len(line) > DIFF_LINE_CHARACTERS) for line in hunks]
+        lines += [
+            f"{line[:DIFF_LINE_CHARACTERS]}…" if len(line) > DIFF_LINE_CHARACTERS else line for line in hunks
+        ]
     return clip("\n".join(lines), DIFF_CHARACTERS)
 
 

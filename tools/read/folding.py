@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from workbench.core.plaintext import encodable
 from workbench.core.reading.selectors import Span, merge
 from workbench.core.reading.source import Source
+from workbench.core.syntax import languages
 from workbench.core.workspace.textfile import with_lf
 
 if TYPE_CHECKING:
@@ -18,24 +18,9 @@ _SHORTEST_FOLD = 2
 # A nameless function this long is a module wrapper or a test suite, with declarations of its own.
 _WRAPPER_LINES = 80
 
-_LANGUAGES = {
-    "python": ".py .pyi",
-    "javascript": ".js .mjs .cjs .jsx",
-    "typescript": ".ts .mts .cts",
-    "tsx": ".tsx",
-    "go": ".go",
-    "rust": ".rs",
-    "java": ".java",
-    "kotlin": ".kt .kts",
-    "swift": ".swift",
-    "c": ".c",
-    "cpp": ".h .cc .cpp .cxx .hh .hpp",
-    "csharp": ".cs",
-    "ruby": ".rb",
-    "php": ".php",
-    "scala": ".scala",
-    "lua": ".lua",
-    "bash": ".sh .bash",
+_FOLDED_LANGUAGES = {
+    *("python", "javascript", "typescript", "tsx", "go", "rust", "java", "kotlin", "swift"),
+    *("c", "cpp", "csharp", "ruby", "php", "scala", "lua", "bash"),
 }
 _NAMELESS = {"arrow_function", "function_expression", "func_literal"}
 _FUNCTIONS = _NAMELESS | {
@@ -56,14 +41,16 @@ def language_for(source: Source) -> str | None:
     """None if the file is not one to fold."""
     if len(source.data) > MAX_FOLDED_BYTES or len(source.lines) <= FOLD_FROM_LINES:
         return None
-    suffix = PurePath(source.name).suffix.lower()
-    return next((language for language, suffixes in _LANGUAGES.items() if suffix in suffixes.split()), None)
+    path = PurePath(source.name)
+    # A header may be either, and the grammar of C++ reads both.
+    language = languages.named("cpp") if path.suffix.lower() == ".h" else languages.of_path(path)
+    return language.name if language and language.name in _FOLDED_LANGUAGES else None
 
 
 def bodies(text: str, language: str) -> list[Span]:
-    from ast_grep_py import SgRoot
+    from workbench.core.syntax.trees import parse
 
-    return merge(_bodies(SgRoot(encodable(with_lf(text)), language).root()))
+    return merge(_bodies(parse(with_lf(text), languages.named(language))))
 
 
 def _bodies(root: "SgNode") -> Iterator[Span]:

@@ -12,6 +12,7 @@ from textual.widgets import TextArea
 from tree_sitter import Language, Parser, Query, QueryCursor
 
 from workbench.core.next_edit.text import Edit
+from workbench.core.syntax.languages import suffixes
 from workbench.widgets.editor.document import visible
 from workbench.widgets.rows.highlighting import HIGHLIGHTED_LINE, highlight
 
@@ -20,18 +21,8 @@ PARSED_CHARACTERS = 1_000_000
 QUICK_PARSE_SECONDS = 0.003
 LEXED_ROWS_ABOVE = 40
 
-_SUFFIXES = {
-    "python": ".py .pyi",
-    "javascript": ".js .mjs .cjs .jsx",
-    "json": ".json",
-    "toml": ".toml",
-    "css": ".css",
-    "html": ".html .htm",
-    "rust": ".rs",
-    "go": ".go",
-    "java": ".java",
-    "bash": ".sh .bash",
-}
+# The languages for which Textual has a grammar that colours well.
+_PARSED = ("python", "javascript", "json", "toml", "css", "html", "rust", "go", "java", "bash")
 _CAPTURES = {
     "cyan": "type class function.builtin",
     "blue": "function method tag json.label toml.type css.property",
@@ -40,7 +31,7 @@ _CAPTURES = {
     "green": "string",
     "italic bright_black": "comment",
 }
-_GRAMMARS = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_GRAMMARS = {suffix: name for name in _PARSED for suffix in suffixes(name)}
 _STYLES = {name: Style.parse(style) for style, names in _CAPTURES.items() for name in names.split()}
 
 Colours = dict[int, list[Span]]

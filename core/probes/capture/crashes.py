@@ -1,4 +1,4 @@
-"""Finding crash reports in ordinary output. Only text near a telltale word is ever read line by line."""
+"""Finds crash reports in ordinary output. Only text near a keyword of a format is read line by line."""
 
 import itertools
 from collections.abc import Callable
@@ -119,7 +119,8 @@ class CrashScanner:
 
     def _is_news(self, crash: Crash) -> bool:
         """A test file that crashes on loading prints its stack. `node --test` then adds "test failed"."""
-        self._node_crashes += crash.kind == "node"
+        if crash.kind == "node":
+            self._node_crashes += 1
         if crash.kind == "node-test" and crash.message.strip("'\n") == "test failed" and self._node_crashes:
             self._node_crashes -= 1
             return False

@@ -1,4 +1,4 @@
-"""A followed log that a pane shows too (`tail -f`, `tee`) brings each event twice. This keeps the first."""
+"""Drops the second copy of an event that comes from both a followed log and a pane (`tail -f`, `tee`)."""
 
 import time
 from collections import Counter
@@ -9,13 +9,13 @@ import msgspec
 if TYPE_CHECKING:
     from workbench.core.probes.capture.wire import Probe
 
-# An event waits at least this long for its twin, and at most twice as long.
+# An event waits at least this long for its duplicate, and at most twice as long.
 WAIT_SECONDS = 2.0
 
 
-class Twins:
+class DuplicateFilter:
     def __init__(self) -> None:
-        # Events that have had no twin yet, by whether a log brought them and by their content.
+        # Events that have had no duplicate yet, by whether a log brought them and by their content.
         self._newer: Counter[tuple[bool, int]] = Counter()
         self._older: Counter[tuple[bool, int]] = Counter()
         self._period = 0
@@ -27,11 +27,11 @@ class Twins:
         fresh = []
         for probe in probes:
             content = hash(msgspec.json.encode((probe.label, probe.level, probe.vals, probe.loc, probe.raw)))
-            twin = (not from_log, content)
-            if self._older[twin]:
-                self._older[twin] -= 1
-            elif self._newer[twin]:
-                self._newer[twin] -= 1
+            duplicate = (not from_log, content)
+            if self._older[duplicate]:
+                self._older[duplicate] -= 1
+            elif self._newer[duplicate]:
+                self._newer[duplicate] -= 1
             else:
                 self._newer[from_log, content] += 1
                 fresh.append(probe)

@@ -21,7 +21,7 @@ SOURCE_FOLDERS = (
 REMEMBERED_PATHS = 2000
 
 
-class Places:
+class ProjectFrames:
     def __init__(self, roots: Roots, cwd: Path | None) -> None:
         self._roots = roots
         self._cwd = cwd

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import BadgeChanged, Failed
 from workbench.core.plaintext import count
-from workbench.core.probes.capture.duplicates import Twins
+from workbench.core.probes.capture.duplicates import DuplicateFilter
 from workbench.core.probes.capture.log_follower import CHUNK_BYTES, POLL_SECONDS, Follower
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ class Tails:
 
     def _announce(self) -> None:
         probes = self._bench.probes
-        probes.twins = (probes.twins or Twins()) if self.following else None
+        probes.duplicates = (probes.duplicates or DuplicateFilter()) if self.following else None
         self._bench.bus.publish(
-            BadgeChanged("tail", count(len(self.following), "log") * bool(self.following))
+            BadgeChanged("tail", count(len(self.following), "log") if self.following else "")
         )
 
     async def _pump(self, path: Path, follower: Follower) -> None:

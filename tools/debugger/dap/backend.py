@@ -14,20 +14,20 @@ from workbench.core.errors import WorkbenchError
 from workbench.tools.debugger.backend import (
     PAGE,
     START_SECONDS,
-    Declined,
+    DebuggerRefusal,
+    Disconnected,
     Exceptions,
     Frame,
-    Gone,
     Halt,
     Move,
-    Page,
     Point,
     Record,
     Scope,
     Target,
     Variable,
+    VariablePage,
 )
-from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.dap.process import AdapterProcess, Streams
 from workbench.tools.debugger.dap.values import as_json, scalar
 from workbench.tools.debugger.dap.wire import DapWire
@@ -52,7 +52,13 @@ _CLIENT = {
 
 class DapBackend:
     def __init__(
-        self, bench: Bench, adapter: Adapter, program: str, target: Target, console: Console, record: Record
+        self,
+        bench: Bench,
+        adapter: Adapter,
+        program: str,
+        target: Target,
+        console: ProgramTerminal,
+        record: Record,
     ) -> None:
         self._bench, self._adapter, self._target = bench, adapter, target
         self._console, self._record = console, record
@@ -116,7 +122,7 @@ class DapBackend:
         if not self._adapter.configure_first:
             await self._configure()
         if self._capabilities.get("supportsConfigurationDoneRequest"):
-            with contextlib.suppress(Declined):
+            with contextlib.suppress(DebuggerRefusal):
                 await wire.ask("configurationDone", timeout=START_SECONDS)
         await starting
 
@@ -133,7 +139,7 @@ class DapBackend:
             )
             self._tasks.append(asyncio.create_task(opening))
         else:
-            raise Declined(f"Workbench does not support {command} here.")
+            raise DebuggerRefusal(f"Workbench does not support {command} here.")
         return {}
 
     async def _on_event(self, event: str, body: Json) -> None:
@@ -283,7 +289,7 @@ class DapBackend:
 
     async def _exception(self, thread: int, text: str) -> str:
         if self._capabilities.get("supportsExceptionInfoRequest"):
-            with contextlib.suppress(Declined):
+            with contextlib.suppress(DebuggerRefusal):
                 found = await self._ask("exceptionInfo", threadId=thread)
                 name = found.get("exceptionId", "").partition("  ")[0]
                 return ": ".join(filter(None, (name, found.get("description"))))
@@ -308,20 +314,21 @@ class DapBackend:
             if point.kind == "probe":
                 await self._probe(point, frame)
             elif self._adapter_checks(here) or await self._holds(point.condition, frame):
-                point.hits += reason != "step"
+                if reason != "step":
+                    point.hits += 1
                 stays = True
         return reason if stays or reason == "step" else "passing"
 
     async def _holds(self, condition: str, frame: Frame) -> bool:
         try:
             return not condition or bool(scalar((await self.evaluate(condition, frame)).value))
-        except Declined:
+        except DebuggerRefusal:
             return True
 
     async def _probe(self, point: Point, frame: Frame) -> None:
         try:
             vals = {point.expr: await as_json(await self.evaluate(point.expr, frame), self.variables)}
-        except Declined as error:
+        except DebuggerRefusal as error:
             vals = {point.expr: None, "error": str(error)}
         self._record(point, point.label, vals, frame.path, frame.line)
 
@@ -337,7 +344,7 @@ class DapBackend:
     async def threads(self) -> dict[int, str]:
         try:
             return {each["id"]: each.get("name", "") for each in (await self._ask("threads"))["threads"]}
-        except Declined:
+        except DebuggerRefusal:
             return {}
 
     async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
@@ -357,13 +364,13 @@ class DapBackend:
             Scope(each["name"], each["variablesReference"], bool(local.match(each["name"]))) for each in found
         ]
 
-    async def variables(self, ref: int, start: int = 0) -> Page:
+    async def variables(self, ref: int, start: int = 0) -> VariablePage:
         if length := self._lengths.get(ref):
             window = {"start": start, "count": min(PAGE, length - start), "filter": "indexed"}
             reply = await self._ask("variables", variablesReference=ref, **window) if start < length else {}
-            return Page([self._variable(each) for each in reply.get("variables", ())[:PAGE]], length)
+            return VariablePage([self._variable(each) for each in reply.get("variables", ())[:PAGE]], length)
         found = (await self._ask("variables", variablesReference=ref))["variables"]
-        return Page([self._variable(each) for each in found[start : start + PAGE]], len(found))
+        return VariablePage([self._variable(each) for each in found[start : start + PAGE]], len(found))
 
     def _variable(self, found: Json) -> Variable:
         ref = found.get("variablesReference", 0)
@@ -397,7 +404,7 @@ class DapBackend:
                     await self.move("continue", self._halted)
         if self._started and (attached or self._adapter.in_pane):
             for wire in reversed(self._wires):
-                with contextlib.suppress(Gone, WorkbenchError):
+                with contextlib.suppress(Disconnected, WorkbenchError):
                     await wire.ask("disconnect", {"terminateDebuggee": not attached}, FAREWELL_SECONDS)
         if not ended:
             self.exit_code = None

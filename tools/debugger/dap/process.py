@@ -14,7 +14,7 @@ from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.tools.debugger.backend import REQUEST_SECONDS, START_SECONDS, Target
-from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.launching.adapters import Adapter, fill
 from workbench.tools.debugger.launching.binaries import is_rust_binary
 from workbench.tools.debugger.launching.targets import COMPILERS
@@ -25,7 +25,7 @@ COMPLAINT_BYTES = 4000
 
 class AdapterProcess:
     def __init__(
-        self, bench: Bench, adapter: Adapter, program: str, target: Target, console: Console
+        self, bench: Bench, adapter: Adapter, program: str, target: Target, console: ProgramTerminal
     ) -> None:
         self._bench, self._adapter, self._program = bench, adapter, program
         self._target, self._console = target, console

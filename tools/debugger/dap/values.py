@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from workbench.tools.debugger.backend import Page, Variable
+from workbench.tools.debugger.backend import Variable, VariablePage
 
 DEPTH = 4
 OPENED_VALUES = 50
@@ -44,7 +44,7 @@ def is_pointee(only_part: Variable, whole: Variable) -> bool:
     )
 
 
-async def as_json(variable: Variable, parts: Callable[[int], Awaitable[Page]]) -> Any:
+async def as_json(variable: Variable, parts: Callable[[int], Awaitable[VariablePage]]) -> Any:
     budget = OPENED_VALUES
 
     async def convert(variable: Variable, depth: int) -> Any:
@@ -65,7 +65,7 @@ async def as_json(variable: Variable, parts: Callable[[int], Awaitable[Page]]) -
         if "char [" in variable.type and all(isinstance(each, int) for each in values):
             return bytes(each % 256 for each in values).partition(b"\0")[0].decode(errors="replace")
         if children and all(_INDEX.fullmatch(each.name) for each in children) and "map[" not in variable.type:
-            return values + [f"… {left} more"] * (left > 0)
+            return [*values, f"… {left} more"] if left > 0 else values
         fields = dict(zip((each.name.strip('"') for each in children), values, strict=True))
         return fields | ({"…": f"{left} more"} if left > 0 else {})
 

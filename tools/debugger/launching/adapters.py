@@ -99,7 +99,10 @@ def known_adapters(bench: Bench) -> dict[str, Adapter]:
     """By preference: an added adapter comes before those that ship."""
     entries = {name: entry | {"name": name} for name, entry in _shipped().items()}
     adapters = msgspec.convert(entries, dict[str, Adapter])
-    for path in [config_dir() / "dap.json", *[project_file(bench)] * bench.is_trusted(bench.roots.cwd)]:
+    files = [config_dir() / "dap.json"]
+    if bench.is_trusted(bench.roots.cwd):
+        files.append(project_file(bench))
+    for path in files:
         for name, entry in _read(path).items():
             entries[name] = entries.get(name, {}) | entry | {"name": name}
             try:
@@ -167,7 +170,6 @@ async def choose(bench: Bench, target: Target, name: str | None) -> tuple[Adapte
         try:
             return adapter, await locate(bench, adapter)
         except Unavailable as lack:
-            lacks.append(
-                f"{adapter.name}: {lack}." + f" Install it: {adapter.install}" * bool(adapter.install)
-            )
+            remedy = f" Install it: {adapter.install}" if adapter.install else ""
+            lacks.append(f"{adapter.name}: {lack}.{remedy}")
     raise WorkbenchError("\n".join(["The debug adapter is missing.", *lacks]))

@@ -1,4 +1,4 @@
-"""What an executable's bytes tell about its language."""
+"""Recognises Go and Rust executables by their contents."""
 
 import mmap
 from pathlib import Path

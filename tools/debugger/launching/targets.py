@@ -11,10 +11,12 @@ from pathlib import Path
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import project_python
+from workbench.core.syntax.languages import suffixes
 from workbench.tools.debugger.backend import Target
 from workbench.tools.debugger.launching.binaries import is_go_binary
 
-NODE_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts")
+# Node does not run JSX.
+NODE_SUFFIXES = tuple(suffix for suffix in suffixes("javascript", "typescript") if suffix != ".jsx")
 COMPILERS = {
     ".c": ("cc", "-g", "-O0", "{program}", "-o", "{output}", "-lm"),
     **dict.fromkeys((".cc", ".cpp", ".cxx"), ("c++", "-g", "-O0", "{program}", "-o", "{output}")),
@@ -166,7 +168,8 @@ def _node(cwd: Path, node: list[str], words: list[str]) -> Target:
         if len(names) > 1:
             flags += ["-e", _LOAD_EACH]
     else:
-        names = [_existing(cwd, names[0] + ".js" * (not (cwd / names[0]).exists() and "." not in names[0]))]
+        lacks_extension = "." not in names[0] and not (cwd / names[0]).exists()
+        names = [_existing(cwd, f"{names[0]}.js" if lacks_extension else names[0])]
     runtime = (*(node or [shutil.which("node") or "node"]), *flags)
     testing = testing or bool(_NODE_TEST_FILE.search(os.path.relpath(names[0], cwd)))
     return Target("node", cwd, names[0], "", (*names[1:], *words), runtime, is_test=testing, command=command)

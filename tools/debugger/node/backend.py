@@ -18,14 +18,14 @@ from workbench.tools.debugger.backend import (
     Frame,
     Halt,
     Move,
-    Page,
     Point,
     Record,
     Scope,
     Target,
     Variable,
+    VariablePage,
 )
-from workbench.tools.debugger.console import Console
+from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.launching.adapters import Adapter
 from workbench.tools.debugger.node.exceptions import Scripts
 from workbench.tools.debugger.node.outline import Function, find_functions
@@ -43,7 +43,13 @@ _LOCAL_SCOPES = ("local", "block", "catch")
 
 class InspectorBackend:
     def __init__(
-        self, bench: Bench, adapter: Adapter, program: str, target: Target, console: Console, record: Record
+        self,
+        bench: Bench,
+        adapter: Adapter,
+        program: str,
+        target: Target,
+        console: ProgramTerminal,
+        record: Record,
     ) -> None:
         self._bench, self._adapter, self._program, self._target = bench, adapter, program, target
         self._console, self._record = console, record
@@ -261,7 +267,7 @@ class InspectorBackend:
             )
         return scopes
 
-    async def variables(self, ref: int, start: int = 0) -> Page:
+    async def variables(self, ref: int, start: int = 0) -> VariablePage:
         return await self._values.page(ref, start)
 
     async def evaluate(self, expr: str, frame: Frame) -> Variable:

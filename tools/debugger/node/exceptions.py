@@ -1,4 +1,4 @@
-"""Where an exception in Node will land. V8 cannot say, since it counts the module loader's `catch`."""
+"""Predicts where an exception in Node is caught. V8's own prediction counts the module loader's `catch`."""
 
 import asyncio
 import re
@@ -48,7 +48,7 @@ class Scripts:
             if not (left_internals and self.is_internal(frame)):
                 catcher = (await self._outline(frame["location"]["scriptId"])).catcher(_position(frame))
                 if catcher in ("try", "async"):
-                    return index + (catcher == "async"), catcher
+                    return (index + 1 if catcher == "async" else index), catcher
         return len(frames), ""
 
     async def ends_a_module(self, frames: Sequence[Json], error: Json) -> bool:

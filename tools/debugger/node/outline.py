@@ -1,23 +1,17 @@
-"""What the inspector cannot tell: where a named function is, and whether a place is inside a `try`."""
+"""Reads from JavaScript source what the inspector does not report: function names and `try` blocks."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
+from workbench.core.syntax import languages, trees
+from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.tools.debugger.launching.targets import NODE_SUFFIXES
 from workbench.tools.debugger.sources import files_holding
 
-_FUNCTIONS = (
-    "function_declaration",
-    "generator_function_declaration",
-    "function_expression",
-    "generator_function",
-    "arrow_function",
-    "method_definition",
-)
 _LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 
 # A line and a column, both from 0, as the inspector counts them.
@@ -37,8 +31,9 @@ class Function(NamedTuple):
 class Outline:
     def __init__(self, source: str, name: str) -> None:
         self._lines = source.split("\n")
-        self._root = SgRoot(source, "typescript" if name.endswith("ts") else "javascript").root()
-        self.functions = self._root.find_all(any=[{"kind": kind} for kind in _FUNCTIONS])
+        is_typescript = name.endswith(languages.suffixes("typescript"))
+        self._root = trees.parse(source, languages.named("typescript" if is_typescript else "javascript"))
+        self.functions = self._root.find_all(any=[{"kind": kind} for kind in FUNCTIONS])
         guarded = (each for each in self._root.find_all(kind="try_statement") if each.field("handler"))
         bodies = [(self._span(body), "try") for each in guarded if (body := each.field("body"))]
         bodies += [(self._span(each), "async" if _is_async(each) else "") for each in self.functions]

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 
-from workbench.tools.debugger.backend import Declined, Point, Record
+from workbench.tools.debugger.backend import DebuggerRefusal, Point, Record
 from workbench.tools.debugger.node.outline import Function
 from workbench.tools.debugger.node.values import INSIDE, Values, describe
 from workbench.tools.debugger.node.wire import InspectorWire
@@ -32,7 +32,7 @@ class Tracer:
             vals = (await self._values.evaluate(f"({{{pairs}}})", top["callFrameId"], returnByValue=True))[
                 "value"
             ]
-        except Declined as error:
+        except DebuggerRefusal as error:
             vals = {"error": str(error)}
         self._record(point, f"{point.label}:call", vals, function.path, function.line)
 
@@ -42,7 +42,7 @@ class Tracer:
         )
         for place in reply["locations"]:
             if place.pop("type", "") == "return":
-                with contextlib.suppress(Declined):
+                with contextlib.suppress(DebuggerRefusal):
                     placed = await self._wire.ask("Debugger.setBreakpoint", location=place)
                     self.returns[placed["breakpointId"]] = point
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from workbench.tools.debugger.backend import PAGE, REQUEST_SECONDS, Declined, Page, Variable
+from workbench.tools.debugger.backend import PAGE, REQUEST_SECONDS, DebuggerRefusal, Variable, VariablePage
 from workbench.tools.debugger.node.wire import InspectorWire
 from workbench.tools.debugger.replies import Json
 
@@ -66,7 +66,7 @@ def describe(found: Json) -> str:
     else:
         shown = [each for each in preview["properties"] if not listed or each["name"].isdigit()]
         parts = [("" if listed else f"{each['name']}: ") + _brief(each) for each in shown]
-    inner = ", ".join(parts + ["…"] * preview["overflow"])
+    inner = ", ".join([*parts, "…"] if preview["overflow"] else parts)
     return f"{text} [{inner}]" if listed else f"{text} {{{inner}}}".removeprefix("Object ")
 
 
@@ -98,9 +98,9 @@ class Values:
         kind = found.get("className") or found["type"]
         return Variable(name, describe(found), kind, self.keep(found) if has_parts else 0)
 
-    async def page(self, ref: int, start: int) -> Page:
+    async def page(self, ref: int, start: int) -> VariablePage:
         if not 0 <= ref - self._first_ref < len(self._objects):
-            raise Declined(f"There is no ref {ref} at this stop.")
+            raise DebuggerRefusal(f"There is no ref {ref} at this stop.")
         found = self._objects[ref - self._first_ref]
         window = {} if "extras" in found else await self._call(found, _WINDOW, [start, PAGE])
         identity = window.get("objectId") or found["objectId"]
@@ -113,7 +113,7 @@ class Values:
             each["name"]: each.get("value") or getter for each in listed if "value" in each or "get" in each
         }
         if total := parts.pop("[[total]]", None):
-            return Page([self.variable(*each) for each in parts.items()], int(total.get("value", 0)))
+            return VariablePage([self.variable(*each) for each in parts.items()], int(total.get("value", 0)))
         if "extras" in found:
             hidden = _MODULE_WRAPPER if "__filename" in parts else ()
             parts = {
@@ -122,7 +122,9 @@ class Values:
                 if name not in hidden and part["type"] != "function"
             }
             parts |= found["extras"]
-        return Page([self.variable(*each) for each in list(parts.items())[start : start + PAGE]], len(parts))
+        return VariablePage(
+            [self.variable(*each) for each in list(parts.items())[start : start + PAGE]], len(parts)
+        )
 
     async def _call(self, found: Json, function: str, arguments: list[Any], **options: Any) -> Json:
         reply = await self._wire.ask(
@@ -164,6 +166,6 @@ class Values:
 
 def _outcome(reply: Json) -> Json:
     if "exceptionDetails" in reply:
-        raise Declined(describe(reply["result"]))
+        raise DebuggerRefusal(describe(reply["result"]))
     result: Json = reply["result"]
     return result

@@ -10,8 +10,8 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-from wsproto import ConnectionType, WSConnection, events
-from wsproto.utilities import ProtocolError
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import WebSocketException
 
 from workbench.core.errors import WorkbenchError
 from workbench.tools.debugger.backend import REQUEST_SECONDS, Target
@@ -22,55 +22,62 @@ DEFAULT_PORT = 9229
 OPENING_SECONDS = 5
 
 
+class _QuickConnection(ClientConnection):
+    def data_received(self, data: bytes) -> None:
+        # Node holds a small message back until the last is acknowledged, which Linux delays by 40 ms.
+        if hasattr(socket, "TCP_QUICKACK"):
+            self.transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        super().data_received(data)
+
+
 class InspectorWire:
     """`on_event` is given each event, and last the made-up event `closed`."""
 
     def __init__(self, on_event: Callable[[str, Json], None]) -> None:
         self._on_event = on_event
         self._replies = Replies("Node")
-        self._socket = WSConnection(ConnectionType.CLIENT)
-        self._settled = asyncio.Event()
+        self._sending: set[asyncio.Task[None]] = set()
         self._reading: asyncio.Task[None] | None = None
 
     async def connect(self, port: int, path: str) -> None:
-        reader, self._writer = await asyncio.open_connection("127.0.0.1", port)
-        self._writer.write(self._socket.send(events.Request(f"127.0.0.1:{port}", path)))
-        self._reading = asyncio.create_task(self._read(reader))
-        await self._settled.wait()
+        try:
+            self._socket = await connect(
+                f"ws://127.0.0.1:{port}{path}",
+                proxy=None,
+                compression=None,
+                ping_interval=None,
+                max_size=None,
+                create_connection=_QuickConnection,
+            )
+        except WebSocketException:
+            self._closed()
+        else:
+            self._reading = asyncio.create_task(self._read())
 
     async def ask(self, method: str, **params: Any) -> Json:
         number = self._replies.number()
         if not self._replies.closed:
+            # Sent by a task, so that the wait has begun before any reply can come.
             text = json.dumps({"id": number, "method": method, "params": params})
-            self._writer.write(self._socket.send(events.TextMessage(text)))
+            self._sending.add(task := asyncio.create_task(self._send(text)))
+            task.add_done_callback(self._sending.discard)
         return await self._replies.wait(number, method, REQUEST_SECONDS)
 
-    async def _read(self, reader: asyncio.StreamReader) -> None:
-        pieces: list[str] = []
-        try:
-            with contextlib.suppress(OSError, ValueError, ProtocolError):
-                while data := await reader.read(1 << 18):
-                    self._acknowledge()
-                    self._socket.receive_data(data)
-                    for event in self._socket.events():
-                        if isinstance(event, events.AcceptConnection):
-                            self._settled.set()
-                        elif isinstance(event, events.CloseConnection | events.RejectConnection):
-                            return
-                        elif isinstance(event, events.TextMessage):
-                            pieces.append(event.data)
-                            if event.message_finished:
-                                self._take(json.loads("".join(pieces)))
-                                pieces.clear()
-        finally:
-            self._settled.set()
-            self._replies.close()
-            self._on_event("closed", {})
+    async def _send(self, text: str) -> None:
+        with contextlib.suppress(WebSocketException):
+            await self._socket.send(text)
 
-    def _acknowledge(self) -> None:
-        """Node holds a small message back until the last is acknowledged, which Linux delays by 40 ms."""
-        if hasattr(socket, "TCP_QUICKACK"):
-            self._writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+    async def _read(self) -> None:
+        try:
+            with contextlib.suppress(ValueError, WebSocketException):
+                async for text in self._socket:
+                    self._take(json.loads(text))
+        finally:
+            self._closed()
+
+    def _closed(self) -> None:
+        self._replies.close()
+        self._on_event("closed", {})
 
     def _take(self, message: Json) -> None:
         if "id" in message:
@@ -83,7 +90,7 @@ class InspectorWire:
         self._replies.close()
         if self._reading:
             self._reading.cancel()
-            self._writer.close()
+            self._socket.transport.close()
 
 
 async def find_inspector(target: Target) -> tuple[int, str]:

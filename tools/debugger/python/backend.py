@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.core.config.locations import socket_path
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.capture.project_frames import BORROWED_FOLDERS
-from workbench.tools.debugger.backend import Declined, Exceptions, Frame, Halt, Point, Variable
+from workbench.tools.debugger.backend import DebuggerRefusal, Exceptions, Frame, Halt, Point, Variable
 from workbench.tools.debugger.dap.backend import STACK_FRAMES, DapBackend
 from workbench.tools.debugger.python.definitions import Definitions, find_definitions
 from workbench.tools.debugger.replies import Json
@@ -63,7 +63,7 @@ class PythonBackend(DapBackend):
     async def _prepare(self) -> None:
         # Debugging leaves no __pycache__ behind. The flag -B would also slow debugpy's own imports.
         quiet = "" if self._target.attaches else "import sys; sys.dont_write_bytecode = True\n"
-        with contextlib.suppress(Declined):
+        with contextlib.suppress(DebuggerRefusal):
             await self._run(f"exec({quiet + _NO_DELAY!r}, {{}})")
 
     async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
@@ -97,7 +97,7 @@ class PythonBackend(DapBackend):
             await self._run(f"exec(compile({source!r}, '<workbench>', 'exec'), vars({module}))")
             await self._run(f"{_WATCHER}.connect({str(self._address)!r})")
             self._channel = self._listener.accept()[0]
-        except (Declined, BlockingIOError):
+        except (DebuggerRefusal, BlockingIOError):
             self._listener.close()
             self._listener = None
             raise WorkbenchError(
@@ -163,8 +163,8 @@ class PythonBackend(DapBackend):
     async def evaluate(self, expr: str, frame: Frame) -> Variable:
         try:
             return await super().evaluate(expr, frame)
-        except Declined as error:
-            raise Declined(str(error).rpartition("\n")[2]) from None
+        except DebuggerRefusal as error:
+            raise DebuggerRefusal(str(error).rpartition("\n")[2]) from None
 
     async def close(self) -> None:
         if self._channel:

@@ -77,7 +77,7 @@ def plain(value: Any) -> Any:
             items = [convert(item, parents) for item in itertools.islice(value, ITEMS)]
             if isinstance(value, (set, frozenset)):
                 items.sort(key=repr)
-            return items + [f"… {len(value) - ITEMS} more"] * (len(value) > ITEMS)
+            return [*items, f"… {len(value) - ITEMS} more"] if len(value) > ITEMS else items
         pairs = list(itertools.islice(fields.items(), ITEMS))
         found = {
             _cut(key) if isinstance(key, str) else _text(key): convert(sub, parents) for key, sub in pairs
@@ -203,7 +203,7 @@ def _enter(number: int, frame: FrameType) -> None:
     code = frame.f_code
     if frame not in _calls:
         count = code.co_argcount + code.co_kwonlyargcount
-        count += bool(code.co_flags & _VARARGS) + bool(code.co_flags & _VARKEYWORDS)
+        count += sum(1 for flag in (_VARARGS, _VARKEYWORDS) if code.co_flags & flag)
         values = frame.f_locals
         _send(number, ":call", {name: plain(values.get(name)) for name in code.co_varnames[:count]}, frame)
         _calls[frame] = _Call(number)

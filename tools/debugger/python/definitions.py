@@ -30,7 +30,7 @@ def find_definitions(folders: Sequence[Path], name: str) -> Definitions:
                     continue
                 yields = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in _own_nodes(node))
                 if yields or isinstance(node, ast.AsyncFunctionDef):
-                    body = node.body[ast.get_docstring(node) is not None :]
+                    body = node.body if ast.get_docstring(node) is None else node.body[1:]
                     running = [each for each in body if not isinstance(each, ast.Global | ast.Nonlocal)]
                     resumable.append((path, (running or node.body)[0].lineno))
                 else:

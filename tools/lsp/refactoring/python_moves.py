@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.syntax.languages import suffixes
 from workbench.tools.lsp.documents import Json, to_units
 
 
@@ -26,7 +27,7 @@ def _top(path: Path) -> Path:
 
 
 def _exists(module: Path) -> bool:
-    return module.is_dir() or any(Path(f"{module}{ending}").exists() for ending in (".py", ".pyi"))
+    return module.is_dir() or any(Path(f"{module}{ending}").exists() for ending in suffixes("python"))
 
 
 @dataclass(frozen=True)

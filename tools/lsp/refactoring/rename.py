@@ -10,6 +10,7 @@ from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
+from workbench.core.syntax.languages import suffixes
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import (
     Declined,
@@ -55,7 +56,7 @@ _PACKAGE_FILES = ("__init__", "index", "mod")
 
 async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> Draft:
     roots, old = servers.bench.roots, symbol.word
-    python = symbol.place.path.suffix in (".py", ".pyi")
+    python = symbol.place.path.suffix in suffixes("python")
     if not _NAME.fullmatch(new) or (python and (keyword.iskeyword(new) or not new.isidentifier())):
         raise WorkbenchError(f"{new!r} cannot be a name.")
     # Asked at a use of an import, TypeScript would only give it a local alias.
@@ -237,7 +238,7 @@ def _complete(draft: Draft, mentions: list[Path], old: str, new: str) -> None:
         if word_pattern(new).search(draft.original(path)):
             draft.notes.append(f"Take care: {draft.roots.show(path)} already had the word {new} in it.")
         if (
-            path.suffix in (".py", ".pyi")
+            path.suffix in suffixes("python")
             and "__all__" in text
             and _binds(draft.original(path), old)
             and not _binds(text, old)
@@ -304,7 +305,7 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
     word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
     draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
     await _note_unserved(servers, handle, draft, word)
-    if python := [path for path in sources if path.suffix in (".py", ".pyi")]:
+    if python := [path for path in sources if path.suffix in suffixes("python")]:
         mentions = await mentioning(servers, await servers.handle_for(python[0]), word)
         await asyncio.to_thread(_move_python, draft, old, new, servers.root_of(old), [*python, *mentions])
         if word != new.stem:

@@ -14,47 +14,9 @@ from msgspec import Meta, Struct
 from workbench.core.config.locations import config_dir
 from workbench.core.config.settings import merged, read_config_text
 from workbench.core.errors import WorkbenchError
+from workbench.core.syntax import languages
 
 REQUEST_SECONDS = 60.0
-
-# Where LSP's name for a language is not simply the extension.
-_LANGUAGE_IDS = {
-    "python": "py pyi",
-    "typescript": "ts mts cts",
-    "typescriptreact": "tsx",
-    "javascript": "js mjs cjs",
-    "javascriptreact": "jsx",
-    "rust": "rs",
-    "c": "h",
-    "cpp": "cc cxx hh hpp hxx",
-    "objective-c": "m",
-    "objective-cpp": "mm",
-    "cuda-cpp": "cu",
-    "kotlin": "kt kts",
-    "scala": "sbt sc",
-    "clojure": "clj cljs cljc edn",
-    "csharp": "cs",
-    "fsharp": "fs fsi fsx",
-    "ruby": "rb rake gemspec",
-    "elixir": "ex exs",
-    "erlang": "erl hrl",
-    "haskell": "hs lhs",
-    "ocaml": "ml mli",
-    "crystal": "cr",
-    "fortran": "f90 f95 f03 f08 f",
-    "perl": "pl pm",
-    "shellscript": "sh bash",
-    "html": "htm",
-    "yaml": "yml",
-    "markdown": "md",
-    "terraform": "tf tfvars",
-    "graphql": "gql",
-    "latex": "tex",
-    "bibtex": "bib",
-    "typst": "typ",
-    "cmake": "txt",
-}
-_LANGUAGE_OF = {ending: name for name, endings in _LANGUAGE_IDS.items() for ending in endings.split()}
 
 
 class Server(Struct, frozen=True, forbid_unknown_fields=True):
@@ -98,8 +60,7 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
         return path.suffix.lower() in self.extensions or path.name in self.extensions
 
     def language_of(self, path: Path) -> str:
-        ending = path.name.rpartition(".")[2].lower()
-        return self.language_id or _LANGUAGE_OF.get(ending, ending)
+        return self.language_id or languages.lsp_id(path)
 
     @property
     def marker_ranks(self) -> list[tuple[str, ...]]:

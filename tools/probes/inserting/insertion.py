@@ -13,7 +13,7 @@ from workbench.tools.probes import languages
 from workbench.tools.probes.inserting.placement import find_place
 from workbench.tools.probes.inserting.statement import check_expression, probe_lines
 from workbench.tools.probes.inserting.support import support_for
-from workbench.tools.probes.source import Source, ancestors
+from workbench.tools.probes.source import ParsedSource, ancestors
 
 SOURCE_BYTES = 4_000_000
 
@@ -41,7 +41,7 @@ def plan_probe(path: Path, name: str, line: int, label: str, expr: str) -> Inser
         raise WorkbenchError(f"There is no line {line}: {name} has {count(len(file.lines), 'line')}.")
     label, expr = encodable(label), encodable(expr).strip()
     check_expression(expr, language)
-    source = Source(file.text, language)
+    source = ParsedSource(file.text, language)
     place = find_place(source, line - 1)
     if place is None:
         raise WorkbenchError(
@@ -56,7 +56,7 @@ def plan_probe(path: Path, name: str, line: int, label: str, expr: str) -> Inser
     lines = _inserted(file.lines, place.row, [place.indent + each for each in probe], file.newline)
     lines = _inserted(lines, support.row, imports, file.newline)
     text = "".join(_with_own_number(each, number) for number, each in enumerate(lines, 1))
-    probed = Source(text, language)
+    probed = ParsedSource(text, language)
     mark = probed.text.index(PROBE_MARK, probed.start_of(row + len(probe)) - len(PROBE_MARK) - 1)
     if (
         support.row > place.row

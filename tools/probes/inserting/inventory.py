@@ -77,9 +77,9 @@ class Placed:
     def _reminder(self) -> str:
         show = self._bench.roots.show
         places = [f"{show(path)}:{line}" for path, lines in self.lines.items() for line in lines]
-        return f"Your probes still in place (debug_strip removes them): {', '.join(places[:50])}." * bool(
-            places
-        )
+        if not places:
+            return ""
+        return f"Your probes still in place (debug_strip removes them): {', '.join(places[:50])}."
 
     async def survey(self, path: Path) -> Survey:
         """Markers under a path. A file that the agent probed counts even where an ignore file hides it."""

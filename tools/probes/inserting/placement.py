@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from workbench.core.syntax.trees import span
-from workbench.tools.probes.source import Source, ancestors
+from workbench.tools.probes.source import ParsedSource, ancestors
 
 # Lines that open a branch. A probe asked for on one goes inside it.
 _BRANCH = re.compile(r"(?:\}\s*)?(?:else\b(?!\s+if\b)|(?:except|catch|finally|case|default|do|then)\b|\{$)")
@@ -27,7 +27,7 @@ class Place(NamedTuple):
     block: SgNode
 
 
-def find_place(source: Source, row: int) -> Place | None:
+def find_place(source: ParsedSource, row: int) -> Place | None:
     offset = source.start_of(row) + len(source.indent(row))
     offset += _guarding_semicolon(source, row)
     text = source.line(row).strip()
@@ -54,7 +54,7 @@ def find_place(source: Source, row: int) -> Place | None:
     return _first_within(source, source.root, row) or _last_before(source, row)
 
 
-def _guarding_semicolon(source: Source, row: int) -> bool:
+def _guarding_semicolon(source: ParsedSource, row: int) -> bool:
     """JavaScript that is written without semicolons has one at the start of a line such as `;[a] = b`."""
     if source.language.name not in ("js", "ts") or not re.match(r"\s*;[(\[`]", source.line(row)):
         return False
@@ -62,14 +62,14 @@ def _guarding_semicolon(source: Source, row: int) -> bool:
     return owner is not None and (owner.kind() != "empty_statement" or source.is_statement(owner))
 
 
-def _is_declaration(node: SgNode, source: Source, row: int) -> bool:
+def _is_declaration(node: SgNode, source: ParsedSource, row: int) -> bool:
     """Whether the line is in the heading of a method or function."""
     body = node.field("body")
     named = re.search("method|function|constructor", node.kind()) and "arrow" not in node.kind()
     return bool(named and body and row <= source.first_row(body))
 
 
-def _walk(source: Source, node: SgNode, row: int) -> Iterator[SgNode]:
+def _walk(source: ParsedSource, node: SgNode, row: int) -> Iterator[SgNode]:
     """Statements that start on or after a row, in the order they are written."""
     pending = [node]
     while pending:
@@ -79,11 +79,11 @@ def _walk(source: Source, node: SgNode, row: int) -> Iterator[SgNode]:
         pending += [child for child in node.children()[::-1] if source.row_of(span(child)[1]) >= row]
 
 
-def _first_within(source: Source, node: SgNode, row: int) -> Place | None:
+def _first_within(source: ParsedSource, node: SgNode, row: int) -> Place | None:
     return next(filter(None, (_before(source, each) for each in _walk(source, node, row))), None)
 
 
-def _last_before(source: Source, row: int) -> Place | None:
+def _last_before(source: ParsedSource, row: int) -> Place | None:
     for earlier in reversed(range(row)):
         for node in ancestors(source.at(source.start_of(earlier) + len(source.indent(earlier)))):
             if source.first_row(node) == earlier and source.is_statement(node):  # noqa: SIM102
@@ -92,7 +92,7 @@ def _last_before(source: Source, row: int) -> Place | None:
     return None
 
 
-def _runs_statements(source: Source, block: SgNode) -> bool:
+def _runs_statements(source: ParsedSource, block: SgNode) -> bool:
     kinds = [node.kind() for node in ancestors(block)]
     if source.language.name == "c":
         owner = next(kind for kind in kinds if not kind.startswith("preproc"))
@@ -106,7 +106,7 @@ def _runs_statements(source: Source, block: SgNode) -> bool:
     )
 
 
-def _must_stay_first(source: Source, node: SgNode, siblings: list[SgNode]) -> bool:
+def _must_stay_first(source: ParsedSource, node: SgNode, siblings: list[SgNode]) -> bool:
     index = [span(each) for each in siblings].index(span(node))
     if source.language.name == "python":
         future = any(each.kind() == "future_import_statement" for each in siblings[index:])
@@ -126,7 +126,7 @@ def _is_string(statement: SgNode) -> bool:
     return first is not None and first.kind() in ("string", "concatenated_string")
 
 
-def _before(source: Source, node: SgNode) -> Place | None:
+def _before(source: ParsedSource, node: SgNode) -> Place | None:
     block = node.parent()
     if block is None or not _runs_statements(source, block):
         return None
@@ -151,7 +151,7 @@ def _before(source: Source, node: SgNode) -> Place | None:
     return None if continued else Place(row, indent, block)
 
 
-def _at_end(source: Source, block: SgNode, row: int) -> Place | None:
+def _at_end(source: ParsedSource, block: SgNode, row: int) -> Place | None:
     """After a block's last statement, or before it if that one leaves the block or gives its value."""
     inner = [child for child in block.children() if child.kind() == "statement_list"]
     statements = source.statements(inner[0] if inner else block)

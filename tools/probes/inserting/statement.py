@@ -10,8 +10,8 @@ from pathlib import Path
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.marks import PROBE_MARK
 from workbench.core.syntax.trees import span
-from workbench.tools.probes.languages import Language
-from workbench.tools.probes.source import Source, ancestors
+from workbench.tools.probes.languages import ProbeLanguage
+from workbench.tools.probes.source import ParsedSource, ancestors
 
 # Code around an expression (the %) that lets it parse.
 _SURROUNDINGS = {
@@ -30,7 +30,7 @@ def template(name: str) -> str:
     return (Path(__file__).with_name("statements") / name).read_text(encoding="utf-8")
 
 
-def literal(text: str, language: Language) -> str:
+def literal(text: str, language: ProbeLanguage) -> str:
     """A string literal in ASCII, which every encoding can hold."""
     if language.name in ("js", "ts", "java"):
         return json.dumps(text)
@@ -63,14 +63,14 @@ def _python_fault(expr: str) -> str:
     return ""
 
 
-def _fault(expr: str, language: Language) -> str:
+def _fault(expr: str, language: ProbeLanguage) -> str:
     if re.search(r"[\r\n\u2028\u2029\0]", expr):
         return "it must be on one line"
     if language.name == "python":
         return _python_fault(expr)
     code = f"x={_shell_word(expr)}" if language.name == "bash" else f"({expr})"
     before, _, after = _SURROUNDINGS.get(language.name, "%\n").partition("%")
-    source = Source(before + code + after, language)
+    source = ParsedSource(before + code + after, language)
     wanted = (len(before), len(before) + len(code))
     whole = [node for node in ancestors(source.at(wanted[0])) if span(node) == wanted]
     if (
@@ -88,7 +88,7 @@ def _fault(expr: str, language: Language) -> str:
     return ""
 
 
-def check_expression(expr: str, language: Language) -> None:
+def check_expression(expr: str, language: ProbeLanguage) -> None:
     if fault := _fault(expr, language) if expr else "it is empty":
         raise WorkbenchError(
             f"The expression does not parse as {language.name}: {fault}. Nothing was changed."
@@ -96,7 +96,7 @@ def check_expression(expr: str, language: Language) -> None:
 
 
 def probe_lines(
-    language: Language, label: str, expr: str, path: str, row: int, *, in_class: bool, helper: str
+    language: ProbeLanguage, label: str, expr: str, path: str, row: int, *, in_class: bool, helper: str
 ) -> list[str]:
     """The probe that is to start at `row`, with no indent or line ends."""
     mark = f"{language.comment} {PROBE_MARK}"

@@ -8,7 +8,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.probes.marks import FILE_MARK, PROBE_MARK
 from workbench.tools.probes.inserting.placement import Place
 from workbench.tools.probes.inserting.statement import literal, template
-from workbench.tools.probes.source import Source, ancestors
+from workbench.tools.probes.source import ParsedSource, ancestors
 
 _DART_IMPORTS = ("import 'dart:convert' as blyck_convert;", "import 'dart:io' as blyck_io;")
 _C_INCLUDE = '#include "blyck_probe.h"'
@@ -25,7 +25,7 @@ class Support(NamedTuple):
     helper: str = "blyckProbe"
 
 
-def support_for(source: Source, place: Place, path: Path, shown: str) -> Support:
+def support_for(source: ParsedSource, place: Place, path: Path, shown: str) -> Support:
     name = source.language.name
     if name == "dart":
         lacking = [line for line in _DART_IMPORTS if line not in source.text]
@@ -56,7 +56,7 @@ def _marked(lines: list[str], indent: str = "") -> tuple[str, ...]:
     return tuple(f"{indent}{line} // {PROBE_MARK}" for line in lines)
 
 
-def _renamed_shim(source: Source, folder: str) -> str:
+def _renamed_shim(source: ParsedSource, folder: str) -> str:
     """The language's shim, under other names so that the user's own can stay."""
     name = source.language.name
     # The shim's first two lines say how to call it by hand.
@@ -77,7 +77,7 @@ def _renamed_shim(source: Source, folder: str) -> str:
     return re.sub("BLYCK_(?!TTY|DEBUG)", "BLYCK_PROBE_", shim.replace("blyck_", "blyck_probe_"))
 
 
-def _inside_go(source: Source, code: str, path: Path) -> Support:
+def _inside_go(source: ParsedSource, code: str, path: Path) -> Support:
     """One line of imports and one for each declaration, under names that no other file of the package has."""
     if there := re.search(r"^func (blyckProbe\w+)\(label, key ", source.text, re.M):
         return Support(helper=there[1])
@@ -92,14 +92,14 @@ def _inside_go(source: Source, code: str, path: Path) -> Support:
     lines = ["import (" + "; ".join(f'blyck_{short} "{name}"' for short, name in aliases.items()) + ")"]
     for declaration in code.strip().split("\n\n"):
         parts = [line.strip() for line in declaration.split("\n")]
-        lines.append(" ".join(part + ";" * (part[-1] not in "{:") for part in parts).removesuffix(";"))
+        lines.append(" ".join(part if part[-1] in "{:" else f"{part};" for part in parts).removesuffix(";"))
     tops = [
         node for node in source.root.children() if node.kind() in ("package_clause", "import_declaration")
     ]
     return Support(source.last_row(tops[-1]) + 1, _marked(lines), helper=helper)
 
 
-def _inside_java(source: Source, place: Place, code: str) -> Support | None:
+def _inside_java(source: ParsedSource, place: Place, code: str) -> Support | None:
     """A class on one line, nested in the top-level class that holds the probe."""
     chain = list(ancestors(place.block))
     if (
@@ -125,7 +125,7 @@ def _qualified(found: re.Match[str]) -> str:
     return f"java.util.{found[1]}" if found[1] else found[0]
 
 
-def _c_include(source: Source, place: Place) -> tuple[int, list[str]]:
+def _c_include(source: ParsedSource, place: Place) -> tuple[int, list[str]]:
     """Just above the function, so that it follows any feature macro and shares the function's #if."""
     function = [node for node in ancestors(place.block) if node.kind() == "function_definition"][-1]
     row = source.first_row(function)
@@ -134,7 +134,7 @@ def _c_include(source: Source, place: Place) -> tuple[int, list[str]]:
     return row, [] if row and _C_INCLUDE in source.line(row - 1) else [_C_INCLUDE]
 
 
-def _dart_import_row(source: Source) -> int:
+def _dart_import_row(source: ParsedSource) -> int:
     tops = [node for node in source.root.children() if not re.search("comment|script_tag", node.kind())]
     if tops[0].kind().startswith("part_of"):
         raise WorkbenchError(

@@ -47,7 +47,7 @@ class Survey(NamedTuple):
             if self.found
             else "no markers"
         )
-        return text + f", {count(len(self.skipped), 'file')} skipped" * bool(self.skipped)
+        return f"{text}, {count(len(self.skipped), 'file')} skipped" if self.skipped else text
 
     def listing(self, show: Callable[[Path], str], *, kept_only: bool = False) -> list[str]:
         """A marker in it is spelled without its signs, or a pane that shows the list would capture it."""
@@ -157,15 +157,15 @@ def _text(path: Path) -> str:
 
 def survey_blocking(paths: list[Path], show: Callable[[Path], str]) -> Survey:
     """For the command line, which has no event loop."""
-    import subprocess
-
+    from workbench.core.processes.children import run_blocking
+    from workbench.core.processes.launch import Launch
     from workbench.core.workspace.listing import ripgrep
 
     files = [path for path in paths if not path.is_dir()]
     complaints = []
     for folder in filter(Path.is_dir, paths):
         command = [*ripgrep(), "--messages", *SEARCH, "."]
-        found = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+        found = run_blocking(Launch(command, folder))
         files += [folder / os.fsdecode(name) for name in found.stdout.split(b"\0")[:-1]]
         complaints += [line.removeprefix("rg: ") for line in os.fsdecode(found.stderr).splitlines()]
     result = survey_files(files, show)

@@ -10,8 +10,8 @@ from workbench.core.probes.event import MARKER
 from workbench.core.probes.marks import PROBE_MARK, SHIM_MARK, SUPPORT
 from workbench.core.syntax.trees import span
 from workbench.core.workspace.textfile import line_end
-from workbench.tools.probes.languages import Language
-from workbench.tools.probes.source import Source, ancestors, is_comment
+from workbench.tools.probes.languages import ProbeLanguage
+from workbench.tools.probes.source import ParsedSource, ancestors, is_comment
 
 _DEFINES_SHIM = re.compile(
     r"\b(?:def|function|func|fun|fn|void|define|const|let|var)\s+blyck_?dbg\b|^\s*blyck_?dbg\s*\(\)\s*\{",
@@ -43,10 +43,10 @@ class _Cut(NamedTuple):
 
 
 def survey(
-    text: str, path: Path, language: Language, *, added_only: bool = False
+    text: str, path: Path, language: ProbeLanguage, *, added_only: bool = False
 ) -> tuple[list[Marker], str]:
     """Each line with a marker, and the text without the removable ones."""
-    source = Source(text, language)
+    source = ParsedSource(text, language)
     is_shim = SHIM_MARK in text[:300] or "blyck" in path.stem.lower() or bool(_DEFINES_SHIM.search(text))
     offsets = [found.start() for found in re.finditer(MARKER, source.text)]
     added = [cut for offset in offsets if (cut := _added_line(source, offset))]
@@ -72,14 +72,14 @@ def survey(
         _apply(source, [*added, *_output_cuts(source, list(printing.values()), cuts)]) if cuts else text
     )
     if printing and language.name == "go":
-        stripped = _without_unused_imports(source, Source(stripped, language))
-    if cuts and Source(stripped, language).fault_count() > source.fault_count():
+        stripped = _without_unused_imports(source, ParsedSource(stripped, language))
+    if cuts and ParsedSource(stripped, language).fault_count() > source.fault_count():
         stripped = text
         reasons = dict.fromkeys(reasons, (False, "the file would not parse without it"))
     return [Marker(row + 1, *verdict, source.line(row)) for row, verdict in reasons.items()], stripped
 
 
-def _added_line(source: Source, offset: int) -> _Cut | None:
+def _added_line(source: ParsedSource, offset: int) -> _Cut | None:
     """The statement that a mark closes. A formatter may have spread it over several lines."""
     row = source.row_of(offset)
     end = source.start_of(row + 1) - 1
@@ -107,7 +107,7 @@ def _added_line(source: Source, offset: int) -> _Cut | None:
     return _Cut(span(statement)[0], end)
 
 
-def _stands_alone(source: Source, node: SgNode) -> bool:
+def _stands_alone(source: ParsedSource, node: SgNode) -> bool:
     """A statement, or one of the declarations that serve the probes of a Go or Java program."""
     parent = node.parent()
     holder = {"go": "source_file", "java": "class_body"}.get(source.language.name)
@@ -116,7 +116,7 @@ def _stands_alone(source: Source, node: SgNode) -> bool:
     return node.is_named() and bool(SUPPORT.match(node.text()))
 
 
-def _output_statement(source: Source, node: SgNode, offset: int) -> SgNode | None:
+def _output_statement(source: ParsedSource, node: SgNode, offset: int) -> SgNode | None:
     """The statement that does nothing but print the string holding this marker."""
     if not _PAYLOAD.match(source.text, offset + len(MARKER)):
         return None
@@ -150,14 +150,14 @@ def _output_statement(source: Source, node: SgNode, offset: int) -> SgNode | Non
     return None if to_file else statement
 
 
-def _is_bare_body(source: Source, node: SgNode) -> bool:
+def _is_bare_body(source: ParsedSource, node: SgNode) -> bool:
     parent = node.parent()
     if parent is None or parent.kind() not in source.language.bodies.split():
         return False
     return node.kind() == "expression_statement" or source.language.name == "kotlin"
 
 
-def _output_cuts(source: Source, statements: list[SgNode], going: list[_Cut]) -> list[_Cut]:
+def _output_cuts(source: ParsedSource, statements: list[SgNode], going: list[_Cut]) -> list[_Cut]:
     cuts = []
     for node in statements:
         start, end = span(node)
@@ -176,7 +176,7 @@ def _output_cuts(source: Source, statements: list[SgNode], going: list[_Cut]) ->
     return cuts
 
 
-def _keeping_neighbours_apart(source: Source, node: SgNode, going: list[_Cut]) -> tuple[int, str]:
+def _keeping_neighbours_apart(source: ParsedSource, node: SgNode, going: list[_Cut]) -> tuple[int, str]:
     """Where a cut ends, and what it leaves. Without a semicolon, `a = 1` and `[b].map(f)` would join up."""
     end, last = span(node)[1], node.children()[-1]
     if last.kind() == ";" and source.begins_line(last):
@@ -189,7 +189,7 @@ def _keeping_neighbours_apart(source: Source, node: SgNode, going: list[_Cut]) -
     return end, ";" if open_ended and after and after.text()[0] in "([`+-/<" else ""
 
 
-def _filler(source: Source, node: SgNode, going: list[_Cut]) -> str:
+def _filler(source: ParsedSource, node: SgNode, going: list[_Cut]) -> str:
     """What must take a statement's place for the code around it to keep its meaning."""
     if not source.is_statement(node):
         return "{}"
@@ -205,10 +205,12 @@ def _filler(source: Source, node: SgNode, going: list[_Cut]) -> str:
         return ""
     if name in ("dart", "c") and block.kind() in source.language.labels.split():
         return "break;" if name == "dart" else ";"
-    return {"python": "pass", "bash": ":", "swift": "break" * (owner.kind() == "switch_entry")}.get(name, "")
+    if name == "swift" and owner.kind() == "switch_entry":
+        return "break"
+    return {"python": "pass", "bash": ":"}.get(name, "")
 
 
-def _apply(source: Source, cuts: list[_Cut]) -> str:
+def _apply(source: ParsedSource, cuts: list[_Cut]) -> str:
     """Every line that no cut touches keeps its bytes. One that is left blank goes."""
     lines = list(source.lines)
     limit = len(source.text) + 1
@@ -232,10 +234,10 @@ def _apply(source: Source, cuts: list[_Cut]) -> str:
     return text
 
 
-def _without_unused_imports(before: Source, after: Source) -> str:
+def _without_unused_imports(before: ParsedSource, after: ParsedSource) -> str:
     """Go refuses to compile with an import that only a removed statement used."""
 
-    def used(source: Source) -> set[str]:
+    def used(source: ParsedSource) -> set[str]:
         names = source.root.find_all(
             {"rule": {"any": [{"kind": "identifier"}, {"kind": "package_identifier"}]}}
         )

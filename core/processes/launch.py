@@ -1,0 +1,34 @@
+"""The description of a child process, from which every child is started."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SECRET_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "ANTHROPIC_IDENTITY_TOKEN",
+    "ANTHROPIC_WEBHOOK_SIGNING_KEY",
+    "WORKBENCH_NEXT_EDIT_API_KEY",
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str | Path]
+    cwd: Path | None = None
+    # Added to our own environment.
+    env: Mapping[str, str] = field(default_factory=dict)
+    # Variables of ours that the child does not inherit.
+    withheld: Sequence[str] = ()
+    # Only the user's own shell and editor get the model's credentials.
+    keeps_credentials: bool = False
+    # Folders outside the roots that the program must be able to write, even in a sandbox.
+    writable: Sequence[Path] = ()
+
+    def environment(self) -> dict[str, str]:
+        withheld = {*self.withheld} if self.keeps_credentials else {*self.withheld, *SECRET_VARIABLES}
+        inherited = {name: value for name, value in os.environ.items() if name not in withheld}
+        return inherited | dict(self.env)
