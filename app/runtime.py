@@ -25,12 +25,12 @@ class Runtime:
         """Make the conversation ready for prompts and tool calls. Returns warnings for the person."""
         from workbench.core.probes.relay.frames import APP, SERVER
         from workbench.core.probes.relay.server import Relay
-        from workbench.tools.probes.inserting.inventory import Placed
+        from workbench.tools.probes.inserting.inventory import InsertedProbes
 
         start_logging()
         warnings = self.add_configured_roots()
         self.session.attach()
-        self.bench.service(Placed).recall()
+        self.bench.service(InsertedProbes).recall()
         await self.bench.service(Relay).start(APP if on_screen else SERVER)
         return warnings
 

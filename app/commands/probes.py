@@ -40,11 +40,11 @@ def _complete(app: CommandUi, typed: str) -> list[str]:
 
 async def offer_cleanup(app: CommandUi) -> bool:
     """Offer to remove leftover probes. Returns False if the person cancels quitting."""
-    from workbench.tools.probes.inserting.inventory import Placed
+    from workbench.tools.probes.inserting.inventory import InsertedProbes
     from workbench.tools.probes.stripping.leftovers import survey_files
 
     bench = app.bench
-    placed = bench.service(Placed)
+    placed = bench.service(InsertedProbes)
     await placed.recount()
     if not placed.total:
         return True

@@ -51,13 +51,13 @@ async def _preview(arguments: ProbeArguments, call: Call) -> Sequence[View]:
 
 
 async def debug_probe(arguments: ProbeArguments, call: Call) -> Result:
-    from workbench.tools.probes.inserting.inventory import Placed
+    from workbench.tools.probes.inserting.inventory import InsertedProbes
 
     bench = call.bench
     insertion = await _plan(arguments, bench)
     written = await bench.writer.apply(insertion.changes, observed=False)
     probed, *companions = (change.path for change in insertion.changes)
-    await bench.service(Placed).recount(probed)
+    await bench.service(InsertedProbes).recount(probed)
     facts = [f"Added the probe at {bench.roots.show(probed)}:{insertion.line}."]
     if insertion.before_line != arguments.line:
         facts.append(

@@ -23,9 +23,9 @@ class PathArguments(Arguments):
 
 
 async def _survey(arguments: PathArguments, bench: Bench) -> "Survey":
-    from workbench.tools.probes.inserting.inventory import Placed
+    from workbench.tools.probes.inserting.inventory import InsertedProbes
 
-    return await bench.service(Placed).survey(bench.roots.resolve(arguments.path))
+    return await bench.service(InsertedProbes).survey(bench.roots.resolve(arguments.path))
 
 
 async def debug_release_check(arguments: PathArguments, call: Call) -> Result:
@@ -66,7 +66,7 @@ def _brief(diff: DiffView) -> str:
 
 
 async def debug_strip(arguments: PathArguments, call: Call) -> Result:
-    from workbench.tools.probes.inserting.inventory import Placed
+    from workbench.tools.probes.inserting.inventory import InsertedProbes
 
     bench = call.bench
     survey = await _strippable(arguments, bench)
@@ -77,7 +77,7 @@ async def debug_strip(arguments: PathArguments, call: Call) -> Result:
     if access.tier is Tier.EXEC and not bench.roots.is_guarded(bench.roots.resolve(arguments.path)):
         await call.caller.require("debug_strip", access.scope, access)
     written = await bench.writer.apply(survey.changes, observed=False)
-    await bench.service(Placed).recount()
+    await bench.service(InsertedProbes).recount()
     heading = f"Removed {count(survey.removable, 'marker')} from {count(len(survey.changes), 'file')}."
     text = "\n".join(filter(None, (heading, _brief(written.diff), kept)))
     return Result(text, written.summary, (folded(written.diff),))

@@ -11,7 +11,7 @@ from tests.tools.probes.samples import SAMPLES
 from tests.tools.probes.toolchains import build, call, printed, to_build
 from workbench.core.events import BadgeChanged
 from workbench.tools.probes.inserting.insertion import plan_probe
-from workbench.tools.probes.inserting.inventory import Placed
+from workbench.tools.probes.inserting.inventory import InsertedProbes
 from workbench.tools.probes.stripping.leftovers import survey_files
 
 LABEL = "a \"b\" 'c'\n\\u000a $d `e` */ ??/ é😀 «expr»"
@@ -220,7 +220,7 @@ async def test_a_program_that_is_run_as_one_file_needs_no_other(lang, runner, to
     sample = SAMPLES[lang]
     (project / sample.name).write_text(sample.code)
     await probe(tool, sample.name, sample.line, "total")
-    assert (list(files(project)), bench.service(Placed).total) == ([sample.name], 1)
+    assert (list(files(project)), bench.service(InsertedProbes).total) == ([sample.name], 1)
     events = printed(call(project, need(runner[0]), *runner[1:], sample.name).stderr)
     assert events[-1]["vals"] == {"total": 6}
 
@@ -240,8 +240,8 @@ async def test_go_probes_in_a_programs_two_files_and_a_library_survive_gofmt(too
     call(project, need("gofmt"), "-w", ".")
     events = printed(call(project, need("go"), "run", ".").stderr)
     assert [event["loc"].partition(":")[0] for event in events] == ["main.go", "a-b.go", "lib/lib.go"]
-    await bench.service(Placed).recount()
-    assert bench.service(Placed).total == 3
+    await bench.service(InsertedProbes).recount()
+    assert bench.service(InsertedProbes).total == 3
     await tool("debug_strip")
     call(project, "gofmt", "-w", ".")
     left = {str(path.relative_to(project)): path.read_text() for path in project.rglob("*.*")}

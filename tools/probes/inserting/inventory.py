@@ -28,7 +28,7 @@ def _probe_lines(path: Path) -> list[int]:
     return [number for number, line in marked if line.endswith(PROBE_MARK) and not SUPPORT.match(line)]
 
 
-class Placed:
+class InsertedProbes:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         # A file stays here after its probes have gone, since /undo can bring them back.
