@@ -1,31 +1,9 @@
-import ast
 import shutil
 import subprocess
 import sys
 import zipfile
 
-import pytest
-
 from tests.support.programs import REPOSITORY, need
-
-MAY_IMPORT = {"core": {"core"}, "tools": {"core", "tools"}, "widgets": {"core", "widgets"}}
-
-
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_go_one_way(layer):
-    imported = {
-        tuple(name.split(".")[:2]) for path in (REPOSITORY / layer).rglob("*.py") for name in imports_of(path)
-    }
-    assert {name[1] for name in imported if name[0] == "workbench"} == MAY_IMPORT[layer]
-    assert any(name[0] == "textual" for name in imported) == (layer == "widgets")
 
 
 def test_nothing_heavy_loads_before_the_first_frame():

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.probes.comparison import compare
-from workbench.core.probes.digest import digest
+from workbench.core.probes.answers import answer
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.relay.frames import APP, Kind, find_relay, frame
 from workbench.core.probes.relay.server import Forwarded, Query, read_frame
@@ -21,14 +20,6 @@ if TYPE_CHECKING:
 
 ANSWER_SECONDS = 30
 UNSENT_BYTES = 64 << 20
-
-
-async def answer(bench: "Bench", query: str, arguments: dict[str, Any]) -> Any:
-    if query == "read":
-        return digest(bench.probes, arguments)
-    if query == "diff":
-        return await compare(bench.probes, **arguments)
-    raise WorkbenchError(f"The open workbench does not know the query {query!r}. Restart it.")
 
 
 class Queries:

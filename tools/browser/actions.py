@@ -16,12 +16,12 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
+from workbench.tools.browser.arguments import BrowserArguments
 from workbench.tools.browser.domains import address, refusal
 from workbench.tools.browser.evaluation import value_of
 from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.targets import find
-from workbench.tools.browser.tools import BrowserArguments
 
 # How much of the page follows an action. `observe` gives more.
 GLANCE_CHARACTERS = 6000

@@ -10,13 +10,13 @@ from workbench.core.tool import Call, Result
 from workbench.core.views import TextView, View
 from workbench.core.workspace.writer import remove_empty_folders
 from workbench.tools.lsp import navigation
+from workbench.tools.lsp.arguments import LspArguments
 from workbench.tools.lsp.refactoring import code_actions
 from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.refactoring.rename import rename_file, rename_symbol
 from workbench.tools.lsp.references import Symbol, locate
 from workbench.tools.lsp.servers.status import as_table, server_states
 from workbench.tools.lsp.service import LanguageServers
-from workbench.tools.lsp.tools import LspArguments
 
 _AT_SYMBOL = ("path", "line", "symbol")
 _NEEDS = {

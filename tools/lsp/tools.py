@@ -1,15 +1,14 @@
 """The `lsp` tool, and the hook that checks every write."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import Field
+from typing import TYPE_CHECKING
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import ToolStarted
-from workbench.core.tool import READ, Access, Arguments, Call, Result, Tier, Tool, read_access, write_access
+from workbench.core.tool import READ, Access, Call, Result, Tier, Tool, read_access, write_access
 from workbench.core.views import View
+from workbench.tools.lsp.arguments import LspArguments
 
 if TYPE_CHECKING:
     from workbench.core.workspace.changes import Change
@@ -23,30 +22,6 @@ rename_file: moves path to new_name and updates imports.
 code_actions: lists fixes at path and line; query picks one.
 diagnostics: of a file or folder. Writes already report the ones they introduce.
 rename, rename_file and code_actions only preview a diff until apply=true."""
-
-
-class LspArguments(Arguments):
-    action: Literal[
-        "definition",
-        "references",
-        "hover",
-        "symbols",
-        "rename",
-        "rename_file",
-        "code_actions",
-        "diagnostics",
-        "status",
-    ]
-    path: str | None = None
-    line: int | None = Field(None, ge=1)
-    symbol: str | None = None
-    new_name: str | None = None
-    query: str | None = None
-    apply: bool = False
-
-    @property
-    def writes(self) -> bool:
-        return self.apply and self.action in ("rename", "rename_file", "code_actions")
 
 
 async def _run(arguments: LspArguments, call: Call) -> Result:

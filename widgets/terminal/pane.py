@@ -15,7 +15,7 @@ from textual.widget import Widget
 
 from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
-from workbench.core.terminal.emulation.emulator import Colour, Pen, Row
+from workbench.core.terminal.emulation.rows import Colour, Pen, Row
 from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste, wants_mouse
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.rows.lines import overlay

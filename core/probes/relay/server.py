@@ -160,7 +160,7 @@ class Relay:
             )
 
     async def _reply(self, query: Query) -> bytes:
-        from workbench.core.probes.queries import answer
+        from workbench.core.probes.answers import answer
 
         try:
             return frame(

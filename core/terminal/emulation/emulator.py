@@ -1,26 +1,9 @@
 """What Workbench needs from a terminal emulator, and which one it uses."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-SCROLLBACK_LINES = 10_000
-
-# A palette index, red-green-blue, or the default.
-Colour = int | tuple[int, int, int] | None
-
-
-class Pen(NamedTuple):
-    foreground: Colour = None
-    background: Colour = None
-    bold: bool = False
-    dim: bool = False
-    italic: bool = False
-    underline: bool = False
-    reverse: bool = False
-    strike: bool = False
-
-
-Row = tuple[tuple[str, Pen], ...]
+from workbench.core.terminal.emulation.rows import Row
 
 
 class Emulator(Protocol):

@@ -11,7 +11,7 @@ from pyghostty._ffi import union_fn  # type: ignore[import-untyped]
 from pyghostty.core import init_sized  # type: ignore[import-untyped]
 
 from workbench.core.terminal.emulation.backlog import Backlog
-from workbench.core.terminal.emulation.emulator import SCROLLBACK_LINES, Colour, Pen, Row
+from workbench.core.terminal.emulation.rows import SCROLLBACK_LINES, Colour, Pen, Row
 
 # cffi cannot pass a union by value, so a struct of the same layout stands in for it.
 ffi.cdef("typedef struct { int tag; intptr_t delta; uint64_t padding; } WorkbenchScroll;")

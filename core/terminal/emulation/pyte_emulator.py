@@ -7,7 +7,7 @@ from typing import Any
 
 import pyte
 
-from workbench.core.terminal.emulation.emulator import SCROLLBACK_LINES, Colour, Pen, Row
+from workbench.core.terminal.emulation.rows import SCROLLBACK_LINES, Colour, Pen, Row
 
 _ALTERNATE = {47, 1047, 1049}
 _NAMES = ("black", "red", "green", "brown", "blue", "magenta", "cyan", "white")
