@@ -25,8 +25,7 @@ NAMES = {
     "core.outputs": ("clip saved_output"),
     "core.bench": ("Service Bench"),
     "core.workspace.textfile": (
-        "NotText split_lines line_end with_lf show_size TextFile decode open_regular "
-        "read_bytes load"
+        "NotText split_lines line_end with_lf show_size TextFile decode open_regular read_bytes load"
     ),
     "core.agent.controller": ("Controller"),
     "core.agent.entries": (

@@ -3,8 +3,6 @@
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.geometry import Region
-from textual.strip import Strip
 from textual.widget import Widget
 
 SIDE_BY_SIDE_COLUMNS = 100
@@ -16,14 +14,7 @@ def _share(percent: float) -> float:
     return max(15, min(85, percent))
 
 
-class Backing(Vertical):
-    """A container that its children cover. Textual would still style each of its rows, for every frame."""
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        return [Strip.blank(crop.width, self.rich_style)] * crop.height
-
-
-class PaneLayout(Backing):
+class PaneLayout(Vertical):
     """The conversation, with the editor above it, beside a column of probes, debugger and terminal."""
 
     DEFAULT_CSS = """
@@ -37,12 +28,12 @@ class PaneLayout(Backing):
 
     def __init__(self, conversation: list[Widget], probes: Widget, terminal: Widget, columns: int) -> None:
         super().__init__()
-        self.conversation = Backing(*conversation)
+        self.conversation = Vertical(*conversation)
         self.probes, self.terminal = probes, terminal
         self.editor: Widget | None = None
         self.maximised: Widget | None = None
-        self._main = Backing(self.conversation)
-        self._side = Backing(probes, terminal, id="side")
+        self._main = Vertical(self.conversation)
+        self._side = Vertical(probes, terminal, id="side")
         self._guests: list[Widget] = []
         self._narrow = columns < SIDE_BY_SIDE_COLUMNS
         # What the person has shown or hidden. The rest follows the window's width.

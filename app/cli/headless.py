@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import os
 import select
 import signal
@@ -12,6 +11,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from workbench.app import patches
 from workbench.app.prompt.attachments import attach_mentions
 from workbench.app.runtime import Runtime
 from workbench.core import events
@@ -129,8 +129,7 @@ async def _one_turn(runtime: Runtime, prompt: str, piped: str, output_format: st
             bench.bus.publish(events.Notice(warning))
         # There is only one turn, so here the tools of MCP servers are worth a short wait.
         await runtime.connect_servers(wait=True)
-        gc.freeze()
-        gc.enable()
+        patches.resume_collector()
         attachments = await attach_mentions(prompt, session)
         text = "\n\n".join(part for part in (prompt, piped) if part.strip())
         return EXIT_CODES[(await session.submit(Submission(text, attachments))).reason]

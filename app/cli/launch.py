@@ -1,10 +1,10 @@
 """`workbench [DIR]` and `workbench -p PROMPT`."""
 
 import argparse
-import gc
 import sys
 from typing import TYPE_CHECKING
 
+from workbench.app import patches
 from workbench.app.cli import SUBCOMMANDS
 from workbench.core.errors import UsageError
 
@@ -64,8 +64,7 @@ def _earlier_conversation(flags: argparse.Namespace, bench: "Bench") -> "Convers
 
 
 def main(argv: list[str]) -> int:
-    # Start-up makes no garbage worth collecting, and looking for it costs a fifth of the time.
-    gc.disable()
+    patches.pause_collector()
     from workbench.app.cli.flags import build_bench
 
     flags = build_parser().parse_args(argv)

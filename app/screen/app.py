@@ -1,17 +1,16 @@
 """The Textual app: it composes the panes, routes keys, and is what commands talk to the person through."""
 
 import asyncio
-import gc
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events, on
 from textual.app import App, ComposeResult
-from textual.filter import NoColor
 from textual.screen import Screen
 from textual.widget import Widget
 
+from workbench.app import patches
 from workbench.app.prompt.submitting import Prompting
 from workbench.app.runtime import Runtime
 from workbench.app.screen.actions import Actions
@@ -27,7 +26,6 @@ from workbench.widgets.chat.feed import ChatFeed
 from workbench.widgets.chat.pane import Chat
 from workbench.widgets.chat.tool_card import AnswerCard, Whole
 from workbench.widgets.layout import PaneLayout
-from workbench.widgets.pacing import Pacer
 from workbench.widgets.probes.panel import ProbePanel
 from workbench.widgets.prompt.activity import Activity
 from workbench.widgets.prompt.completion_menu import CompletionMenu
@@ -44,12 +42,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 DIALOG_WAITS = 200
-
-
-class MainScreen(Screen[None]):
-    def _on_screen_resume(self, event: events.ScreenResume) -> None:
-        # The first time, every widget has only just been styled.
-        event.refresh_styles &= self.stack_updates > 0
 
 
 class WorkbenchApp(App[None], inherit_bindings=False):
@@ -73,8 +65,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         super().__init__()
         self.animation_level = "none"
         if self.no_color:
-            # Textual would only turn the theme grey, and so paint over the terminal's own background.
-            self._filters.append(NoColor())
+            patches.drop_all_colour(self)
             self.add_class("no-colour")
         self.bench, self.opening = bench, opening
         self.runtime = Runtime(bench, conversation)
@@ -87,21 +78,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self._too_small = TooSmall()
         self._background_tasks: set[asyncio.Task[None]] = set()
         apply_theme(self, bench.settings.theme, bench.roots.cwd)
-        self.stylesheet.set_variables(self.get_css_variables())
-        self._styled_for = self.theme
 
     def on_load(self) -> None:
-        # From Python 3.12 on, Textual has tasks start at once. Ours count on their maker going on first.
-        asyncio.get_running_loop().set_task_factory(None)
-
-    def get_default_screen(self) -> MainScreen:
-        return MainScreen(id="_default")
-
-    def refresh_css(self, animate: bool = True) -> None:
-        # Textual would parse every style a second time before the first frame, for the theme set above.
-        if self._styled_for != self.theme:
-            self._styled_for = self.theme
-            super().refresh_css(animate)
+        patches.keep_tasks_lazy()
 
     def compose(self) -> ComposeResult:
         self.chat, menu = Chat(), CompletionMenu()
@@ -128,8 +107,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         try:
             await start_up(self, self.opening)
         finally:
-            gc.freeze()
-            gc.enable()
+            patches.resume_collector()
             self.loaded.set()
 
     async def on_unmount(self) -> None:
@@ -229,8 +207,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         return f"{self.size.width}×{self.size.height}, {self.console.color_system}"
 
     def write_to_terminal(self, sequence: str) -> None:
-        if self._driver:
-            self._driver.write(sequence)
+        patches.write_to_terminal(self, sequence)
 
     async def write_prompt_in_editor(self) -> None:
         from workbench.app.prompt.external_editor import edit_text
@@ -242,8 +219,6 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
-            if isinstance(event, events.Key) and event.is_printable:
-                Pacer.key_pressed()
             await self._dialog_ready()
             try:
                 if await self.actions.intercept(event):
@@ -268,9 +243,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
     def _handle_exception(self, error: Exception) -> None:
         self.crash = self.crash or record_crash(error)
-        self._exception, self._return_code = self._exception or error, 1
-        self._exception_event.set()
-        self._close_messages_no_wait()
+        patches.stop_without_traceback(self, error)
 
     @on(CompletionMenu.Clicked)
     def _completion_clicked(self) -> None:

@@ -10,13 +10,10 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-import textual.screen
-
+from workbench.app import patches
 from workbench.app.screen.app import WorkbenchApp
 
 LAST_RESORT_SECONDS = 6
-FRAME_SECONDS = 1 / 200
-SWITCH_SECONDS = 0.0005
 
 
 class _Terminal(io.FileIO):
@@ -30,10 +27,6 @@ class _Terminal(io.FileIO):
 
 
 def run_app(app: WorkbenchApp) -> int:
-    # A key should not wait for Textual's next frame, nor for a thread that is importing.
-    # Busy panes pace themselves.
-    textual.screen.UPDATE_PERIOD = FRAME_SECONDS  # type: ignore[misc]
-    sys.setswitchinterval(SWITCH_SECONDS)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     sys.__stderr__ = sys.stderr = io.TextIOWrapper(  # type: ignore[misc]
@@ -54,7 +47,7 @@ def run_app(app: WorkbenchApp) -> int:
 
 def _is_for_the_editor(app: WorkbenchApp, number: int) -> bool:
     """Whether this is Ctrl+C pressed while the user's own editor has the terminal."""
-    return number == signal.SIGINT and app._driver is not None and not app._driver._auto_restart
+    return number == signal.SIGINT and patches.is_suspended(app)
 
 
 def _stop(app: WorkbenchApp, number: int) -> None:

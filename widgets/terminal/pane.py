@@ -142,7 +142,7 @@ class TerminalPane(Widget, can_focus=True):
             self.border_subtitle = f"↑ {back:,} lines back" if back else hint * self.has_focus
 
     def _wake(self) -> None:
-        self._pacer.request(self._next_frame - time.monotonic(), gives_way=not self.has_focus)
+        self._pacer.request(self._next_frame - time.monotonic())
 
     def _draw(self) -> None:
         self._pacer.cancel()

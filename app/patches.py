@@ -1,0 +1,52 @@
+"""Where we reach under Python or Textual, and what a person would meet without it."""
+
+from __future__ import annotations
+
+import gc
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from textual.app import App
+
+
+def pause_collector() -> None:
+    """Loading the SDK sets off full collections, which stall typing for a fifth of a second each."""
+    gc.disable()
+
+
+def resume_collector() -> None:
+    """What was imported lives for good, so the collector need never walk it again."""
+    gc.freeze()
+    gc.enable()
+
+
+def keep_tasks_lazy() -> None:
+    """From Python 3.12 on, Textual has tasks start at once. Ours count on their maker going on first."""
+    import asyncio
+
+    asyncio.get_running_loop().set_task_factory(None)
+
+
+def drop_all_colour(app: App[Any]) -> None:
+    """For NO_COLOR, Textual would only turn the theme grey, and paint over the terminal's background."""
+    from textual.filter import NoColor
+
+    app._filters.append(NoColor())
+
+
+def stop_without_traceback(app: App[Any], error: Exception) -> None:
+    """Textual would print the traceback with every local variable, keys included."""
+    app._exception, app._return_code = app._exception or error, 1
+    app._exception_event.set()
+    app._close_messages_no_wait()
+
+
+def write_to_terminal(app: App[Any], sequence: str) -> None:
+    """Textual has no public way to send a desktop notification."""
+    if app._driver:
+        app._driver.write(sequence)
+
+
+def is_suspended(app: App[Any]) -> bool:
+    """Ctrl+C in the user's own editor must not quit Workbench, and Textual does not tell that it is away."""
+    return app._driver is not None and not app._driver._auto_restart
