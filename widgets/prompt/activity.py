@@ -54,6 +54,6 @@ class Activity:
             doing = (f"{self._doing}: retrying {f'in {left} s' if left > 0 else 'now'}", "$warning")
         else:
             prefix = "automatic · " if self._automatic else ""
-        doing = (f"{prefix}{self._doing} · {now - self._since:.0f} s", "")
+            doing = (f"{prefix}{self._doing} · {now - self._since:.0f} s", "")
         self._frame.border_title = Content.assemble((f"{spinner} ", "$primary"), doing, " · Esc stops")
         self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._draw)
