@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import explain
-from workbench.core.processes.children import SECRET_VARIABLES
+from workbench.core.processes.launch import SECRET_VARIABLES
 
 LOG_BYTES = 2_000_000
 

@@ -66,7 +66,7 @@ def _list(bench: Bench) -> Result:
             pane.id,
             "running"
             if pane.exit_code is None
-            else f"exit {pane.exit_code}" + ", children running" * pane.alive,
+            else f"exit {pane.exit_code}{', children running' if pane.alive else ''}",
             "(the user's own shell)" if pane.owner == "user" else one_line(pane.command),
         )
         for pane in bench.panes.all.values()

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes.launch import SECRET_VARIABLES as SECRET_VARIABLES
 from workbench.core.processes.launch import Launch
 
 GRACE_SECONDS = 0.5

@@ -1,46 +1,47 @@
-"""The child process in which files are parsed, so that a hostile one cannot freeze or sink the app.
+"""The child process in which files are parsed, so that a hostile one cannot freeze or crash the app.
 
-Each message, in either direction, is a length and a pickle.
+A request is a pickled call. The reply is plain JSON, because a parser may have been taken over by its input.
 """
 
+import base64
 import contextlib
 import logging
-import os
 import pickle
 import resource
-import sys
 import warnings
+from typing import Any
 
-from workbench.core.errors import WorkbenchError, explain
+from msgspec import Struct
+
+from workbench.core.errors import explain
+from workbench.core.processes import channel
 
 MEMORY_BYTES = 1_000_000_000
-LENGTH_BYTES = 8
 
 
-def frame(message: object) -> bytes:
-    data = pickle.dumps(message)
-    return len(data).to_bytes(LENGTH_BYTES) + data
+class Answer(Struct):
+    value: Any = None
+    error: str | None = None
+
+
+def _answer(request: str) -> Answer:
+    function, arguments = pickle.loads(base64.b64decode(request))
+    try:
+        return Answer(function(*arguments))
+    except MemoryError:
+        raise
+    except BaseException as error:  # Rust extensions panic with a BaseException.
+        return Answer(error=explain(error))
 
 
 def main() -> None:
-    # macOS refuses this limit, and there the parent's watch on our size stands alone.
+    # macOS refuses this limit. There, only the parent's check of our size applies.
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     logging.disable()
     warnings.simplefilter("ignore")
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    while length := sys.stdin.buffer.read(LENGTH_BYTES):
-        function, arguments = pickle.loads(sys.stdin.buffer.read(int.from_bytes(length)))
-        try:
-            answer = function(*arguments)
-        except MemoryError:
-            return
-        except BaseException as error:  # Rust extensions panic with a BaseException.
-            answer = WorkbenchError(explain(error))
-        answers.write(frame(answer))
-        answers.flush()
+    channel.serve(_answer)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,12 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes import worker_main
+from workbench.core.processes.channel import MAX_MESSAGE_BYTES, Channel, checked
+from workbench.core.processes.worker_main import Answer
 from workbench.core.workspace.textfile import show_size
 
 if TYPE_CHECKING:
@@ -36,22 +38,22 @@ class Workers:
         self._turns = asyncio.Semaphore(self.size)
         self._retiring: asyncio.Task[None] | None = None
 
-    async def call(self, name: str, function: Callable[..., T], *arguments: object) -> T:
-        """`name` is the file at work, for messages."""
+    async def call(self, name: str, function: Callable[..., T], *arguments: object, returns: Any = None) -> T:
+        """`name` is the file at work, for messages. `returns` stands in for a generic return annotation."""
         async with self._turns:
             process = await self._take()
             reusable = False
             try:
-                answer = await self._watched(process, name, worker_main.frame((function, arguments)))
+                answer = await self._watched(process, name, pickle.dumps((function, arguments)))
                 reusable = _size(process) < _IDLE_BYTES
             finally:
                 if reusable:
                     self._keep(process)
                 else:
                     await self._end(process)
-        if isinstance(answer, WorkbenchError):
-            raise answer
-        result: T = answer
+        if answer.error is not None:
+            raise WorkbenchError(answer.error)
+        result: T = checked(answer.value, returns or get_type_hints(function)["return"])
         return result
 
     async def aclose(self) -> None:
@@ -77,9 +79,11 @@ class Workers:
             self._processes.release(process.pid)
         # -P, so that no module in the user's project can stand in for one of ours.
         command = [sys.executable, "-P", "-m", worker_main.__name__]
-        return await self._processes.spawn(command, cwd=Path("/"), stderr=asyncio.subprocess.DEVNULL)
+        return await self._processes.spawn(
+            command, cwd=Path("/"), stderr=asyncio.subprocess.DEVNULL, limit=MAX_MESSAGE_BYTES
+        )
 
-    async def _watched(self, process: Process, name: str, request: bytes) -> Any:
+    async def _watched(self, process: Process, name: str, request: bytes) -> Answer:
         exchange = asyncio.ensure_future(_exchange(process, request))
         try:
             async with asyncio.timeout(PARSE_SECONDS):
@@ -92,7 +96,7 @@ class Workers:
                 f"Reading {name} was stopped after {PARSE_SECONDS:g} s. It is damaged or too complex; "
                 "try a smaller part."
             ) from None
-        except (MemoryError, asyncio.IncompleteReadError, ConnectionError):
+        except (MemoryError, EOFError, ValueError):
             raise WorkbenchError(
                 f"The reader gave up on {name}: it is damaged, or needs more than "
                 f"{show_size(worker_main.MEMORY_BYTES)} of memory."
@@ -108,12 +112,12 @@ class Workers:
         await process.wait()
 
 
-async def _exchange(process: Process, request: bytes) -> Any:
-    assert process.stdin and process.stdout
-    process.stdin.write(request)
-    await process.stdin.drain()
-    length = int.from_bytes(await process.stdout.readexactly(worker_main.LENGTH_BYTES))
-    return pickle.loads(await process.stdout.readexactly(length))
+async def _exchange(process: Process, request: bytes) -> Answer:
+    channel = Channel[Answer].to_child(process, Answer)
+    channel.send(request)
+    if answer := await channel.receive():
+        return answer
+    raise EOFError
 
 
 def _size(process: Process) -> int:

@@ -1,4 +1,4 @@
-"""Telling the echo of a typed marker from a printed one, where no shell integration says which is which."""
+"""Drops the echo of a typed probe marker, in shells with no integration that marks typed input."""
 
 import time
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
-from workbench.core.processes.children import child_environment, find_program
+from workbench.core.processes.children import find_program, run_blocking
+from workbench.core.processes.launch import Launch
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -141,17 +142,7 @@ def _tree_line(top: str, children: set[str], files: int, width: int) -> str:
 def _walk_briefly(root: Path, seconds: float, *options: str) -> tuple[list[str], bool]:
     """The file names found within the time limit, and whether the list is complete."""
     try:
-        command = [*ripgrep(), "--files", "--null", *options]
-        output = subprocess.run(
-            command,
-            cwd=root,
-            env=child_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=seconds,
-        ).stdout
-    except subprocess.TimeoutExpired as late:
-        return os.fsdecode(late.stdout or b"").split("\0")[:-1], False
-    except (OSError, WorkbenchError):
+        done = run_blocking(Launch([*ripgrep(), "--files", "--null", *options], root), seconds)
+    except WorkbenchError:
         return [], True
-    return os.fsdecode(output).split("\0")[:-1], True
+    return os.fsdecode(done.stdout).split("\0")[:-1], done.code >= 0

@@ -101,7 +101,8 @@ def _with_news(result: Result, tab: Tab, tabs: Tabs) -> Result:
 
 def _listing(tabs: Tabs) -> Result:
     rows = tuple(
-        (name, tab.page.url[:300], "current" * (name == tabs.current)) for name, tab in tabs.by_name.items()
+        (name, tab.page.url[:300], "current" if name == tabs.current else "")
+        for name, tab in tabs.by_name.items()
     )
     text = "\n".join(" ".join(row).strip() for row in rows) or "No tab is open."
     return Result(text, count(len(rows), "tab"), (TableView(("tab", "url", ""), rows),) if rows else ())

@@ -19,7 +19,7 @@ from workbench.core.bench import Bench
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.capture.scanner import without_escapes
-from workbench.core.processes.children import child_environment
+from workbench.core.processes.launch import Launch
 from workbench.tools.browser.domains import Domains
 
 if TYPE_CHECKING:
@@ -110,16 +110,17 @@ class Chromium:
 
     async def start(self, playwright: Playwright, program: str) -> None:
         flags = Domains(self.settings.allowed_domains).flags()
+        # With no disk cache, a worker's script is never older than its file.
+        launch = Launch([program, *flags, "--disk-cache-size=1", "--hide-crash-restore-bubble"])
         profile, self._lock = claim_profile(self._bench.roots.cwd)
         try:
             self.context = await playwright.chromium.launch_persistent_context(
                 profile,
-                executable_path=program,
+                executable_path=launch.argv[0],
                 headless=not self.visible,
                 no_viewport=self.visible or None,
-                # With no disk cache, a worker's script is never older than its file.
-                args=[*flags, "--disk-cache-size=1", "--hide-crash-restore-bubble"],
-                env=dict(child_environment()),
+                args=list(map(str, launch.argv[1:])),
+                env=dict(launch.environment()),
                 chromium_sandbox=os.getuid() != 0,
                 accept_downloads=False,
                 handle_sigint=False,

@@ -121,7 +121,8 @@ class Console:
 
     def text(self) -> str:
         lost = self._total - len(self._lines)
-        return "\n".join([*[f"[{count(lost, 'earlier line')} not kept]"] * bool(lost), *self._lines])
+        notice = [f"[{count(lost, 'earlier line')} not kept]"] if lost else []
+        return "\n".join([*notice, *self._lines])
 
     def _keep(self, line: str) -> None:
         self._total += 1
@@ -162,7 +163,7 @@ class Console:
             parts = urlsplit(url)
         except ValueError:
             return None
-        path = unquote(parts.path) + "index.html" * parts.path.endswith("/")
+        path = unquote(f"{parts.path}index.html" if parts.path.endswith("/") else parts.path)
         if "\0" in path:
             return None
         if parts.scheme == "file" or path.startswith("/@fs/"):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from playwright._impl import _driver, transport
 from playwright.async_api import Playwright, async_playwright
 
-from workbench.core.processes.children import SECRET_VARIABLES
+from workbench.core.processes.launch import SECRET_VARIABLES
 
 
 def _environment() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""One named tab: what it hears from its page, and what can be done to it."""
+"""One named tab: its page's events, and the actions on it."""
 
 import asyncio
 import contextlib

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import os
 import signal
 from collections.abc import Callable
@@ -11,11 +10,14 @@ from typing import Any
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.processes.channel import Channel, MessageTooLong
 from workbench.core.processes.children import find_program, project_python
+from workbench.core.processes.launch import Launch
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 PIPE_BYTES = 1 << 20
 REPLY_BYTES = 64 << 20
+LAST_REPLY_SECONDS = 0.1
 # Without BLYCK_TTY, probes go to standard error, which is read here.
 ENVIRONMENT = {"BLYCK_TTY": "", "PYTHONIOENCODING": "utf-8:backslashreplace", "MPLBACKEND": "Agg"}
 
@@ -41,7 +43,6 @@ class KernelProcess:
         self.folder = bench.roots.cwd
         self._processes, self._on_output, self._on_reply = bench.processes, on_output, on_reply
         self._loop = asyncio.get_running_loop()
-        self._partial = bytearray()
 
     async def start(self, language: str) -> None:
         command = command_for(language, self.folder)
@@ -51,30 +52,32 @@ class KernelProcess:
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
             for pipe in (their_orders, their_replies, their_output):
                 theirs.callback(os.close, pipe)
-            for pipe in (replies, output):
-                ours.callback(os.close, pipe)
+            ours.callback(os.close, output)
+            reader = asyncio.StreamReader(REPLY_BYTES)
+            reply_file = ours.enter_context(os.fdopen(replies, "rb", 0))
+            self._replies, _ = await self._loop.connect_read_pipe(
+                lambda: asyncio.StreamReaderProtocol(reader), reply_file
+            )
+            ours.callback(self._replies.close)
             order_file = ours.enter_context(os.fdopen(orders, "wb", 0))
             self._orders, _ = await self._loop.connect_write_pipe(asyncio.Protocol, order_file)
             ours.callback(self._close_orders)
-            self._process = await self._processes.spawn(
-                [*command, str(their_orders), str(their_replies)],
-                cwd=self.folder,
-                env=ENVIRONMENT,
+            self._process = await self._processes.start(
+                Launch([*command, str(their_orders), str(their_replies)], self.folder, ENVIRONMENT),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=their_output,
                 stderr=their_output,
                 pass_fds=(their_orders, their_replies),
             )
             ours.pop_all()
-        self._replies, self._output = replies, output
-        for pipe, reader in ((replies, self._read_replies), (output, self._read_output)):
-            os.set_blocking(pipe, False)
-            self._loop.add_reader(pipe, reader)
+        self._channel = Channel[Message](reader, self._orders, Message)
+        self._output = output
+        os.set_blocking(output, False)
+        self._loop.add_reader(output, self._read_output)
         self._watching = asyncio.create_task(self._watch())
 
     def send(self, **order: Any) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(json.dumps(order).encode() + b"\n")
+        self._channel.send(order)
 
     def signal(self, number: int) -> None:
         """To the kernel and the programs that it started."""
@@ -87,12 +90,15 @@ class KernelProcess:
         await asyncio.shield(self._watching)
 
     async def _watch(self) -> None:
+        listening = asyncio.create_task(self._listen())
         code = await self._process.wait()
-        self._read_replies()
+        # A program that the kernel started may hold the pipe open, so its end is not waited for.
+        await asyncio.wait([listening], timeout=LAST_REPLY_SECONDS)
+        listening.cancel()
+        self._replies.close()
         self._read_output()
-        for pipe in (self._replies, self._output):
-            self._loop.remove_reader(pipe)
-            os.close(pipe)
+        self._loop.remove_reader(self._output)
+        os.close(self._output)
         self._close_orders()
         self._on_reply(
             {"kind": "ended", "how": f"exit code {code}" if code >= 0 else signal.strsignal(-code)}
@@ -103,36 +109,27 @@ class KernelProcess:
         if not self._orders.is_closing():
             self._orders.abort()
 
-    def _read(self, pipe: int) -> bytes:
-        try:
-            data = os.read(pipe, PIPE_BYTES)
-        except BlockingIOError:
-            return b""
-        if not data:
-            self._loop.remove_reader(pipe)
-        return data
-
     def _read_output(self) -> None:
-        if data := self._read(self._output):
-            self._on_output(data)
+        with contextlib.suppress(BlockingIOError):
+            if data := os.read(self._output, PIPE_BYTES):
+                self._on_output(data)
+            else:
+                self._loop.remove_reader(self._output)
 
-    def _read_replies(self) -> None:
-        first, *lines = self._read(self._replies).split(b"\n")
-        self._partial += first
-        if len(self._partial) > REPLY_BYTES:
-            self._partial.clear()
-            self._on_output(
-                f"\n[A value or call of over {REPLY_BYTES >> 20} MB ended the process.]\n".encode()
-            )
-            self.signal(signal.SIGKILL)
-        if not lines:
-            return
-        whole, self._partial = [bytes(self._partial), *lines[:-1]], bytearray(lines[-1])
-        # What was printed before a reply is in its pipe by now, and one read empties a pipe.
-        self._read_output()
-        for line in filter(None, whole):
+    async def _listen(self) -> None:
+        while True:
             try:
-                reply = json.loads(line)
+                reply = await self._channel.receive()
+            except MessageTooLong:
+                self._on_output(
+                    f"\n[A value or call of over {REPLY_BYTES >> 20} MB ended the process.]\n".encode()
+                )
+                self.signal(signal.SIGKILL)
+                return
             except ValueError:
                 continue
+            if reply is None:
+                return
+            # What was printed before a reply is in its pipe by now, and one read empties a pipe.
+            self._read_output()
             self._on_reply(reply)

@@ -1,8 +1,6 @@
 """Whether the agent may use the desktop, and the process through which it does."""
 
 import asyncio
-import contextlib
-import json
 import os
 import sys
 from typing import Any
@@ -11,6 +9,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
 from workbench.core.extras import lacking
+from workbench.core.processes.channel import Channel
 
 REQUIREMENTS = {"xa11y": "xa11y>=0.15.4,<0.16", "copykitten": "copykitten>=2.1,<3"}
 ANSWER_SECONDS = 30
@@ -26,7 +25,7 @@ def missing(bench: Bench) -> str | None:
 
 
 class Control:
-    """The switch is no setting, so that no file can turn it on and nothing saves it."""
+    """The switch is not a setting, so no file can turn it on and it is never saved."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
@@ -66,14 +65,12 @@ class Control:
             command = [sys.executable, "-P", "-m", "workbench.tools.computer.desktop"]
             self._process = await self._bench.processes.spawn(command, limit=REPLY_BYTES)
         process = self._process
-        assert process.stdin and process.stdout and process.stderr
-        with contextlib.suppress(ConnectionError):
-            process.stdin.write(json.dumps(request).encode() + b"\n")
-            await process.stdin.drain()
-        if not (line := await process.stdout.readline()):
+        channel = Channel[dict[str, Any]].to_child(process, dict[str, Any])
+        channel.send(request)
+        if (reply := await channel.receive()) is None:
+            assert process.stderr
             last = (await process.stderr.read()).decode(errors="replace").strip().rpartition("\n")[2]
             raise WorkbenchError(f"The desktop's process ended. {last}".strip())
-        reply: dict[str, Any] = json.loads(line)
         return reply
 
     async def aclose(self) -> None:

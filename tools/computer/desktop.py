@@ -7,9 +7,7 @@ because X11 keeps a clipboard only while its owner lives.
 import base64
 import contextlib
 import json
-import os
 import re
-import sys
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -21,6 +19,7 @@ import xa11y
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.key_names import chord
 from workbench.core.plaintext import count, one_line
+from workbench.core.processes import channel
 
 LONGEST_SIDE = 1280
 MOST_ELEMENTS = 1500
@@ -56,7 +55,8 @@ class Desktop:
 
     def windows(self, request: Request) -> str:
         lines = [
-            one_line(f"{app.name} (pid {app.pid}): {window.name or ''}") + " [active]" * window.active
+            one_line(f"{app.name} (pid {app.pid}): {window.name or ''}")
+            + (" [active]" if window.active else "")
             for app, window in self._windows()
         ]
         return "\n".join(lines) or f"No window can be read. {NO_TREE}"
@@ -208,21 +208,20 @@ def _describe(element: xa11y.Element) -> str:
     return " ".join([*words, *(f"[{state}]" for state, holds in states.items() if holds)])
 
 
+def _answer(desktop: Desktop, request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        reply = getattr(desktop, request["action"])(request)
+    except Exception as error:
+        return {"error": explain(error)}
+    if reply is None:
+        time.sleep(SETTLE_SECONDS)
+        return {"text": "Done."}
+    return reply if isinstance(reply, dict) else {"text": reply}
+
+
 def main() -> None:
-    # Native libraries may print.
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
     desktop = Desktop()
-    for line in sys.stdin:
-        request = json.loads(line)
-        try:
-            reply = getattr(desktop, request["action"])(request)
-            if reply is None:
-                time.sleep(SETTLE_SECONDS)
-                reply = "Done."
-        except Exception as error:
-            reply = {"error": explain(error)}
-        print(json.dumps(reply if isinstance(reply, dict) else {"text": reply}), file=replies, flush=True)
+    channel.serve(lambda request: _answer(desktop, request))
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str
         f"{servers.bench.roots.show(each.path)}:{each.line}: {describe(each)}"
         for each in found[:MAX_REPORTED]
     ]
-    lines += [f"… and {len(found) - MAX_REPORTED:,} more"] * (len(found) > MAX_REPORTED)
+    if len(found) > MAX_REPORTED:
+        lines.append(f"… and {len(found) - MAX_REPORTED:,} more")
     return "\n".join([*(["New diagnostics:", *lines] if found else []), *filter(None, notes)])
 
 

@@ -77,7 +77,7 @@ def to_column(line: str, units: int) -> int:
     for column, each in enumerate(line):
         if units <= 0:
             return column
-        units -= 1 + (each > "\uffff")
+        units -= 2 if each > "\uffff" else 1
     return len(line)
 
 

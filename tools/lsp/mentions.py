@@ -1,4 +1,4 @@
-"""Which files hold a word, by text alone. It shows a server where to look, and checks on its answer."""
+"""Finds the files that contain a word: to open them for a server, and to check its answer."""
 
 import os
 from collections.abc import Iterable, Sequence

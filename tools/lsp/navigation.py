@@ -1,4 +1,4 @@
-"""The `lsp` actions that only look."""
+"""The read-only `lsp` actions: definitions, references, hover, symbols and diagnostics."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache

@@ -61,7 +61,7 @@ class Handle:
     """One server for one package. It starts when first asked."""
 
     link: Link
-    launch: wire.Launch
+    launch: wire.ServerLaunch
 
     @property
     def server(self) -> catalog.Server:

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Source:
+class CandidateFile:
     path: Path
     file: textfile.TextFile
     # With LF line ends.
@@ -34,13 +34,13 @@ class Source:
 
 @dataclass(frozen=True)
 class Job(Generic[T]):
-    visit: Callable[[Source], T | None]
+    visit: Callable[[CandidateFile], T | None]
     patterns: dict[Language, dict[int, Pattern]]
     cwd: str
     max_bytes: int
 
 
-def examine(job: Job[T], files: Sequence[tuple[str, Language]]) -> tuple[list[T], list[str]]:
+def match_batch(job: Job[T], files: Sequence[tuple[str, Language]]) -> tuple[list[T], list[str]]:
     """What `visit` found, and why some files were not read."""
     found, unread = [], []
     for path, language in files:
@@ -52,7 +52,7 @@ def examine(job: Job[T], files: Sequence[tuple[str, Language]]) -> tuple[list[T]
             continue
         text = textfile.with_lf(file.text) if "\r" in file.text else file.text
         patterns = {index: each for index, each in job.patterns[language].items() if each.could_match(text)}
-        if patterns and (outcome := job.visit(Source(Path(path), file, text, language, patterns))):
+        if patterns and (outcome := job.visit(CandidateFile(Path(path), file, text, language, patterns))):
             found.append(outcome)
     return found, unread
 
@@ -65,7 +65,7 @@ class Matches:
     rows: list[tuple[int, str, str]]
 
 
-def matches_in(source: Source) -> Matches | None:
+def matches_in(source: CandidateFile) -> Matches | None:
     pattern = source.patterns[0]
     names, nodes = variables(pattern.text), pattern.matches(trees.parse(source.text, source.language))
     rows = [

@@ -1,4 +1,4 @@
-"""Where parentheses are needed. No table of precedence is kept: the code is parsed, and the tree says."""
+"""Decides where a rewrite needs parentheses by parsing it, so no table of precedence is kept."""
 
 from ast_grep_py import SgNode
 

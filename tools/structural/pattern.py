@@ -1,4 +1,4 @@
-"""From a pattern's text to an ast-grep rule. The library would match nothing for one that does not parse."""
+"""Compiles a pattern to an ast-grep rule, and rejects one that does not parse and so would match nothing."""
 
 import re
 from collections.abc import Iterator

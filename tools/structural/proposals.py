@@ -1,4 +1,4 @@
-"""Rewrites that wait for a verdict: `ast_edit` makes one, and `resolve` applies or rejects it."""
+"""Proposed rewrites: `ast_edit` makes one, and `resolve` applies or rejects it."""
 
 import asyncio
 import textwrap
@@ -52,7 +52,8 @@ class Proposals:
 
     async def propose(self, rules: Sequence[tuple[str, str]], path: str | None, lang: str | None) -> Result:
         visit = partial(named_rewrite, [_template(*rule) for rule in rules])
-        result = await scan(self._bench, [pattern for pattern, _ in rules], path, lang, visit)
+        patterns = [pattern for pattern, _ in rules]
+        result = await scan(self._bench, patterns, path, lang, visit, tuple[str, Rewritten])
         if not result.found:
             return Result(result.nothing_found(), "no matches", (TextView(result.nothing_found()),))
         changes, notes = self._sort_out(result.found)

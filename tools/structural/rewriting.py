@@ -12,7 +12,7 @@ from workbench.core.plaintext import one_line
 from workbench.core.syntax import trees
 from workbench.core.workspace.changes import Change
 from workbench.tools.structural import indentation, parentheses, surroundings
-from workbench.tools.structural.batch_matching import Source
+from workbench.tools.structural.batch_matching import CandidateFile
 from workbench.tools.structural.extent import extent_of
 from workbench.tools.structural.pattern import variables
 from workbench.tools.structural.template import fill
@@ -45,7 +45,7 @@ class Rewritten:
     left_alone: list[tuple[int, str]] = field(default_factory=list)
 
 
-def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | None:
+def rewrite(source: CandidateFile, templates: Sequence[str], name: str) -> Rewritten | None:
     """Of two matches that overlap, the outer one wins, and then the earlier rule."""
     root = trees.parse(source.text, source.language)
     matches = [
@@ -86,7 +86,7 @@ def rewrite(source: Source, templates: Sequence[str], name: str) -> Rewritten | 
     return result
 
 
-def named_rewrite(templates: Sequence[str], source: Source) -> tuple[str, Rewritten] | None:
+def named_rewrite(templates: Sequence[str], source: CandidateFile) -> tuple[str, Rewritten] | None:
     outcome = rewrite(source, templates, source.file.name)
     return (source.file.name, outcome) if outcome else None
 
@@ -96,7 +96,7 @@ def _is_whole_statement(edit: _Edit, text: str) -> bool:
     return start == edit.start and text[edit.end : end].strip() in ("", ";")
 
 
-def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
+def _made_a_block(edit: _Edit, source: CandidateFile, step: str) -> bool:
     """The body of a one-line `if` or loop becomes a block when it is no longer one plain statement."""
     text, place, parent = source.text, edit.place, edit.place.parent()
     if not (parent and _is_whole_statement(edit, text)):
@@ -112,7 +112,8 @@ def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
         takes_the_else = edit.kind == "if_statement" != place.kind() and place.next()
         if not surroundings.is_bare_body(place) or edit.text[:1] == "{" or (edit.kind and not takes_the_else):
             return False
-        code = edit.text + ";" * (place.text().endswith(";") and edit.text[-1:] not in ";}")
+        lacks_semicolon = place.text().endswith(";") and edit.text[-1:] not in ";}"
+        code = f"{edit.text};" if lacks_semicolon else edit.text
         opener, closer = " {", "}"
         edit.end = trees.span(place)[1]
     header = len(text[: edit.start].rstrip())
@@ -123,7 +124,9 @@ def _made_a_block(edit: _Edit, source: Source, step: str) -> bool:
         nodes = [trees.parse(code, source.language)]
         body = f"\n{outer}{step}" + indentation.shifted(code, 0, len(code), nodes, margin, outer + step)
         edit.start = header
-        edit.text = opener + (body + f"\n{outer}" * bool(closer)) * bool(code) + closer
+        if closer:
+            body += f"\n{outer}"
+        edit.text = opener + body + closer if code else opener + closer
     edit.kind = ""
     return True
 
@@ -163,7 +166,7 @@ def _spliced(text: str, edits: Sequence[_Edit]) -> tuple[str, list[trees.Span]]:
     return "".join(pieces) + text[at:], spans
 
 
-def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
+def _with_groups(source: CandidateFile, edits: Sequence[_Edit]) -> str:
     """The new text, with parentheses around each replacement that its surroundings would pull apart."""
     # One pair of parentheses changes the tree around the next replacement, so look again until none is added.
     while True:
@@ -185,7 +188,7 @@ def _with_groups(source: Source, edits: Sequence[_Edit]) -> str:
     return _spliced(source.text, edits)[0]
 
 
-def _disturbing(source: Source, edits: Sequence[_Edit]) -> list[_Edit]:
+def _disturbing(source: CandidateFile, edits: Sequence[_Edit]) -> list[_Edit]:
     """The edits that spill out of their place, or change how the code beside them is read."""
     text, spans = _spliced(source.text, edits)
     root, starts = trees.parse(text, source.language), [edit.start for edit in edits]
@@ -206,7 +209,9 @@ def _disturbing(source: Source, edits: Sequence[_Edit]) -> list[_Edit]:
     ]
 
 
-def _with_semicolons(source: Source, edits: Sequence[_Edit], disturbing: list[_Edit], name: str) -> str:
+def _with_semicolons(
+    source: CandidateFile, edits: Sequence[_Edit], disturbing: list[_Edit], name: str
+) -> str:
     """Where semicolons are optional, a line that opens with a bracket would continue the one before."""
     for edit in disturbing:
         opens = edit.grouped or edit.text.startswith(("(", "[", "`", "+", "-", "/"))
@@ -225,7 +230,7 @@ def _with_semicolons(source: Source, edits: Sequence[_Edit], disturbing: list[_E
     return _spliced(source.text, edits)[0]
 
 
-def _require_parses(source: Source, root: SgNode, text: str, name: str) -> None:
+def _require_parses(source: CandidateFile, root: SgNode, text: str, name: str) -> None:
     """A file that had faults may keep them, and gain none."""
     before, after = trees.faults(root), trees.faults(trees.parse(text, source.language))
     line = 0

@@ -14,7 +14,7 @@ from workbench.core.processes.workers import Workers
 from workbench.core.syntax import languages
 from workbench.core.syntax.languages import Language
 from workbench.core.workspace import listing, search_scope
-from workbench.tools.structural.batch_matching import Job, Source, examine
+from workbench.tools.structural.batch_matching import CandidateFile, Job, match_batch
 from workbench.tools.structural.pattern import BadPattern, Pattern, compile_pattern
 
 MAX_FILE_BYTES = 4_000_000
@@ -46,7 +46,7 @@ class Scan(Generic[T]):
     def notes(self) -> list[str]:
         more = len(self.unread) - SHOWN_SKIPS
         notes = [f"Skipped: {fault}" for fault in sorted(self.unread)[:SHOWN_SKIPS]]
-        return notes + [f"… and {count(more, 'more file')} skipped."] * (more > 0)
+        return [*notes, f"… and {count(more, 'more file')} skipped."] if more > 0 else notes
 
     def nothing_found(self) -> str:
         lines = [f"No matches in {_files(self.searched)}."]
@@ -64,9 +64,10 @@ async def scan(
     texts: Sequence[str],
     path: str | None,
     lang: str | None,
-    visit: Callable[[Source], T | None],
+    visit: Callable[[CandidateFile], T | None],
+    finding: type[T],
 ) -> Scan[T]:
-    """`visit` must pickle, to run in a worker. The findings are in the order of their paths."""
+    """`visit` must pickle, to run in a worker. Its findings come in the order of their paths."""
     wanted = languages.named(lang) if lang else None
     files = await _source_files(bench, path, wanted)
     result: Scan[T] = Scan()
@@ -75,7 +76,7 @@ async def scan(
     searched = [(name, files[name]) for name in sorted(files) if compiled[files[name]]]
     try:
         async with asyncio.timeout(SCAN_SECONDS):
-            for found, unread in await _examine_all(bench, job, searched):
+            for found, unread in await _match_all(bench, job, searched, finding):
                 result.found += found
                 result.unread += unread
     except TimeoutError:
@@ -83,16 +84,19 @@ async def scan(
     return result
 
 
-async def _examine_all(
-    bench: Bench, job: Job[T], files: list[tuple[str, Language]]
+async def _match_all(
+    bench: Bench, job: Job[T], files: list[tuple[str, Language]], finding: type[T]
 ) -> list[tuple[list[T], list[str]]]:
     if len(files) <= FILES_WITHOUT_WORKERS:
-        return [await asyncio.to_thread(examine, job, files)]
+        return [await asyncio.to_thread(match_batch, job, files)]
     # Many small batches, so that no worker is left alone with the large files.
     parsers, size = bench.service(Parsers), min(len(files) // (16 * Parsers.size) + 1, _BATCH_FILES)
     batches = (files[at : at + size] for at in range(0, len(files), size))
+    returns = tuple[list[finding], list[str]]  # type: ignore[valid-type]
     tasks = [
-        asyncio.create_task(parsers.call(f"{batch[0][0]} or a file near it", examine, job, batch))
+        asyncio.create_task(
+            parsers.call(f"{batch[0][0]} or a file near it", match_batch, job, batch, returns=returns)
+        )
         for batch in batches
     ]
     try:

@@ -1,5 +1,8 @@
-"""Whether the code around a change still means what it did. Parsing is not enough: `if (a) b()` loses its
-condition's hold on a second statement, and takes the next one when `b()` goes."""
+"""Checks that a change leaves the structure of the code around it as it was.
+
+Both of these still parse: two statements in place of `b()` in `if (a) b()`, of which only the first is
+conditional, and none, after which the next statement becomes the body.
+"""
 
 import re
 from collections.abc import Iterator

@@ -135,7 +135,7 @@ def _wrapped(text: str, slots: list[_Slot]) -> str:
 
 def _span_among(slot: _Slot, wrapped: list[_Slot], offset: int) -> trees.Span:
     shift = offset + 2 * sum(each.start < slot.start for each in wrapped)
-    return slot.start + shift, slot.end + shift + 2 * (slot in wrapped)
+    return slot.start + shift, slot.end + shift + (2 if slot in wrapped else 0)
 
 
 def _loose(text: str, slots: list[_Slot], wrapped: list[_Slot], language: Language) -> list[_Slot]:

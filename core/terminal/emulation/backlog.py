@@ -1,4 +1,4 @@
-"""Sparing the emulator the part of a flood that would scroll out of its history before anyone looked."""
+"""Skips the part of a flood of output that would scroll out of the emulator's history before it is drawn."""
 
 from collections.abc import Callable
 

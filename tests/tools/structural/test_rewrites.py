@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.tools.lsp.projects import write
 from workbench.core.syntax import languages
 from workbench.core.workspace import textfile
-from workbench.tools.structural.batch_matching import Source
+from workbench.tools.structural.batch_matching import CandidateFile
 from workbench.tools.structural.pattern import compile_pattern
 from workbench.tools.structural.rewriting import rewrite
 
@@ -186,7 +186,7 @@ def test_a_rewrite_means_what_it_would_with_parentheses_everywhere(around, form,
     python = languages.named("python")
     text = around.format(*[f"f({first}, {second})"] * 2)
     patterns = {0: compile_pattern("f($A, $B)", python)}
-    source = Source(None, textfile.decode(text.encode()), text, python, patterns)
+    source = CandidateFile(None, textfile.decode(text.encode()), text, python, patterns)
     result = rewrite(source, [form.format("$A", "$B")], "a.py").change.after.decode()
     expected = around.format(*["(" + form.format(f"({first})", f"({second})") + ")"] * 2)
     assert ast.dump(ast.parse(result)) == ast.dump(ast.parse(expected)), result

@@ -10,15 +10,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from pygls.client import JsonRPCClient
+import attrs
+import cattrs
+from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.io_ import run_async
-from pygls.protocol import JsonRPCProtocol
+from pygls.lsp.client import LanguageClient
+from pygls.protocol import JsonRPCResponseMessage
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
+from workbench.core.processes.channel import MAX_MESSAGE_BYTES
 from workbench.core.processes.children import Processes
-from workbench.tools.lsp.broker.wire import MAX_MESSAGE_BYTES, Launch
+from workbench.core.processes.launch import Launch
+from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.documents import Declined, Json
 
 MAX_STRAY_LINES = 200
@@ -26,8 +31,15 @@ SHUTDOWN_SECONDS = 0.3
 # Request cancelled, content modified, server cancelled: the server asks to be asked again.
 _RETRY_CODES = (-32800, -32801, -32802)
 _METHOD_NOT_FOUND = -32601
-# What a server may ask of us.
-_SERVED = (
+# pygls keeps the ids of both sides in one table, and servers count theirs from 0 or 1.
+_FIRST_ID = 1_000_000_000
+# What a server may ask or tell us. pygls refuses any other request.
+_HANDLED = (
+    *(method for method in types.METHOD_TO_TYPES if method.endswith("/refresh")),
+    "$/progress",
+    "experimental/serverStatus",
+    "textDocument/publishDiagnostics",
+    "window/showMessage",
     "client/registerCapability",
     "client/unregisterCapability",
     "window/showMessageRequest",
@@ -38,44 +50,34 @@ _SERVED = (
 )
 
 
-class Died(WorkbenchError):
+class ServerDied(WorkbenchError):
     pass
 
 
-class _PlainProtocol(JsonRPCProtocol):
-    """Leaves messages as plain data: they only pass through, and servers stray from the schema."""
+def _envelope_converter() -> cattrs.Converter:
+    """Converts only a message's envelope. Its content passes through, as servers stray from the schema."""
 
-    def structure_message(self, data: Json) -> Json:
-        return data
+    def is_envelope(kind: Any) -> bool:
+        return attrs.has(kind) and "jsonrpc" in attrs.fields_dict(kind)
 
-    def _serialize_message(self, data: Any) -> Json:
-        """JSON-RPC lets `params` be absent but not null, and strict servers refuse a null."""
-        message = super()._serialize_message(data)
-        return {key: value for key, value in message.items() if key != "params" or value is not None}
+    def structure(data: Json, kind: Any) -> Any:
+        if error := data.get("error"):
+            code, message = error.get("code") or -1, str(error.get("message"))
+            return kind(id=data["id"], error=types.ResponseError(code, message, error.get("data")))
+        if "method" not in data:
+            return JsonRPCResponseMessage(data["id"], data["jsonrpc"], data.get("result"))
+        if kind is types.CancelNotification:
+            return kind(types.CancelParams(data["params"]["id"]))
+        return kind(**{name: data.get(name) for name in attrs.fields_dict(kind)})
 
-    def handle_message(self, message: Any) -> None:
-        client: Client = self._server  # type: ignore[assignment]
-        if "method" not in message:
-            future = self._request_futures.get(message["id"])
-            if future is None or future.done():
-                # A cancelled request is still answered.
-                return
-            if error := message.get("error"):
-                code = error.get("code") or -1
-                future.set_exception(JsonRpcException(str(error.get("message")), code, error.get("data")))
-            else:
-                future.set_result(message.get("result"))
-        elif "id" in message and not _is_served(message["method"]):
-            refusal = {"code": _METHOD_NOT_FOUND, "message": f"{message['method']} is not supported"}
-            self._send_data({"jsonrpc": "2.0", "id": message["id"], "error": refusal})
-        else:
-            result = client.on_message(message["method"], message.get("params") or {})
-            if "id" in message:
-                self._send_data({"jsonrpc": "2.0", "id": message["id"], "result": result})
+    def unstructure(message: Any) -> Json:
+        # JSON-RPC lets `params` be absent but not null, and strict servers refuse a null.
+        return attrs.asdict(message, filter=lambda field, value: field.name != "params" or value is not None)
 
-
-def _is_served(request: str) -> bool:
-    return request in _SERVED or request.endswith("/refresh")
+    converter = cattrs.Converter()
+    converter.register_structure_hook_func(is_envelope, structure)
+    converter.register_unstructure_hook_func(is_envelope, unstructure)
+    return converter
 
 
 class _Framing:
@@ -102,28 +104,34 @@ class _Framing:
         return await self._stream.readexactly(n)
 
 
-class Client(JsonRPCClient):
-    def __init__(self, launch: Launch, on_message: Callable[[str, Json], Any]) -> None:
-        super().__init__(_PlainProtocol, _no_converter)
+class Client:
+    def __init__(self, launch: ServerLaunch, on_message: Callable[[str, Json], Any]) -> None:
+        self._client = LanguageClient("workbench", "", converter_factory=_envelope_converter)
+        for method in _HANDLED:
+            self._client.feature(method)(self._handler(method))
         self.on_message = on_message
         self.name = launch.server.name
         self.pid = 0
-        # Why it is of no more use.
+        # Why it can no longer be used.
         self.fault = ""
         self._launch = launch
         self._processes = Processes()
-        self._ids = itertools.count(1)
+        self._ids = itertools.count(_FIRST_ID)
+        self._waiting: set[asyncio.Future[Any]] = set()
         self._complaints = b""
         self._tasks: list[asyncio.Task[None]] = []
 
+    def _handler(self, method: str) -> Callable[[Json | None], Any]:
+        return lambda params: self.on_message(method, params or {})
+
     async def start(self) -> None:
         launch = self._launch
-        process = await self._processes.spawn(
-            launch.server.command, cwd=Path(launch.root), env=launch.env, limit=1 << 20
+        process = await self._processes.start(
+            Launch(launch.server.command, Path(launch.root), launch.env), limit=1 << 20
         )
         assert process.stdin and process.stdout and process.stderr
         self._process, self.pid = process, process.pid
-        self.protocol.set_writer(process.stdin)
+        self._client.protocol.set_writer(process.stdin)
         self._framing = _Framing(process.stdout)
         self._tasks = [asyncio.create_task(self._keep_complaints(process.stderr))]
         self._tasks.append(asyncio.create_task(self._listen()))
@@ -134,7 +142,8 @@ class Client(JsonRPCClient):
 
     async def _listen(self) -> None:
         try:
-            await run_async(threading.Event(), self._framing, self.protocol, error_handler=self._garbled)
+            protocol = self._client.protocol
+            await run_async(threading.Event(), self._framing, protocol, error_handler=self._garbled)
         except ValueError as error:
             self._garbled(error, None)
         except asyncio.IncompleteReadError:
@@ -151,9 +160,9 @@ class Client(JsonRPCClient):
 
     def fail(self, fault: str) -> None:
         self.fault = self.fault or fault
-        for future in list(self.protocol._request_futures.values()):
+        for future in list(self._waiting):
             if not future.done():
-                future.set_exception(Died(self.fault))
+                future.set_exception(ServerDied(self.fault))
         self.on_message("failed", {})
 
     @property
@@ -162,15 +171,17 @@ class Client(JsonRPCClient):
 
     def notify(self, method: str, params: Json | None) -> None:
         if not self.fault:
-            self.protocol.notify(method, params)
+            self._client.protocol.notify(method, params)
 
     async def request(self, method: str, params: Json | None) -> Any:
         while True:
             if self.fault:
-                raise Died(self.fault)
+                raise ServerDied(self.fault)
             number = next(self._ids)
+            self._waiting.add(reply := self._client.protocol.send_request_async(method, params, number))
+            reply.add_done_callback(self._waiting.discard)
             try:
-                answer = await self.protocol.send_request_async(method, params, number)
+                answer = await reply
                 if method == "workspace/executeCommand" or isinstance(answer, dict | list | None):
                     return answer
                 self._garbled(ValueError(f"it answered {method} with {answer!r}"), None)
@@ -199,14 +210,7 @@ class Client(JsonRPCClient):
         self._process._transport.close()  # type: ignore[attr-defined]
 
 
-def _no_converter() -> Any:
-    """Building pygls's converter for every LSP type is slow, and only its envelopes are needed here."""
-    import cattrs
-
-    return cattrs.Converter()
-
-
-def initialize_params(launch: Launch) -> Json:
+def initialize_params(launch: ServerLaunch) -> Json:
     root = Path(launch.root)
     kinds = ["quickfix", "refactor", "refactor.extract", "refactor.inline", "refactor.rewrite", "source"]
     token_types = (

@@ -1,14 +1,15 @@
-"""What has changed in a package since it was last asked, with no delay and no event missed."""
+"""Finds the files of a package that changed since it was last asked, without delay or missed events."""
 
 import contextlib
 import os
 import shutil
+import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from pathlib import Path
 
-from watchfiles._rust_notify import RustNotify
+from watchfiles import Change, watch
 
 from workbench.core.workspace.listing import SKIPPED_FOLDERS
 from workbench.tools.lsp.documents import Stamp, stamp_of
@@ -18,14 +19,17 @@ BARRIER_SECONDS = 0.5
 CREATED, CHANGED, DELETED = 1, 2, 3
 
 
-class Watcher:
-    """Events say where to look, and stamps what happened. Without events, it looks everywhere."""
+class FileChanges:
+    """Watches folders, and compares size and modification time to find the files that changed.
+
+    Where folders cannot be watched, it compares every file.
+    """
 
     def __init__(self, root: str) -> None:
         self._root = root
         self._barriers = os.path.realpath(tempfile.mkdtemp(prefix="workbench-watch-"))
         self._barrier = 0
-        self._notify: RustNotify | None = None
+        self._events: Generator[set[tuple[Change, str]], None, None] | None = None
         self._folders: set[str] = set()
         self._files: dict[str, Stamp] = {}
         self._rescan()
@@ -45,7 +49,7 @@ class Watcher:
 
     def _touched(self) -> set[str] | None:
         """Events arrive in order, so once that of a file made now has come, all earlier ones have."""
-        if self._notify is None:
+        if self._events is None:
             return None
         self._barrier += 1
         barrier = f"{self._barriers}/{self._barrier}"
@@ -54,15 +58,13 @@ class Watcher:
         try:
             os.close(os.open(barrier, os.O_CREAT | os.O_WRONLY))
             while barrier not in touched:
-                events = self._notify.watch(0, 0, 50, None)
-                if isinstance(events, set):
-                    touched.update(path for _, path in events)
+                touched.update(path for _, path in next(self._events))
                 if time.monotonic() > deadline:
                     return None
             os.unlink(barrier)
-        except (OSError, RuntimeError):
+        except (OSError, RuntimeError, StopIteration):
             return None
-        return {path for path in touched if not path.startswith(self._barriers)}
+        return {path for path in touched if path in self._folders or os.path.dirname(path) in self._folders}
 
     def _is_source_folder(self, path: str) -> bool:
         name = os.path.basename(path)
@@ -80,17 +82,32 @@ class Watcher:
                     elif len(folders) < MAX_WATCHED_FOLDERS and self._is_source_folder(entry.path):
                         folders.append(entry.path)
         self._folders = set(folders)
-        if self._notify:
-            self._notify.close()
+        if self._events:
+            self._events.close()
+        # FSEvents fails past a few dozen paths, while inotify would pay for every folder of node_modules.
+        recursive = sys.platform == "darwin"
+        self._events = watch(
+            self._barriers,
+            *([self._root] if recursive else folders),
+            watch_filter=None,
+            debounce=0,
+            step=0,
+            rust_timeout=1,
+            yield_on_timeout=True,
+            force_polling=False,
+            recursive=recursive,
+            ignore_permission_denied=True,
+        )
         try:
-            self._notify = RustNotify([self._barriers, *folders], False, False, 300, False, True)
+            # Watching begins with the first step.
+            next(self._events)
         except (OSError, RuntimeError):
-            self._notify = None
+            self._events = None
         self._files = {path: stamp for path in files if (stamp := stamp_of(path))}
 
     def close(self) -> None:
-        if self._notify:
-            self._notify.close()
+        if self._events:
+            self._events.close()
         shutil.rmtree(Path(self._barriers), ignore_errors=True)
 
 

@@ -11,13 +11,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from workbench.core.config.locations import socket_path
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import log_file
-from workbench.core.processes.children import child_environment, is_alive
+from workbench.core.processes.channel import MAX_MESSAGE_BYTES, Channel
+from workbench.core.processes.children import is_alive, start_detached
+from workbench.core.processes.launch import Launch
 from workbench.core.processes.sockets import dial
 from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.documents import Declined
@@ -49,17 +50,9 @@ def _connect_or_start() -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
             listener.listen()
             connection = dial(path)
             assert connection
-            # Not through `Processes`: it may outlive us. -P keeps the project's files off its import path.
+            # Other workbenches share it, so it may outlive us. -P keeps the project off its import path.
             command = [sys.executable, "-P", "-m", "workbench.tools.lsp.broker.main", str(path)]
-            quiet, environment = subprocess.DEVNULL, child_environment()
-            return connection, subprocess.Popen(
-                command,
-                stdin=listener.fileno(),
-                stdout=quiet,
-                stderr=quiet,
-                env=environment,
-                start_new_session=True,
-            )
+            return connection, start_detached(Launch(command), stdin=listener.fileno())
     finally:
         fcntl.flock(lock, fcntl.LOCK_UN)
         os.close(lock)
@@ -67,7 +60,7 @@ def _connect_or_start() -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
 
 class Link:
     def __init__(self) -> None:
-        self._writer: asyncio.StreamWriter | None = None
+        self._channel: Channel[wire.Reply] | None = None
         self._listening: asyncio.Task[None] | None = None
         self._opening: asyncio.Task[None] | None = None
         self._ids = itertools.count(1)
@@ -78,16 +71,16 @@ class Link:
 
     @property
     def connected(self) -> bool:
-        return self._writer is not None
+        return self._channel is not None
 
-    async def send(self, order: wire.Order, launch: wire.Launch | None = None) -> Any:
+    async def send(self, order: wire.Order, launch: wire.ServerLaunch | None = None) -> Any:
         try:
             return await self._exchange(order, launch)
         except Dropped:
             return await self._exchange(order, launch)
 
-    async def _exchange(self, order: wire.Order, launch: wire.Launch | None) -> Any:
-        if self._writer is None:
+    async def _exchange(self, order: wire.Order, launch: wire.ServerLaunch | None) -> Any:
+        if self._channel is None:
             if self._closed:
                 raise WorkbenchError("Workbench is closing.")
             if self._opening is None or self._opening.done():
@@ -100,7 +93,7 @@ class Link:
         self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
             self._write(replace(order, id=number))
-            reply = await self._waiting[number] if self._writer else None
+            reply = await self._waiting[number] if self._channel else None
         except asyncio.CancelledError:
             self._write(wire.Cancel(id=number))
             raise
@@ -113,29 +106,26 @@ class Link:
         return reply.result
 
     def _write(self, order: wire.Order) -> None:
-        if self._writer:
-            self._writer.write(msgspec.json.encode(order) + b"\n")
+        if self._channel:
+            self._channel.send(order)
 
     async def _open(self) -> None:
         connection, child = await asyncio.to_thread(_connect_or_start)
         self._children += filter(None, [child])
-        reader, self._writer = await asyncio.open_unix_connection(
-            sock=connection, limit=wire.MAX_MESSAGE_BYTES
-        )
+        reader, writer = await asyncio.open_unix_connection(sock=connection, limit=MAX_MESSAGE_BYTES)
+        self._channel = Channel(reader, writer, wire.Reply)
         self._registered.clear()
-        self._listening = asyncio.create_task(self._listen(reader, self._writer))
+        self._listening = asyncio.create_task(self._listen(self._channel))
 
-    async def _listen(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        decoder = msgspec.json.Decoder(wire.Reply)
+    async def _listen(self, channel: Channel[wire.Reply]) -> None:
         try:
-            with contextlib.suppress(OSError, ValueError):
-                while line := await reader.readline():
-                    reply = decoder.decode(line)
+            with contextlib.suppress(ValueError):
+                while reply := await channel.receive():
                     if (future := self._waiting.get(reply.id)) and not future.done():
                         future.set_result(reply)
         finally:
-            self._writer = None
-            writer.close()
+            self._channel = None
+            channel.close()
             for future in self._waiting.values():
                 if not future.done():
                     future.set_result(None)

@@ -13,14 +13,13 @@ import socket
 import sys
 from typing import Any
 
-import msgspec
-
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.logs import start_logging
 from workbench.core.plaintext import encodable, one_line
+from workbench.core.processes.channel import MAX_MESSAGE_BYTES, Channel
 from workbench.tools.lsp.broker import wire
-from workbench.tools.lsp.broker.client import Died
-from workbench.tools.lsp.broker.session import Session
+from workbench.tools.lsp.broker.client import ServerDied
+from workbench.tools.lsp.broker.connection import ServerConnection
 from workbench.tools.lsp.documents import Declined
 
 log = logging.getLogger("workbench.lsp")
@@ -28,13 +27,13 @@ log = logging.getLogger("workbench.lsp")
 Question = wire.Ask | wire.Diagnose | wire.Capabilities
 
 
-class Shared:
+class SharedServer:
     """One launch, its users, and whichever process serves it now."""
 
-    def __init__(self, launch: wire.Launch) -> None:
+    def __init__(self, launch: wire.ServerLaunch) -> None:
         self.launch = launch
         self.users: set[object] = set()
-        self.session: Session | None = None
+        self.session: ServerConnection | None = None
         self._starts = 0
         # One question at a time, as each may put its own text in a file's place.
         self._turn = asyncio.Lock()
@@ -45,7 +44,7 @@ class Shared:
             was_running = bool(self.session and self.session.capabilities and not self.session.spent)
             try:
                 return await self._attempt(order)
-            except Died:
+            except ServerDied:
                 if not was_running or not self.users:
                     raise
                 return await self._attempt(order)
@@ -53,7 +52,7 @@ class Shared:
     async def _attempt(self, order: Question) -> Any:
         if self.session is None or self.session.spent:
             self._retire()
-            self.session = Session(self.launch)
+            self.session = ServerConnection(self.launch)
             self._starts += 1
         session = self.session
         try:
@@ -69,7 +68,7 @@ class Shared:
         except TimeoutError:
             raise self._too_slow(session) from None
 
-    def _too_slow(self, session: Session) -> WorkbenchError:
+    def _too_slow(self, session: ServerConnection) -> WorkbenchError:
         name, seconds = self.launch.server.name, self.launch.server.timeout
         if session.capabilities and session.loading:
             return WorkbenchError(
@@ -81,7 +80,7 @@ class Shared:
         self._stop_later(session)
         return WorkbenchError(f"{session.client.fault} It was stopped, and starts afresh on the next call.")
 
-    def _stop_later(self, session: Session) -> None:
+    def _stop_later(self, session: ServerConnection) -> None:
         self._stopping.add(task := asyncio.create_task(session.stop()))
         task.add_done_callback(self._stopping.discard)
 
@@ -114,13 +113,13 @@ class Shared:
 class Broker:
     def __init__(self, path: str) -> None:
         self._path = path
-        self._shared: dict[str, Shared] = {}
+        self._shared: dict[str, SharedServer] = {}
         self._users: set[object] = set()
         self._finished = asyncio.Event()
 
     async def run(self, listener: socket.socket) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._finish)
-        server = await asyncio.start_unix_server(self._serve, sock=listener, limit=wire.MAX_MESSAGE_BYTES)
+        server = await asyncio.start_unix_server(self._serve, sock=listener, limit=MAX_MESSAGE_BYTES)
         await self._finished.wait()
         server.close()
         await asyncio.gather(*(shared.stop() for shared in self._shared.values()))
@@ -131,16 +130,15 @@ class Broker:
                 os.unlink(self._path)
             self._finished.set()
 
-    async def _serve(self, reader: asyncio.StreamReader, user: asyncio.StreamWriter) -> None:
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        user = Channel[wire.Order](reader, writer, wire.Order)
         self._users.add(user)
         tasks: dict[int, asyncio.Task[None]] = {}
-        decoder: msgspec.json.Decoder[wire.Order] = msgspec.json.Decoder(wire.Order)
         farewell = 0
         with contextlib.suppress(OSError, ValueError):
-            while not farewell and not self._finished.is_set() and (line := await reader.readline()):
-                order = decoder.decode(line)
+            while not farewell and not self._finished.is_set() and (order := await user.receive()):
                 if isinstance(order, wire.Register):
-                    self._shared.setdefault(order.launch.key, Shared(order.launch)).users.add(user)
+                    self._shared.setdefault(order.launch.key, SharedServer(order.launch)).users.add(user)
                 elif isinstance(order, wire.Leave):
                     farewell = order.id
                 elif isinstance(order, wire.Cancel):
@@ -153,7 +151,7 @@ class Broker:
             task.cancel()
         await self._release(user)
         if farewell:
-            user.write(msgspec.json.encode(wire.Reply(farewell, 0 if self._users else os.getpid())) + b"\n")
+            user.send(wire.Reply(farewell, 0 if self._users else os.getpid()))
         user.close()
         if not self._users:
             self._finish()
@@ -165,15 +163,13 @@ class Broker:
         await asyncio.gather(*(shared.stop() for shared in unused))
         self._users.discard(user)
 
-    async def _reply(self, order: Question | wire.Status | wire.Restart, user: asyncio.StreamWriter) -> None:
+    async def _reply(self, order: Question | wire.Status | wire.Restart, user: Channel[wire.Order]) -> None:
         try:
-            data = msgspec.json.encode(wire.Reply(order.id, await self._carry_out(order, user)))
+            user.send(wire.Reply(order.id, await self._carry_out(order, user)))
         except Exception as error:
             if not isinstance(error, WorkbenchError):
                 log.exception("A language server request failed")
-            failure = wire.Reply(order.id, None, encodable(explain(error)), isinstance(error, Declined))
-            data = msgspec.json.encode(failure)
-        user.write(data + b"\n")
+            user.send(wire.Reply(order.id, None, encodable(explain(error)), isinstance(error, Declined)))
 
     async def _carry_out(self, order: Question | wire.Status | wire.Restart, user: object) -> Any:
         if isinstance(order, wire.Status):
@@ -188,6 +184,8 @@ class Broker:
 def main() -> None:
     os.chdir("/")
     start_logging()
+    # It warns of every notification that we have no use for.
+    logging.getLogger("pygls").setLevel(logging.ERROR)
     # Each server gets the environment of the workbench that asked for it, not that of the first one.
     for name in set(os.environ) - {"PATH", "HOME", "TMPDIR"}:
         del os.environ[name]

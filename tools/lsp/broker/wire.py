@@ -1,4 +1,4 @@
-"""What a workbench and the broker say to each other: one JSON object a line."""
+"""What a workbench and the broker say to each other."""
 
 from typing import Any
 
@@ -6,10 +6,8 @@ from msgspec import Struct
 
 from workbench.tools.lsp.servers.catalog import Server
 
-MAX_MESSAGE_BYTES = 256_000_000
 
-
-class Launch(Struct, frozen=True):
+class ServerLaunch(Struct, frozen=True):
     """One server for one package. Workbenches that arrive at the same `key` share it."""
 
     key: str
@@ -25,7 +23,7 @@ class _Order(Struct, frozen=True, tag=True, omit_defaults=True, kw_only=True):
 
 
 class Register(_Order, frozen=True):
-    launch: Launch
+    launch: ServerLaunch
 
 
 class Ask(_Order, frozen=True):
@@ -73,7 +71,7 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     id: int
     result: Any = None
     error: str = ""
-    # The server is well, and said no.
+    # The server refused the request, and is still usable.
     declined: bool = False
 
 

@@ -1,4 +1,4 @@
-"""A Python method and those that it overrides or that override it. ty takes each for a symbol of its own."""
+"""Finds the Python methods that override a method or that it overrides. ty treats them as unrelated."""
 
 import ast
 import asyncio

@@ -137,7 +137,8 @@ class Importer:
         lines = self._lines[node.lineno - 1 : node.end_lineno]
         before = lines[0].encode()[: node.col_offset].decode()
         statements = [
-            f"from {origin} " * bool(origin) + f"import {', '.join(each)}" for origin, each in groups.items()
+            (f"from {origin} " if origin else "") + f"import {', '.join(each)}"
+            for origin, each in groups.items()
         ]
         comments = [f"#{line.partition('#')[2]}" for line in lines[:-1] if "#" in line]
         self._put(

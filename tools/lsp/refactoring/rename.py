@@ -262,7 +262,7 @@ def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
         heading = (
             f"{old} stays on {count(len(left), 'line')} (comments, strings, other symbols or untyped uses):"
         )
-        more = [f"… and {len(left) - SHOWN_LEFTOVERS:,} more"] * (len(left) > SHOWN_LEFTOVERS)
+        more = [f"… and {len(left) - SHOWN_LEFTOVERS:,} more"] if len(left) > SHOWN_LEFTOVERS else []
         draft.notes.append("\n".join([heading, *left[:SHOWN_LEFTOVERS], *more]))
 
 
@@ -271,7 +271,7 @@ async def _note_unserved(servers: LanguageServers, handle: Handle, draft: Draft,
     bench = servers.bench
     everywhere = await files_with(bench.processes, [word], bench.roots.paths, ["*"])
     if names := [bench.roots.show(path) for path in everywhere if not handle.server.serves(path)]:
-        more = f" and {len(names) - SHOWN_LEFTOVERS:,} more" * (len(names) > SHOWN_LEFTOVERS)
+        more = f" and {len(names) - SHOWN_LEFTOVERS:,} more" if len(names) > SHOWN_LEFTOVERS else ""
         shown = ", ".join(names[:SHOWN_LEFTOVERS])
         draft.notes.append(f"{word} is also in files that {handle.server.name} does not read: {shown}{more}")
 

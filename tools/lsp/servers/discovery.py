@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import child_environment, find_program, project_python
-from workbench.tools.lsp.broker.wire import Launch
+from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.servers import catalog
 from workbench.tools.lsp.servers.catalog import Server
 
@@ -45,7 +45,7 @@ class Choice:
         """Whether it serves a real package, rather than a stray file."""
         return _package(replace(self.server, needs_marker=True), [self.package], self.root) is not None
 
-    def launch(self) -> Launch:
+    def launch(self) -> ServerLaunch:
         if not self.program and self.wants_trust:
             raise NoServer(
                 f"{self.server.name} was not started, as {self.root} is not trusted. {self.wants_trust} "
@@ -68,7 +68,7 @@ class Choice:
             extra["VIRTUAL_ENV"] = str(environment)
             libraries = tuple(map(str, environment.glob("lib/*/site-packages")))
         key = hashlib.sha256(repr((described, self.package, libraries)).encode()).hexdigest()[:16]
-        return Launch(key, server, str(self.package), child_environment(extra), libraries)
+        return ServerLaunch(key, server, str(self.package), child_environment(extra), libraries)
 
 
 def choose(path: Path, root: Path, trusted: bool) -> Choice | None:

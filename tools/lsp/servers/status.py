@@ -56,9 +56,11 @@ async def _choices(servers: LanguageServers) -> list[Choice]:
 def _state(choice: Choice, folder: str, live: wire.Running | None) -> ServerState:
     name = choice.server.name
     if live:
-        facts = [f"pid {live.pid}"] * bool(live.pid and live.state != "failed")
-        facts += [f"shared by {live.users} workbenches"] * (live.users > 1)
-        facts += [count(live.starts - 1, "restart")] * (live.starts > 1)
+        facts = [f"pid {live.pid}"] if live.pid and live.state != "failed" else []
+        if live.users > 1:
+            facts.append(f"shared by {live.users} workbenches")
+        if live.starts > 1:
+            facts.append(count(live.starts - 1, "restart"))
         return ServerState(name, folder, live.state, ", ".join(filter(None, [*facts, live.detail])))
     if choice.program:
         return ServerState(name, folder, "ready", "starts on first use")

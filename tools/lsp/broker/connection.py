@@ -12,9 +12,9 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import Processes
 from workbench.tools.lsp.answers import files_in, merged
-from workbench.tools.lsp.broker.client import Client, Died, initialize_params
-from workbench.tools.lsp.broker.file_changes import DELETED, Watcher
-from workbench.tools.lsp.broker.wire import Ask, Diagnose, Launch
+from workbench.tools.lsp.broker.client import Client, ServerDied, initialize_params
+from workbench.tools.lsp.broker.file_changes import DELETED, FileChanges
+from workbench.tools.lsp.broker.wire import Ask, Diagnose, ServerLaunch
 from workbench.tools.lsp.documents import Declined, Json, Stamp, path_of, read_source, stamp_of
 from workbench.tools.lsp.mentions import files_with
 
@@ -37,8 +37,8 @@ class Document:
     versioned: bool = False
 
 
-class Session:
-    def __init__(self, launch: Launch) -> None:
+class ServerConnection:
+    def __init__(self, launch: ServerLaunch) -> None:
         self.launch = launch
         self.server = launch.server
         self.client = Client(launch, self._on_message)
@@ -53,7 +53,7 @@ class Session:
         # A list only while a command that we sent is running.
         self._offered_edits: list[Json] | None = None
         self._mentions: dict[str, list[str]] = {}
-        self._watcher: Watcher | None = None
+        self._watcher: FileChanges | None = None
         self.started = asyncio.ensure_future(self._start())
 
     @property
@@ -66,7 +66,7 @@ class Session:
 
     async def _start(self) -> None:
         try:
-            self._watcher = await asyncio.to_thread(Watcher, self.launch.root)
+            self._watcher = await asyncio.to_thread(FileChanges, self.launch.root)
             await self.client.start()
             answer = await self.client.request("initialize", initialize_params(self.launch))
             self.capabilities = answer["capabilities"]
@@ -125,7 +125,7 @@ class Session:
     async def _until(self, condition: Callable[[], object]) -> None:
         while not condition():
             if self.client.fault:
-                raise Died(self.client.fault)
+                raise ServerDied(self.client.fault)
             self._news.clear()
             await self._news.wait()
 
@@ -133,7 +133,7 @@ class Session:
         if not self.started.done():
             await asyncio.wait([self.started])
         if self.client.fault:
-            raise Died(self.client.fault)
+            raise ServerDied(self.client.fault)
 
     async def ask(self, order: Ask) -> Any:
         await self._follow_disk()

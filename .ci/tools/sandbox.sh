@@ -1,0 +1,2 @@
+# The sandbox of `--approval auto`.
+debian bubblewrap
