@@ -18,6 +18,7 @@ MODULES = (
     "edit.write_tool",
     "run",
     "terminal",
+    "recording",
     "probes.tools",
     "debugger.tools",
     "lsp.tools",

@@ -3,15 +3,24 @@
 import asyncio
 import dataclasses
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count
 from workbench.core.tool import Access, Arguments, Call, Result, Tier, Tool
-from workbench.core.views import CodeView, TerminalView, View
+from workbench.core.views import CodeView, TerminalView, TextView, View
+from workbench.core.watch.arguments import Probe, Text, points_for
+
+if TYPE_CHECKING:
+    from workbench.core.terminal.pane import Pane
+    from workbench.core.watch.runs import WatchedRun
 
 BACKGROUND_SECONDS = 2
 COMMAND_CHARACTERS = 100_000
+MOST_REPEATS = 200
 
 
 class RunArguments(Arguments):
@@ -19,6 +28,21 @@ class RunArguments(Arguments):
     cwd: str | None = None
     timeout_s: float = Field(300, gt=0, le=86_400)
     background: bool = Field(False, description="For servers: return at once and leave it running.")
+    probes: list[Probe] = Field([], description="Log expr just before the line runs. No file changes.")
+    trace: list[Text] = Field(
+        [], description="Log these functions' calls and results: f, Class.f, lib.f, globs."
+    )
+    record: bool = Field(
+        False, description="Keep every call and value; the result explains the first failure."
+    )
+    repeat: int | None = Field(
+        None, ge=1, le=MOST_REPEATS, description="For a flaky command: run until it both passes and fails."
+    )
+    profile: Literal["cpu", "memory"] | None = None
+
+    @property
+    def watches(self) -> bool:
+        return bool(self.probes or self.trace or self.record or self.profile)
 
 
 def access(arguments: RunArguments, bench: Bench) -> Access:
@@ -26,18 +50,41 @@ def access(arguments: RunArguments, bench: Bench) -> Access:
     if bench.roots.root_of(folder) is None:
         # An allowed `make` or `pytest` would run another folder's code.
         return Access(Tier.EXEC, scope=f"in {folder}")
+    if code := [str(each) for each in arguments.probes if each.is_code]:
+        # A rule that allows the command does not cover more code.
+        return Access(Tier.EXEC, scope=f"{arguments.command} with {'; '.join(code)}")
     return Access(Tier.EXEC, command=arguments.command)
 
 
 async def preview(arguments: RunArguments, call: Call) -> Sequence[View]:
     where = f"# in {call.bench.roots.resolve(arguments.cwd)}\n" if arguments.cwd else ""
-    return (CodeView(where + arguments.command, language="bash"),)
+    extras = [*map(str, arguments.probes), *(f"trace {name}" for name in arguments.trace)]
+    if arguments.repeat:
+        extras.append(f"up to {arguments.repeat} times")
+    command = CodeView(where + arguments.command, language="bash")
+    return (command, CodeView("\n".join(extras), language="text")) if extras else (command,)
 
 
-async def run(arguments: RunArguments, call: Call) -> Result:
-    from workbench.core.terminal.outcomes import WAITING, report, watch
+async def _start(arguments: RunArguments, bench: Bench) -> "tuple[Pane, WatchedRun | None]":
+    cwd = bench.roots.resolve(arguments.cwd or ".")
+    if not arguments.watches:
+        return await bench.panes.run(arguments.command, cwd), None
+    from workbench.core.watch.runs import Watches
 
-    pane = await call.bench.panes.run(arguments.command, call.bench.roots.resolve(arguments.cwd or "."))
+    points = await asyncio.to_thread(
+        points_for, bench.roots, arguments.cwd, arguments.probes, arguments.trace
+    )
+    watched = await bench.service(Watches).start(
+        bench, arguments.command, cwd, points, record=arguments.record, profile=arguments.profile
+    )
+    assert watched.pane is not None
+    return watched.pane, watched
+
+
+async def _wait(pane: "Pane", arguments: RunArguments, call: Call) -> str:
+    """Gives how things stand, or "" if the command's own state says it."""
+    from workbench.core.terminal.outcomes import WAITING, watch
+
     call.progress(TerminalView(pane.id))
     try:
         if arguments.background:
@@ -49,18 +96,72 @@ async def run(arguments: RunArguments, call: Call) -> Result:
         raise
     if outcome == "timeout" and not arguments.background:
         await pane.stop()
-        result = await report(
-            pane, f"timed out after {arguments.timeout_s:g} s: it and its children were ended"
+        return f"timed out after {arguments.timeout_s:g} s: it and its children were ended"
+    return WAITING if outcome == "input" else ""
+
+
+async def _report(pane: "Pane", state: str) -> Result:
+    from workbench.core.terminal.outcomes import report
+
+    return dataclasses.replace(await report(pane, state), is_error=pane.cut_short)
+
+
+async def _repeat(arguments: RunArguments, times: int, call: Call) -> Result:
+    """Reports the first run that failed, or else the last."""
+    # By whether it passed.
+    firsts: dict[bool, tuple[Pane, WatchedRun | None, str]] = {}
+    passes = runs = 0
+    while runs < times and len(firsts) < 2:
+        pane, watched = await _start(arguments, call.bench)
+        state = await _wait(pane, arguments, call)
+        if pane.exit_code is None:
+            return await _report(pane, f"{state}; it was not repeated")
+        passed = pane.exit_code == 0
+        runs, passes = runs + 1, passes + passed
+        if watched and passed in firsts:
+            await watched.forget()
+        firsts.setdefault(passed, (pane, watched, state))
+    pane, watched, state = firsts.get(False) or firsts[True]
+    result = await _report(pane, state)
+    verdict = f"Ran {count(runs, 'time')}: {passes} passed, {runs - passes} failed. The output is the first "
+    lines = [verdict + ("failing run's." if False in firsts else "run's.")]
+    if len(firsts) == 2 and watched and (passing := firsts[True][1]):
+        from workbench.core.probes.answers import answer
+
+        await passing.catch_up()
+        if arguments.record or arguments.probes or arguments.trace:
+            lines.append(
+                "a passed, and b failed. "
+                f"{await answer(call.bench, 'diff', {'a': passing.run_id, 'b': watched.run_id})}"
+            )
+    elif len(firsts) == 2:
+        lines.append("With `record`, this would show where the two part.")
+    text = "\n".join(lines)
+    summary = f"{passes} passed, {runs - passes} failed"
+    return dataclasses.replace(
+        result, text=f"{result.text}\n{text}", summary=summary, views=(*result.views, TextView(text))
+    )
+
+
+async def run(arguments: RunArguments, call: Call) -> Result:
+    if arguments.repeat and arguments.background:
+        raise WorkbenchError("repeat waits for each run to end, so it cannot go with background.")
+    if arguments.profile and arguments.record:
+        raise WorkbenchError(
+            "A profile of a recorded run would measure the recording. Ask for one at a time."
         )
-        return dataclasses.replace(result, is_error=True)
-    return await report(pane, WAITING if outcome == "input" else "")
+    if arguments.repeat:
+        return await _repeat(arguments, arguments.repeat, call)
+    pane, _ = await _start(arguments, call.bench)
+    return await _report(pane, await _wait(pane, arguments, call))
 
 
 TOOLS = (
     Tool(
         "run",
-        "Run a bash command in a terminal pane that the user sees. Returns its output, exit code and how "
-        "many probe events it printed. Each call is a fresh shell. Returns early if it waits for input.",
+        "Run a bash command in a terminal pane that the user sees. Returns its output and exit code. "
+        "Each call is a fresh shell. Returns early if it waits for input. probes, trace, record and profile "
+        "reach every Python and Node (TypeScript too) process below the project's usual command.",
         RunArguments,
         run,
         access,

@@ -140,6 +140,10 @@ class ProbeBuffer:
         """That run's `command` and `cwd`."""
         return self.kept_runs.get(session_id) or self._runs.get(session_id)
 
+    def started_at(self, session_id: str) -> int:
+        """For sorting runs from the oldest to the newest."""
+        return list(self._runs).index(session_id) if session_id in self._runs else -1
+
     def add(
         self,
         label: str,
@@ -165,11 +169,19 @@ class ProbeBuffer:
         self.append(events, run, first.source, first.pane_id, size)
 
     def append(
-        self, probes: "Sequence[Probe | ProbeEvent]", run: Run, source: Source, pane_id: str, size: int
+        self,
+        probes: "Sequence[Probe | ProbeEvent]",
+        run: Run,
+        source: Source,
+        pane_id: str,
+        size: int,
+        test: str | None = None,
     ) -> list[ProbeEvent]:
         now, session = time.time_ns() // 1_000_000, run.session_id
         events = [
-            ProbeEvent(seq, now, p.label, p.level, p.vals, source, session, pane_id, p.loc, p.raw)
+            ProbeEvent(
+                seq, now, p.label, p.level, p.vals, source, session, pane_id, p.loc, p.raw, test or p.test
+            )
             for seq, p in enumerate(probes, self.last_seq + 1)
         ]
         self.last_seq += len(events)

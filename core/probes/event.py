@@ -21,3 +21,5 @@ class ProbeEvent(Struct, frozen=True, omit_defaults=True, rename="camel", gc=Fal
     pane_id: str
     loc: str | None = None
     raw: str | None = None
+    # The test that was running, where a watcher could tell.
+    test: str | None = None

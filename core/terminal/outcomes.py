@@ -15,7 +15,7 @@ from workbench.core.terminal.input_detection import (
 )
 from workbench.core.terminal.pane import Pane
 from workbench.core.tool import Result
-from workbench.core.views import TerminalView
+from workbench.core.views import TerminalView, TextView
 
 OUTPUT_LIMIT = 16_000
 SURE_AFTER_SECONDS = 0.4
@@ -76,6 +76,7 @@ def _seems_to_wait(pane: Pane, interest: Interest) -> bool:
 async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
     """What the pane printed since the last report, and how things stand. `state` overrides the latter."""
     pane.runs.flush()
+    news = await pane.news() if pane.news else ""
     text = clip(pane.text(0 if whole else pane.reported_bytes).strip("\n"), OUTPUT_LIMIT)
     probes = pane.runs.probe_count - pane.reported_probes
     pane.reported_bytes, pane.reported_probes = pane.transcript.size, pane.runs.probe_count
@@ -84,11 +85,11 @@ async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
     if pane.exit_code is not None and (left := await pane.left_behind()):
         facts.append(f"{count(len(left), 'process', 'processes')} left running until you stop the pane")
     facts.append(f"pane {pane.id}")
-    facts.append(count(probes, "new probe event") + (" (see debug_read)" if probes else ""))
+    facts.append(count(probes, "new probe event") + (" (see debug_read)" if probes and not news else ""))
     return Result(
-        f"{text}\n[{'; '.join(facts)}]".lstrip("\n"),
+        f"{text}\n[{'; '.join(facts)}]\n{news}".strip("\n"),
         summary + (f" · {count(probes, 'event')}" if probes else ""),
-        (TerminalView(pane.id, text),),
+        (TerminalView(pane.id, text), *([TextView(news)] if news else [])),
         failed=bool(pane.exit_code) and state != "stopped",
     )
 

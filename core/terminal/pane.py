@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +41,8 @@ class Pane:
         self.watchers: list[Callable[[], None]] = []
         # How much of the transcript, and how many probes, the model has been told of.
         self.reported_bytes = self.reported_probes = self.bytes_at_last_input = 0
+        # For a watched command: gives what the model has not yet been told of its probes and its recording.
+        self.news: Callable[[], Awaitable[str]] | None = None
         self._changed = asyncio.Event()
         self._quiet_timer: asyncio.TimerHandle | None = None
 

@@ -60,12 +60,18 @@ class Panes:
         return await self._open("user", "", launch, secret)
 
     async def run(
-        self, command: str, cwd: Path, *, env: Mapping[str, str] | None = None, writable: Sequence[Path] = ()
+        self,
+        command: str,
+        cwd: Path,
+        *,
+        env: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
+        shown: str = "",
     ) -> Pane:
-        """Start a shell line in a pane of the agent's."""
+        """Start a shell line in a pane of the agent's. `shown` is the line as typed, if we added to it."""
         shell = shutil.which("bash") or "/bin/sh"
         return await self.run_program(
-            [shell, "-c", command], cwd, command=command, env=env, writable=writable
+            [shell, "-c", command], cwd, command=shown or command, env=env, writable=writable
         )
 
     async def run_program(

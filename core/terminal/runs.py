@@ -21,6 +21,8 @@ class Runs:
         # Whether nothing has been typed since the shell started or last showed its prompt.
         self.free = True
         self.capture: Capture | None = None
+        # A watcher's events may still arrive for the run that has just ended.
+        self._ended: Capture | None = None
         self._earlier_events = 0
         self._prompt_line = b""
         self._entered = 0.0
@@ -28,7 +30,7 @@ class Runs:
 
     @property
     def probe_count(self) -> int:
-        return self._earlier_events + (self.capture.count if self.capture else 0)
+        return self._earlier_events + sum(each.count for each in (self._ended, self.capture) if each)
 
     def typed(self, data: bytes) -> None:
         self.free = False
@@ -75,5 +77,5 @@ class Runs:
     def end_run(self) -> None:
         if self.capture:
             self.capture.close()
-            self._earlier_events += self.capture.count
-            self.capture = None
+            self._earlier_events += self._ended.count if self._ended else 0
+            self._ended, self.capture = self.capture, None

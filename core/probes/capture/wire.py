@@ -32,6 +32,7 @@ class Probe(Struct, gc=False):
     loc: str | None = None
     # Only a malformed probe has this. It is no field, so the wire cannot set it.
     raw: ClassVar[str | None] = None
+    test: ClassVar[str | None] = None
 
 
 class Malformed(Probe, gc=False):

@@ -9,8 +9,8 @@ from ast_grep_py import SgNode
 
 from workbench.core.syntax import languages, trees
 from workbench.core.syntax.javascript import FUNCTIONS
+from workbench.core.workspace.word_search import files_holding
 from workbench.tools.debugger.launching.targets import NODE_SUFFIXES
-from workbench.tools.debugger.sources import files_holding
 
 _LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 

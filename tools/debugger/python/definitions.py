@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.tools.debugger.sources import files_holding
+from workbench.core.workspace.word_search import files_holding
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 

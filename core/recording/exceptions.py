@@ -1,0 +1,69 @@
+"""Each exception's way from where it was raised to where it was caught."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from workbench.core.recording import wording
+from workbench.core.recording.calls import Step
+from workbench.core.recording.reader import Recording
+from workbench.core.recording.streams import Stretch
+
+_LINE = re.compile(rb"\n([xh](\d+)\t[^\n]*)")
+
+
+@dataclass
+class Flight:
+    """`steps` are the calls that it left and the handlers that it met, each with the call's local number."""
+
+    stretch: Stretch
+    steps: list[tuple[int, Step]]
+
+    @property
+    def caught(self) -> bool:
+        return self.steps[-1][1].kind == "h"
+
+    @property
+    def error(self) -> str:
+        return self.steps[0][1].error
+
+
+def flights(recording: Recording, stretches: Sequence[Stretch]) -> Iterator[Flight]:
+    for stretch in stretches:
+        # Threads and tasks interleave, so several can be under way.
+        open_flights: dict[str, Flight] = {}
+        for base, data in stretch.stream.chunks(stretch.start, stretch.end):
+            for found in _LINE.finditer(data):
+                if (step := recording.parse_step(found[1], base + found.start())) is None:
+                    continue
+                local, identity = int(found[2]), step.text.partition("\t")[2]
+                flight = open_flights.get(identity)
+                if flight is not None and not _goes_on(flight, local, step):
+                    yield open_flights.pop(identity)
+                open_flights.setdefault(identity, Flight(stretch, [])).steps.append((local, step))
+                if len(open_flights) > 8:
+                    yield open_flights.pop(next(iter(open_flights)))
+        yield from open_flights.values()
+
+
+def _goes_on(flight: Flight, local: int, step: Step) -> bool:
+    """A new exception may lie at the address of one that has been freed."""
+    last_local, last = flight.steps[-1]
+    if last.kind == "x":
+        return local < last_local
+    return local == last_local and step.place is not last.place
+
+
+def describe(recording: Recording, flight: Flight, width: int = 200) -> str:
+    def call(local: int, step: Step, line: int | str) -> str:
+        number = recording.store.number(flight.stretch.stream, local)
+        return f"#{number} {step.place.name} {step.place.file.shown}:{line}"
+
+    first, last = flight.steps[0], flight.steps[-1]
+    raised_at = int(first[1].text.partition("\t")[0]) or first[1].line
+    text = f"{wording.short(flight.error, width)}; raised in {call(*first, raised_at)}"
+    if flight.caught:
+        return f"{text}; caught in {call(*last, last[1].line)}"
+    if last is first:
+        return f"{text}; not caught by recorded code"
+    return f"{text}; not caught by recorded code, and left {call(*last, last[1].line)}"

@@ -1,0 +1,118 @@
+"""The first thing that went wrong in a recording, with its calls."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from workbench.core.recording.calls import Call
+from workbench.core.recording.reader import Recording, outcome
+from workbench.core.recording.streams import Stretch
+
+
+@dataclass
+class Failure:
+    """`kind` is failed for a test, crashed for an uncaught exception, and stuck for a run that was ended."""
+
+    kind: str
+    test: str
+    message: str
+    stretches: list[Stretch]
+    roots: list[Call] = field(default_factory=list)
+    whole: bool = True
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [call for root in self.roots for call in root.below()]
+
+    @cached_property
+    def top(self) -> Call | None:
+        """The outermost call that failed or never ended: mostly the test's own function."""
+        own = [root for root in self.roots if root.stream is self.stretches[0].stream] or self.roots
+        wrong = [root for root in own if (not root.ended if self.kind == "stuck" else root.raised)]
+        same = [
+            root for root in wrong if root.last and root.last.error[:40].partition(":")[0] in self.message
+        ]
+        tests = [root for root in same or wrong or own if root.place.file.is_test]
+        if same or wrong:
+            return (tests or same or wrong)[-1]
+        return max(tests or own, key=lambda root: len(root.items), default=None)
+
+    @cached_property
+    def path(self) -> list[Call]:
+        """From `top` down to where the exception was raised, or where the program stands."""
+        path = [self.top] if self.top else []
+        while path and (child := self._next_down(path[-1])):
+            path.append(child)
+        return path
+
+    def _next_down(self, call: Call) -> Call | None:
+        children = call.children
+        if self.kind == "stuck":
+            return next((child for child in reversed(children) if not child.ended), None)
+        if call.last is None or not call.raised:
+            return None
+        raised = [child for child in children if child.last and child.raised]
+        error = call.last.text.partition("\t")[2]
+        same = [child for child in raised if child.last and child.last.text.partition("\t")[2] == error]
+        # An exception that a handler or an assertion turned into another.
+        return (
+            same[-1]
+            if same
+            else raised[-1]
+            if raised and raised[-1] is children[-1] and not call.place.file.is_test
+            else None
+        )
+
+
+def first_failure(recording: Recording, exit_code: int | None, test: str = "") -> Failure | None:
+    failure = _choose(recording, exit_code, test)
+    for stretch in failure.stretches[:8] if failure else ():
+        assert failure is not None
+        roots, whole = recording.forest(stretch.stream, stretch.start, stretch.end)
+        failure.roots += roots
+        failure.whole &= whole
+    return failure
+
+
+def _choose(recording: Recording, exit_code: int | None, test: str) -> Failure | None:
+    tests = recording.tests()
+    failed = {name: stretches for name, stretches in tests.items() if outcome(stretches) == "failed"}
+    if recording.cut_short:
+        for name, stretches in reversed(tests.items()):
+            if not outcome(stretches):
+                return Failure("stuck", name, "", stretches)
+    for name in sorted(failed, key=lambda name: not (test and test in name)):
+        stretches = sorted(failed[name], key=lambda each: each.outcome != "failed")
+        if (
+            len({each.stream for each in stretches if each.outcome}) == 1
+            and sum(bool(each.outcome) for each in stretches) > 1
+        ):
+            # Several cases share one name.
+            stretches = stretches[:1]
+        return Failure("failed", name, stretches[0].message, stretches)
+    last = [each for each in recording.store.stretches if recording.store.sites(each)]
+    if recording.cut_short and last:
+        return Failure("stuck", "", "", [max(last, key=_length)])
+    if exit_code:
+        for stretch in reversed(last[-20:]):
+            if message := _uncaught(recording, stretch):
+                return Failure("crashed", "", message, [stretch])
+    return None
+
+
+def _length(stretch: Stretch) -> int:
+    return sum(high - low for _, low, high in stretch.stream.between(stretch.start, stretch.end))
+
+
+def _uncaught(recording: Recording, stretch: Stretch) -> str:
+    """The last exception that left the outermost recorded call."""
+    for base, data in stretch.stream.chunks(stretch.start, stretch.end, backward=True):
+        if (at := data.rfind(b"\nx")) >= 0:
+            line = data[at + 1 :].partition(b"\n")[0]
+            step = recording.parse_step(line, base + at)
+            call = recording.header(stretch.stream, int(line[1 : line.index(b"\t")])) if step else None
+            caller = call and recording.caller_of(call)
+            unwinds = call is not None and (
+                caller is None or (caller.place.is_module and not caller.place.file.is_python)
+            )
+            return step.error if step and unwinds and not step.error.startswith("SystemExit") else ""
+    return ""

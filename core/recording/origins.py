@@ -1,0 +1,302 @@
+"""Following a value back through assignments, arguments and returns to where it was made."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ast_grep_py import SgNode
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.recording import statements, wording
+from workbench.core.recording.calls import Call, Gap, Step
+from workbench.core.recording.reader import Recording
+from workbench.core.recording.streams import END, Position, line_at
+
+MOST_HOPS = 30
+
+
+class Hop(NamedTuple):
+    call: Call
+    line: int
+    # The step, or None for the call's start.
+    step: Step | None
+    text: str
+
+
+class _Binding(NamedTuple):
+    call: Call
+    step: Step | None
+    name: str
+    value: str
+    remark: str = ""
+
+
+class _Wanted(NamedTuple):
+    """An expression in a call, as it stood just before a position, and its value if known."""
+
+    call: Call
+    before: Position
+    node: SgNode
+    value: str | None
+
+
+class Trail:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self.hops: list[Hop] = []
+        # Where the value was made, or why the trail is lost.
+        self.ending = ""
+
+    def follow(self, call: Call, name: str, before: Position = END) -> "Trail":
+        self._recording.fill(call, before=before)
+        if name == "return":
+            if call.last is None or call.raised:
+                raise WorkbenchError(f"Call #{self._recording.number(call)} returned no value.")
+            wanted = self._from_return(call, call.last)
+        elif binding := self._binding(call, name, before, None):
+            wanted = self._from_binding(binding)
+        else:
+            known = {each for each, _ in call.arguments} | {
+                each for step in call.steps for each, _ in step.values
+            }
+            raise WorkbenchError(
+                f"No value of `{name}` was recorded by then in "
+                f"#{self._recording.number(call)} {call.place.name}. "
+                f"It has: {', '.join(sorted(known)[:40]) or 'no variables'}. `return` names its result."
+            )
+        while wanted is not None:
+            if len(self.hops) >= MOST_HOPS:
+                self.ending = f"Stopped after {MOST_HOPS} steps. Ask again from the last one."
+                break
+            wanted = self._from_expression(wanted)
+        return self
+
+    def _earlier(self, call: Call, before: Position) -> Iterator[Step | Call | Gap]:
+        self._recording.fill(call, before=before)
+        return reversed(call.items)
+
+    def _local(self, call: Call, name: str, before: Position) -> _Binding | None:
+        for item in self._earlier(call, before):
+            if isinstance(item, Gap):
+                self.ending = (
+                    f"The trail is lost: the steps that may have set `{name}` were not kept, or are too many."
+                )
+                return None
+            if isinstance(item, Step):
+                for bound, value in item.values:
+                    if name in bound.split(" = "):
+                        return _Binding(call, item, name, value)
+        return next(
+            (_Binding(call, None, name, value) for each, value in call.arguments if each == name), None
+        )
+
+    def _binding(self, call: Call, name: str, before: Position, value: str | None) -> _Binding | None:
+        if "." in name:
+            return self._attribute(call, name, before, value)
+        if (found := self._local(call, name, before)) or self.ending:
+            return found
+        # A closure's variable or a global: the latest assignment in a function or module around this one.
+        around = [
+            place
+            for place in call.place.file.places
+            if name in place.site.names[place.site.kind == "function" :]
+            and place.function is not call.place
+            and place.function.site.line <= call.place.site.line <= place.function.site.end
+        ]
+        innermost = max((place.function.site.line for place in around), default=0)
+        tokens = [place.token for place in around if place.function.site.line == innermost]
+        return self._latest(
+            call, tokens, name, before, value, "a variable from outside the function, matched by name"
+        )
+
+    def _attribute(self, call: Call, name: str, before: Position, value: str | None) -> _Binding | None:
+        ending = "." + name.rpartition(".")[2]
+        tokens = [
+            place.token
+            for place in self._recording.places()
+            if place.site.kind in ("assign", "change")
+            and any(each.endswith(ending) for each in place.site.names)
+        ]
+        how = "name and value" if value is not None else "name"
+        found = self._latest(
+            call, tokens, name, before, value, f"matched by {how}, so it could be another object's"
+        )
+        same = found and found.call.local == call.local and found.name == name
+        return found._replace(remark="") if found and same else found
+
+    def _latest(
+        self, call: Call, tokens: list[bytes], name: str, before: Position, value: str | None, remark: str
+    ) -> _Binding | None:
+        """The last step or call at one of these sites, with that value if it is known."""
+        if not tokens:
+            return None
+        pattern = re.compile(rb"\t(?:%b)\t" % b"|".join(map(re.escape, tokens)))
+        last = name.rpartition(".")[2]
+        for part, low, high in reversed(call.stream.between(0, before)):
+            if self._recording.store.sites_of_part(part).isdisjoint(tokens):
+                continue
+            data = part.read()[:high]
+            for found in reversed(list(pattern.finditer(data, low))[-2000:]):
+                at = data.rfind(b"\n", 0, found.start())
+                line, where = line_at(data, at), part.number << 32 | at
+                step = self._recording.parse_step(line, where) if line[:1] == b"s" else None
+                entered = self._recording.parse_call(call.stream, line, where) if line[:1] == b"c" else None
+                for bound, text in step.values if step else entered.arguments if entered else []:
+                    if bound.rpartition(".")[2] == last and value in (None, text):
+                        owner = entered or self._recording.header(
+                            call.stream, int(line[1 : line.index(b"\t")])
+                        )
+                        return _Binding(owner, step, bound, text, remark) if owner else None
+        return None
+
+    def _hop(self, call: Call, step: Step | None, text: str) -> None:
+        self.hops.append(Hop(call, step.line if step else call.place.site.line, step, text))
+
+    def _from_binding(self, binding: _Binding) -> _Wanted | None:
+        call, step, name, value, remark = binding
+        aside = f" ({remark})" if remark else ""
+        if step is None:
+            self._hop(call, None, f"{name} = {value}, as an argument{aside}")
+            return self._from_caller(call, name, value)
+        site = step.place.site
+        self._hop(call, step, f"{wording.source_of(step)}  ⇒ {name} = {value}{aside}")
+        if site.kind == "change":
+            earlier = self._binding(call, name, step.position, None)
+            if earlier is None:
+                self.ending = self.ending or f"The trail is lost: no earlier value of `{name}` was recorded."
+            elif len(self.hops) >= MOST_HOPS:
+                self.ending = f"Stopped after {MOST_HOPS} steps. Ask again from the last one."
+            return self._from_binding(earlier) if earlier and not self.ending else None
+        node = statements.given_to(step.place.file, site.line, site.end, name)
+        if node is None or step.kind == "h":
+            self.ending = "It was bound there."
+            return None
+        if site.kind == "loop":
+            return self._from_loop(call, step, node, value)
+        return _Wanted(call, step.position, node, value if len(site.names) == 1 else None)
+
+    def _from_loop(self, call: Call, step: Step, node: SgNode, value: str) -> _Wanted | None:
+        for item in self._earlier(call, step.position):
+            if isinstance(item, Call) and step.place.site.line <= item.parent_line <= step.place.site.end:
+                last = next(
+                    (each for each in self._earlier(item, step.position) if isinstance(each, Step)), None
+                )
+                if last is not None and last.place.site.kind == "yield" and last.text == value:
+                    return self._from_return(item, last)
+                break
+        return _Wanted(call, step.position, node, None)
+
+    def _from_caller(self, call: Call, name: str, value: str) -> _Wanted | None:
+        caller = self._recording.caller_of(call)
+        if caller is None:
+            self.ending = (
+                "The trail is lost: code that is not recorded, "
+                "such as a library or the test runner, made that call."
+            )
+            return None
+        file, parameters = caller.place.file, call.place.site.names[1:]
+        node = statements.argument(file, call.parent_line, call.place.name, parameters, name)
+        where = f"{file.shown}:{call.parent_line}"
+        if node is None:
+            self.ending = (
+                f"The trail is lost at {where} in #{self._recording.number(caller)} {caller.place.name}: "
+                "it is a default, or was passed through a library, another name or a spread."
+            )
+            return None
+        self.hops.append(
+            Hop(caller, call.parent_line, None, f"passes {wording.short(' '.join(node.text().split()), 90)}")
+        )
+        return _Wanted(caller, call.position, node, value)
+
+    def _from_return(self, call: Call, step: Step) -> _Wanted | None:
+        self._hop(call, step, f"{wording.source_of(step)}  ⇒ {wording.effect(step, 300)}")
+        node = statements.returned(step.place.file, step.place.site.line, step.place.site.end)
+        if node is None:
+            self.ending = "It was made there."
+        return _Wanted(call, step.position, node, step.text) if node else None
+
+    def _from_expression(self, wanted: _Wanted) -> _Wanted | None:
+        call, before, whole, value = wanted
+        choices = statements.alternatives(whole)
+        for node in choices:
+            if name := statements.chain(node):
+                binding = self._binding(call, name, before, value)
+                if binding and (len(choices) == 1 or value in (None, binding.value)):
+                    if value not in (None, binding.value):
+                        binding = binding._replace(remark="it was changed in place after this")
+                    return self._from_binding(binding)
+                if len(choices) == 1:
+                    return self._from_holder(wanted, name)
+            elif node.kind() in statements.CALLS and (child := self._child(call, before, node, value)):
+                if child.last is not None:
+                    return self._from_return(child, child.last)
+                self._hop(child, None, "ends with no return")
+                self.ending = f"It was made there: {child.result} is what such a function gives."
+                return None
+            elif node.kind() in statements.SUBSCRIPTS and len(choices) == 1:
+                holder = node.field("value") or node.field("object")
+                return _Wanted(call, before, statements.bare(holder), None) if holder else None
+        return self._made(wanted)
+
+    def _from_holder(self, wanted: _Wanted, name: str) -> _Wanted | None:
+        """An attribute that no recorded line set came with its object."""
+        holder = wanted.node.field("object")
+        if holder is not None and not self.ending:
+            return wanted._replace(node=statements.bare(holder), value=None)
+        self.ending = (
+            self.ending or f"The trail is lost: `{name}` was not set by recorded code. It may be an import."
+        )
+        return None
+
+    def _child(self, call: Call, before: Position, node: SgNode, value: str | None) -> Call | None:
+        """The recorded call whose result this call expression gave."""
+        callee = node.field("function") or node.field("constructor") or node
+        for item in self._earlier(call, before):
+            if not isinstance(item, Call):
+                return None
+            self._recording.settle(item)
+            is_named = item.place.name.rpartition(".")[2] == callee.text().rpartition(".")[2]
+            if item.result is not None and (
+                value == item.result
+                if value is not None and item.last
+                else is_named and value in (None, item.result)
+            ):
+                return item
+        return None
+
+    def _made(self, wanted: _Wanted) -> _Wanted | None:
+        call, before, node, _ = wanted
+        self.ending = ""
+        found = [self._local(call, name.partition(".")[0], before) for name in statements.inputs(node)[:6]]
+        self.ending = ""
+        inputs = list({each.name: each for each in found if each}.values())
+        listed = ", ".join(f"{each.name} = {wording.short(each.value, 80)}" for each in inputs)
+        made_by: list[str] = []
+        for item in self._earlier(call, before):
+            if not isinstance(item, Call) or len(made_by) == 3:
+                break
+            self._recording.settle(item)
+            made_by.append(wording.headline(self._recording, item, 100))
+        source = wording.short(" ".join(node.text().split()), 90)
+        self.ending = f"It was made there, by `{source}`" + (f", from {listed}." if listed else ".")
+        if made_by:
+            self.ending += f" That called {'; '.join(reversed(made_by))}."
+        return None
+
+
+def position_at(recording: Recording, call: Call, line: int | None) -> Position:
+    """Just past the last time that the call ran a line."""
+    if line is None:
+        return END
+    recording.fill(call)
+    for item in reversed(call.items):
+        if isinstance(item, Step) and (
+            item.line == line if item.kind == "x" else item.line <= line <= item.place.site.end
+        ):
+            return item.position + len(item.text.encode()) + len(item.place.token) + len(str(call.local)) + 4
+    if line == call.place.site.line:
+        return call.position + 1
+    ran = ", ".join(map(str, sorted({step.line for step in call.steps})[:40]))
+    raise WorkbenchError(
+        f"Call #{recording.number(call)} has no recorded step at line {line}. It has steps at: {ran}."
+    )

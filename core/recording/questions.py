@@ -1,0 +1,277 @@
+"""The answers of the `recording` tool."""
+
+import difflib
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count, one_line
+from workbench.core.recording import exceptions, origins, spectrum, trees, wording
+from workbench.core.recording.calls import Call, Gap, Place, Step
+from workbench.core.recording.reader import Recording, outcome
+from workbench.core.recording.streams import Position, Stream, Stretch, line_at, position
+
+PAGE_LINES = 60
+FOUND_CALLS = 30
+
+
+def _page(lines: Iterable[str], start: int, size: int = PAGE_LINES) -> list[str]:
+    shown = list(itertools.islice(lines, start, start + size + 1))
+    if start and not shown:
+        return [f"There is nothing from start={start} on."]
+    return shown if len(shown) <= size else [*shown[:size], f"… more: repeat with start={start + size}"]
+
+
+def _stretches(recording: Recording, test: str | None) -> list[Stretch]:
+    return recording.test_named(test) if test else recording.store.stretches
+
+
+def tree(
+    recording: Recording, call: int | None, test: str | None, depth: int | None, start: int
+) -> list[str]:
+    if call is not None:
+        top = recording.by_number(call)
+        roots, whole = recording.forest(top.stream, top.position, recording.settle(top))
+        return _trees(recording, [roots[:1]], whole, depth, start)
+    if not test and (tests := recording.tests()):
+        ordered = sorted(tests.items(), key=lambda item: outcome(item[1]) != "failed")
+        listed = (f"{outcome(each) or 'did not end'}: {one_line(name, 200)}" for name, each in ordered)
+        return [f"{count(len(tests), 'test')}. Give `test` or `call` for a tree.", *_page(listed, start)]
+    forests = [
+        recording.forest(each.stream, each.start, each.end) for each in _stretches(recording, test)[:20]
+    ]
+    return _trees(
+        recording, [roots for roots, _ in forests], all(whole for _, whole in forests), depth, start
+    )
+
+
+def _trees(
+    recording: Recording, forests: list[list[Call]], whole: bool, depth: int | None, start: int
+) -> list[str]:
+    forests = [roots for roots in forests if roots]
+    lines = []
+    for roots in forests:
+        if len(forests) > 1:
+            lines.append(f"Process {roots[0].stream.pid}:")
+        lines += trees.render(recording, roots, trees.to_depth(roots, 3 if depth is None else depth), 200)
+    if not whole:
+        lines.insert(
+            0,
+            (
+                "Only part of this is shown: the rest was not kept, or is too long. "
+                "`find` searches all that was kept."
+            ),
+        )
+    return _page(lines or ["No call of the project's code was recorded there."], start)
+
+
+def call(recording: Recording, number: int, start: int) -> list[str]:
+    """`start` counts statements, so that a page deep in a long call is found quickly."""
+    found = recording.fill(recording.by_number(number), skip=start)
+    test = recording.test_at(found.stream, found.position)
+    lines = [wording.title(recording, found, 1200) + (f", in {one_line(test, 200)}" if test else "")]
+    shown: list[Step | Call | Gap] = []
+    statements = 0
+    for item in found.items:
+        is_statement = isinstance(item, Step) and item.kind == "s"
+        shown.append(item)
+        statements += is_statement
+        if is_statement and len(shown) >= PAGE_LINES:
+            break
+    lines += _with_calls_folded(recording, shown)
+    if len(shown) < len(found.items):
+        lines.append(f"… more: repeat with start={start + statements}. It ends:")
+        lines += [wording.item_line(recording, item, 300) for item in found.items[len(shown) :][-3:]]
+    return lines
+
+
+def _with_calls_folded(recording: Recording, items: list[Step | Call | Gap]) -> Iterator[str]:
+    """One statement can make thousands of calls, through `map` or `sort`."""
+    for are_calls, group in itertools.groupby(items, lambda item: isinstance(item, Call)):
+        run = list(group)
+        if are_calls and len(run) > 12:
+            yield from (wording.item_line(recording, item, 200) for item in run[:8])
+            yield f"     … {count(len(run) - 10, 'more call')}; `find` lists them"
+            run = run[-2:]
+        yield from (wording.item_line(recording, item, 200 if are_calls else 300) for item in run)
+
+
+def _matches(
+    recording: Recording, stretches: list[Stretch], tokens: set[bytes], pattern: re.Pattern[bytes]
+) -> Iterator[tuple[Stream, Position, bytes]]:
+    for stretch in stretches:
+        for part, low, high in stretch.stream.between(stretch.start, stretch.end):
+            if not recording.store.sites_between(part, low, high).isdisjoint(tokens):
+                data = part.read()
+                for found in pattern.finditer(data, low, high):
+                    at = data.rfind(b"\n", 0, found.start() + 1)
+                    yield stretch.stream, position(part.number, at), line_at(data, at)
+
+
+def _any_of(tokens: Iterable[bytes]) -> bytes:
+    return b"(?:%b)" % b"|".join(map(re.escape, tokens))
+
+
+def _is_named(place: Place, name: str) -> bool:
+    module = str(Path(place.file.shown).with_suffix("")).removesuffix("/__init__").replace("/", ".")
+    return (
+        fnmatchcase(f".{module}.{place.name}", f"*.{name}")
+        if "." in name
+        else fnmatchcase(place.name.rpartition(".")[2], name)
+    )
+
+
+def find_function(recording: Recording, name: str, test: str | None, start: int) -> list[str]:
+    functions = [place for place in recording.places() if place.site.kind == "function"]
+    tokens = {place.token for place in functions if place.name == name or _is_named(place, name)}
+    if not tokens:
+        near = difflib.get_close_matches(
+            name.rpartition(".")[2], {each.name.rpartition(".")[2] for each in functions}, 3, 0.7
+        )
+        hint = (
+            f"Near names: {', '.join(near)}."
+            if near
+            else "Lambdas are not recorded, nor a library's functions unless `trace` names them."
+        )
+        return [f"`{name}`: not loaded: no recorded file defines such a function. {hint}"]
+    stretches = _stretches(recording, test)
+    lines = _matches(recording, stretches, tokens, re.compile(rb"\t%b\t\d+\t\d+\t" % _any_of(tokens)))
+    calls = ((stream, at, line) for stream, at, line in lines if line[:1] == b"c")
+    page = list(itertools.islice(calls, start, start + FOUND_CALLS + 1))
+    found = list(filter(None, (recording.parse_call(stream, line, at) for stream, at, line in page)))
+    return _found(recording, f"`{name}`", found, {}, start, stretches, tokens)
+
+
+def find_line(recording: Recording, path: Path, line: int, test: str | None, start: int) -> list[str]:
+    subject = f"{recording.roots.show(path)}:{line}"
+    files = [file for file in recording.files.values() if file.source.path == str(path)]
+    if not files:
+        return [f"{subject}: not loaded: no recorded process loaded that file."]
+    places = [place for file in files for place in file.places if place.site.line <= line <= place.site.end]
+    steps = [place for place in places if place.site.kind != "function"]
+    innermost = max((place.function.site.line for place in places), default=0)
+    here = [place for place in steps if place.function.site.line == innermost]
+    here = here or [place for place in places if place.site.line == line and not place.is_module]
+    if not here:
+        near = sorted(
+            {place.site.line for file in files for place in file.places}, key=lambda each: abs(each - line)
+        )
+        return [
+            f"{subject} holds no statement that is recorded. The nearest are at lines {sorted(near[:3])}."
+        ]
+    tokens = {place.token for place in here}
+    # A statement that raises leaves no step, only its line in the exception's.
+    owners = {
+        place.token
+        for file in files
+        for place in file.places
+        if place.function is here[0].function and place.site.kind in ("function", "except")
+    }
+    spanned = b"|".join(b"%d" % each for each in range(here[0].site.line, here[0].site.end + 1))
+    pattern = re.compile(rb"\t%b\t|\n[xh]\d+\t%b\t(?:%b)\t" % (_any_of(tokens), _any_of(owners), spanned))
+    stretches = _stretches(recording, test)
+    seen: dict[tuple[Stream, int], Step | None] = {}
+    for stream, at, text in itertools.islice(
+        _matches(recording, stretches, tokens | owners, pattern), 200_000
+    ):
+        if len(seen) > start + FOUND_CALLS:
+            break
+        if (local := text[1 : text.index(b"\t")]).isdigit() and (stream, int(local)) not in seen:
+            seen[stream, int(local)] = recording.parse_step(text, at) if text[:1] != b"c" else None
+    firsts = {call: step for key, step in list(seen.items())[start:] if (call := recording.header(*key))}
+    return _found(recording, subject, list(firsts), firsts, start, stretches, tokens)
+
+
+def _found(
+    recording: Recording,
+    subject: str,
+    calls: list[Call],
+    steps: dict[Call, Step | None],
+    start: int,
+    stretches: list[Stretch],
+    tokens: set[bytes],
+) -> list[str]:
+    if not calls and start:
+        return [f"There is nothing from start={start} on."]
+    if not calls:
+        if ran := [each.test for each in stretches if not recording.store.sites(each).isdisjoint(tokens)]:
+            return [
+                f"{subject} ran, but its steps were not kept. Record one of these alone: "
+                f"{one_line(', '.join(ran[:5]), 600)}"
+            ]
+        if any(map(recording.has_gap, stretches)):
+            return [
+                f"{subject} is not in the part of the recording that was kept. It may have run in the rest."
+            ]
+        return [f"{subject}: not reached: its file was recorded, and that code did not run."]
+    lines, test = [], ""
+    for call in calls[:FOUND_CALLS]:
+        recording.settle(call)
+        if (its_test := recording.test_at(call.stream, call.position)) != test:
+            test = its_test
+            lines.append(f"In {one_line(test, 200)}:" if test else "Outside any test:")
+        step = steps.get(call)
+        there = f"; first there: {did}" if step and (did := wording.effect(step, 100)) else ""
+        lines.append(wording.headline(recording, call, 200) + there)
+    if len(calls) > FOUND_CALLS:
+        lines.append(f"… more: repeat with start={start + FOUND_CALLS}")
+    return lines
+
+
+def origin(recording: Recording, number: int, name: str, line: int | None) -> list[str]:
+    found = recording.by_number(number)
+    trail = origins.Trail(recording).follow(found, name, origins.position_at(recording, found, line))
+    lines = [
+        f"#{recording.number(hop.call)} {hop.call.place.name} "
+        f"{hop.call.place.file.shown}:{hop.line}  {hop.text}"
+        for hop in trail.hops
+    ]
+    return [*lines, trail.ending]
+
+
+def raised(recording: Recording, test: str | None, start: int) -> list[str]:
+    stretches = _stretches(recording, test)
+    failing = {name for name, each in recording.tests().items() if outcome(each) == "failed"}
+    stretches = sorted(stretches, key=lambda each: each.test not in failing)
+
+    def described() -> Iterator[str]:
+        for stretch in stretches:
+            # A loop that raises a million times is one line.
+            flights = list(itertools.islice(exceptions.flights(recording, [stretch]), 20_001))
+            alike = Counter(_kind(flight) for flight in flights)
+            heading = [f"In {one_line(stretch.test, 200)}:" if stretch.test else "Outside any test:"]
+            for flight in sorted(flights, key=lambda each: each.steps[0][1].position):
+                if times := alike.pop(_kind(flight), 0):
+                    yield from heading
+                    heading = []
+                    yield exceptions.describe(recording, flight) + (
+                        f" (and {times - 1:,} more like it)" if times > 1 else ""
+                    )
+            if len(flights) > 20_000:
+                yield "Only the first 20,000 exceptions there were read."
+
+    lines = _page(described(), start)
+    if lines:
+        return lines
+    if any(map(recording.has_gap, stretches)):
+        return ["There is no exception in the part of the recording that was kept."]
+    return ["No exception was raised in, or passed through, the recorded code."]
+
+
+def _kind(flight: exceptions.Flight) -> object:
+    first, last = flight.steps[0][1], flight.steps[-1][1]
+    return flight.error.partition(":")[0], first.place, first.text.partition("\t")[0], last.place
+
+
+def suspects(recording: Recording, start: int) -> list[str]:
+    found = spectrum.Spectrum(recording)
+    if not found.failing:
+        raise WorkbenchError(f"No recorded test failed in {recording.run_id}, so there is nothing to rank.")
+    heading = f"{count(len(found.failing), 'failing test')} and {count(len(found.passing), 'passing one')}."
+    if not found.passing:
+        heading += " Every line ranks alike: record the whole test file."
+    return [heading, *_page(map(found.describe, found.ranked()), start, 40)]

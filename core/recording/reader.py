@@ -1,0 +1,331 @@
+"""Reading calls out of a recording. Every method reads files, so call them from a thread."""
+
+import contextlib
+import itertools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import count, one_line
+from workbench.core.recording.calls import Call, File, Gap, Place, Step
+from workbench.core.recording.format import FILE_ID_CHARACTERS, SourceFile
+from workbench.core.recording.streams import END, Position, Store, Stream, Stretch, line_at, position
+from workbench.core.workspace.roots import Roots
+
+# Of a longer stretch, only this much of its start and of its end is read at once.
+HEAD_BYTES, TAIL_BYTES = 2 << 20, 4 << 20
+HEAD_ITEMS, TAIL_ITEMS = 2000, 20_000
+
+Chunk = tuple[Position, bytes]
+
+
+class Recording:
+    def __init__(self, store: Store, roots: Roots, run_id: str, command: str) -> None:
+        self.store, self.roots, self.run_id, self.command = store, roots, run_id, command
+        self.running = True
+        # Whether the program was ended from outside, and why some of its code was not recorded.
+        self.cut_short = False
+        self.blind_spots: list[str] = []
+        self.files: dict[bytes, File] = {}
+        self._places: dict[bytes, Place] = {}
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.store.lock:
+            try:
+                self.store.refresh(finished=not self.running)
+                self._load_files()
+            except FileNotFoundError:
+                raise WorkbenchError(
+                    f"The recording of {self.run_id} has left the cache, "
+                    "to make room. Record the command again."
+                ) from None
+            yield
+
+    def _load_files(self) -> None:
+        for name in os.listdir(self.store.folder / "sources"):
+            if len(name) == FILE_ID_CHARACTERS and name.encode() not in self.files:
+                with contextlib.suppress(msgspec.MsgspecError, UnicodeError):
+                    source = msgspec.json.decode(
+                        (self.store.folder / "sources" / name).read_bytes(), type=SourceFile
+                    )
+                    file = self.files[name.encode()] = File(
+                        name.encode(), source, self.roots.show(Path(source.path))
+                    )
+                    self._places.update((place.token, place) for place in file.places)
+
+    def place(self, token: bytes) -> Place | None:
+        return self._places.get(token)
+
+    def places(self) -> Iterable[Place]:
+        return self._places.values()
+
+    def number(self, call: Call) -> int:
+        return self.store.number(call.stream, call.local)
+
+    def tests(self) -> dict[str, list[Stretch]]:
+        """Each test's stretches, one for each process that it ran in, with the runner's own first."""
+        found: dict[str, list[Stretch]] = {}
+        for stretch in self.store.stretches:
+            if stretch.test:
+                found.setdefault(stretch.test, []).append(stretch)
+        return found
+
+    def test_named(self, wanted: str) -> list[Stretch]:
+        tests = self.tests()
+        endings = [name for name in tests if name.endswith((f"::{wanted}", f"> {wanted}", f".{wanted}"))]
+        names = [wanted] if wanted in tests else endings or [name for name in tests if wanted in name]
+        if len(names) == 1:
+            return tests[names[0]]
+        failing = [name for name, stretches in tests.items() if outcome(stretches) == "failed"]
+        listed = ", ".join(one_line(name, 150) for name in (names or failing or list(tests))[:8])
+        problem = f"{count(len(names), 'test')} match" if names else "No recorded test matches"
+        raise WorkbenchError(
+            f"{problem} {wanted!r}. " + (f"For example: {listed}." if listed else "No tests ran.")
+        )
+
+    def test_at(self, stream: Stream, at: Position) -> str:
+        return next(
+            (
+                each.test
+                for each in self.store.stretches
+                if each.stream is stream and each.start <= at < each.end
+            ),
+            "",
+        )
+
+    def has_gap(self, stretch: Stretch) -> bool:
+        for part, low, high in stretch.stream.between(stretch.start, stretch.end):
+            if part.has_gap and re.search(rb"\n[GK]\t", part.read()[low:high]):
+                return True
+        return False
+
+    def caveats(self) -> list[str]:
+        """What an answer may be missing."""
+        notes = [f"Not recorded: {cause}." for cause in self.blind_spots[:3]]
+        if len(self.blind_spots) > 3:
+            notes.append(f"{len(self.blind_spots) - 3} more files or processes were not recorded.")
+        if any(part.has_gap for stream in self.store.streams for part in stream.parts):
+            notes.append(
+                "The recording passed its cap, so steps of passing tests or of long loops were not kept."
+            )
+        if self.running:
+            notes.append("The program is still running: this is what it has done so far.")
+        elif self.cut_short and not all(file.is_python for file in self.files.values()):
+            notes.append(
+                "The program was ended from outside, so Node's last steps (up to 64 kB) may be missing."
+            )
+        return notes
+
+    def parse_call(self, stream: Stream, line: bytes, at: Position) -> Call | None:
+        head, token, parent, parent_line, context, text = (*line.split(b"\t", 5), *[b""] * 5)[:6]
+        place = self._places.get(token)
+        if place is None or not (head[1:] + parent + parent_line).isdigit() or not parent_line:
+            return None
+        return Call(
+            stream,
+            int(head[1:]),
+            place.function,
+            int(parent),
+            int(parent_line),
+            _text(context),
+            _text(text),
+            at,
+        )
+
+    def parse_step(self, line: bytes, at: Position) -> Step | None:
+        head, token, text = (*line.split(b"\t", 2), b"", b"")[:3]
+        place = self._places.get(token)
+        if place is None or (head[:1] in b"xh" and not re.match(rb"\d+\t\w*\t", text)):
+            return None
+        return Step(chr(head[0]), place, _text(text), at)
+
+    def header(self, stream: Stream, local: int) -> Call | None:
+        """A call with no items and no outcome yet. None if its start was not kept."""
+        for part in stream.parts:
+            if part.first_call - 1000 <= local <= part.last_call:
+                base = position(part.number, 0)
+                if found := stream.find(b"c%d\t" % local, base, base + part.size):
+                    return self.parse_call(stream, found[1], found[0])
+        return None
+
+    def by_number(self, number: int) -> Call:
+        located = self.store.locate(number)
+        if located is None:
+            raise WorkbenchError(
+                f"There is no call #{number}. {self.run_id} has {count(self.store.calls, 'call')}."
+            )
+        if (call := self.header(*located)) is None:
+            raise WorkbenchError(
+                f"Call #{number} was not kept, since the recording passed its cap. Record fewer tests."
+            )
+        return call
+
+    def settle(self, call: Call) -> Position:
+        """Find how it ended, and give the place just past its end."""
+        found = call.stream.find(b"e%d\t" % call.local, call.position)
+        if found is None:
+            return END
+        call.ended = True
+        # Its return may be followed by the steps of a `finally` block, or by those of other threads.
+        for base, data in call.stream.chunks(call.position, found[0], backward=True):
+            at = max(data.rfind(b"\n%b%d\t" % (kind, call.local)) for kind in (b"r", b"x"))
+            if at >= 0:
+                call.last = self.parse_step(line_at(data, at), base + at)
+                break
+        return found[0] + len(found[1]) + 1
+
+    def fill(self, call: Call, *, before: Position = END, skip: int = 0) -> Call:
+        """Its own steps and the calls that it made. Of a very long call, only the first and the last.
+
+        With `skip`, the first ones start after that many statements. Its children are not yet settled.
+        """
+        end = min(self.settle(call), before)
+        own = re.compile(rb"\n(?:[srhx]%d\t|c\d+\t[^\t\n]*\t%d\t|[GK]\t)[^\n]*" % (call.local, call.local))
+        start = self._past_steps(call, skip, end) if skip else call.position
+        lines = (
+            (base + each.start(), each[0])
+            for base, data in call.stream.chunks(start, end)
+            for each in own.finditer(data)
+        )
+        found = list(itertools.islice(lines, HEAD_ITEMS + 1))
+        if len(found) > HEAD_ITEMS:
+            tail: list[Chunk] = []
+            after = found.pop()[0]
+            for base, data in call.stream.chunks(after, end, backward=True):
+                if len(tail) >= TAIL_ITEMS:
+                    tail.insert(0, (base, b"\nG\t"))
+                    break
+                tail[:0] = [(base + each.start(), each[0]) for each in own.finditer(data)]
+            found += tail
+        call.items = []
+        for at, line in found:
+            item: Step | Call | Gap | None = Gap()
+            if line[1:2] == b"c":
+                item = self.parse_call(call.stream, line[1:], at)
+            elif line[1:2].islower():
+                item = self.parse_step(line[1:], at)
+            if isinstance(item, Call):
+                item.caller = call
+            if item is not None:
+                call.items.append(item)
+        return call
+
+    def _past_steps(self, call: Call, skip: int, end: Position) -> Position:
+        needle = b"\ns%d\t" % call.local
+        for base, data in call.stream.chunks(call.position, end):
+            if (here := data.count(needle)) >= skip:
+                at = -1
+                for _ in range(skip):
+                    at = data.find(needle, at + 1)
+                return base + at + 1
+            skip -= here
+        return end
+
+    def caller_of(self, call: Call) -> Call | None:
+        if call.caller is None and call.parent:
+            call.caller = self.header(call.stream, call.parent)
+        return call.caller
+
+    def forest(self, stream: Stream, start: Position, end: Position) -> tuple[list[Call], bool]:
+        """The calls of a stretch as trees, and whether all of it was read."""
+        chunks, whole = _ends(stream, start, end)
+        calls: dict[bytes, Call] = {}
+        roots: list[Call] = []
+        for chunk in chunks:
+            if chunk is None:
+                _mark_gap(calls)
+            else:
+                whole &= self._grow(stream, chunk, calls, roots, start if not whole else END)
+        return roots, whole
+
+    def _grow(
+        self, stream: Stream, chunk: Chunk, calls: dict[bytes, Call], roots: list[Call], since: Position
+    ) -> bool:
+        """A call that began after `since` and was not read is looked up, with its callers."""
+        at, data = chunk
+        whole = True
+        for line in data[1:].split(b"\n"):
+            kind, local = line[:1], line[1 : line.find(b"\t")]
+            if kind == b"c":
+                if call := self.parse_call(stream, line, at):
+                    calls[local] = call
+                    self._attach(call, calls, roots, since)
+            elif kind in (b"G", b"K"):
+                whole = False
+                _mark_gap(calls)
+            elif kind.islower() and (
+                call := calls.get(local) or self._recall(stream, local, calls, roots, since)
+            ):
+                if kind == b"e":
+                    call.ended = True
+                elif step := self.parse_step(line, at):
+                    call.items.append(step)
+                    if kind in (b"r", b"x"):
+                        call.last = step
+            at += len(line) + 1
+        return whole
+
+    def _attach(self, call: Call, calls: dict[bytes, Call], roots: list[Call], since: Position) -> None:
+        parent = b"%d" % call.parent
+        call.caller = calls.get(parent) or self._recall(call.stream, parent, calls, roots, since)
+        if call.caller is None:
+            roots.append(call)
+        else:
+            call.caller.items.append(call)
+
+    def _recall(
+        self, stream: Stream, local: bytes, calls: dict[bytes, Call], roots: list[Call], since: Position
+    ) -> Call | None:
+        if since == END or local == b"0" or not local.isdigit():
+            return None
+        chain: list[Call] = []
+        wanted = int(local)
+        while wanted and b"%d" % wanted not in calls and len(chain) < 200:
+            call = self.header(stream, wanted)
+            if call is None or call.position < since:
+                break
+            chain.append(call)
+            wanted = call.parent
+        for call in reversed(chain):
+            call.items.append(Gap())
+            calls[b"%d" % call.local] = call
+            self._attach(call, calls, roots, END)
+        return calls.get(local)
+
+
+def outcome(stretches: list[Stretch]) -> str:
+    outcomes = {stretch.outcome for stretch in stretches}
+    return next((each for each in ("failed", "passed", "skipped") if each in outcomes), "")
+
+
+def _text(data: bytes) -> str:
+    return data.decode(errors="replace")
+
+
+def _mark_gap(calls: dict[bytes, Call]) -> None:
+    for call in calls.values():
+        if not call.ended and not (call.items and isinstance(call.items[-1], Gap)):
+            call.items.append(Gap())
+
+
+def _ends(stream: Stream, start: Position, end: Position) -> tuple[list[Chunk | None], bool]:
+    """None stands for the middle of a stretch that is too long to read."""
+    covered = stream.between(start, end)
+    sizes = [high - low for _, low, high in covered]
+    if sum(sizes) <= HEAD_BYTES + TAIL_BYTES + (2 << 20):
+        return list(stream.chunks(start, end)), True
+    head = next(index for index, size in enumerate(itertools.accumulate(sizes), 1) if size >= HEAD_BYTES)
+    tail = next(
+        index for index, size in enumerate(itertools.accumulate(reversed(sizes)), 1) if size >= TAIL_BYTES
+    )
+    chunks: list[Chunk | None] = [
+        (position(part.number, low), part.read()[low:high])
+        for part, low, high in covered[:head] + covered[max(head, len(covered) - tail) :]
+    ]
+    chunks.insert(head, None)
+    return chunks, False

@@ -1,0 +1,1 @@
+"""Watching a command from inside: the plan for its Python and Node processes, and what they report."""

@@ -1,0 +1,151 @@
+// What rewritten code calls. Each running call has one `Call`.
+"use strict";
+const events = require("./events.cjs");
+const { threadId } = require("./reports.cjs");
+const { whenIdle, write } = require("./steps.cjs");
+const tests = require("./tests.cjs");
+const { GETTER, cut, describeError, follow, line, plain, summary } = require("./values.cjs");
+
+let count = 0, current = null, lastError = 0;
+const errors = new WeakMap();
+const modules = new Map();
+// A module that threw never said that it had ended.
+whenIdle.push(() => (current = null));
+
+function summaries(values) {
+  let text = "";
+  for (let index = 0; index < values.length; index += 1) text += (index ? "\t" : "") + summary(values[index]);
+  return text;
+}
+
+function identity(error) {
+  if (Object(error) !== error) return 0;
+  if (!errors.has(error)) errors.set(error, (lastError += 1));
+  return errors.get(error);
+}
+
+// Node would show this line as the place of an uncaught error, but for the comment.
+const rethrow = (error) => { throw error; }; // node-do-not-add-exception-line
+
+class Call {
+  // 0 when the call is only traced.
+  number = 0;
+  site = "";
+  line = 0;
+  // What was running when this call began or last woke up.
+  outer = null;
+  waits = false;
+  traced = null;
+
+  emit(kind, site, text) {
+    if (this.number === 0) return;
+    this.back();
+    write(`${kind}${this.number}\t${site}\t${text}\n`);
+  }
+
+  step(site, ...values) {
+    this.emit("s", site, summaries(values));
+  }
+
+  value(site, value) {
+    this.emit("s", site, summary(value));
+    return value;
+  }
+
+  changed(site, root, names) {
+    const found = follow(root, names);
+    this.emit("s", site, found === GETTER ? "" : summary(found));
+  }
+
+  test(whenTrue, whenFalse, value) {
+    this.emit("s", value ? whenTrue : whenFalse, "");
+    return value;
+  }
+
+  result(site, value) {
+    if (this.number) this.emit("r", site, summary(value));
+    if (this.traced) this.traced.end = ["return", { return: plain(value) }];
+    return value;
+  }
+
+  exception(kind, site, error, known = true) {
+    this.emit(kind, site, `${this.line}\t${identity(error)}\t${known ? line(describeError(error), 300) : "an exception"}`);
+  }
+
+  caught(site, ...error) {
+    this.exception("h", site, error[0], error.length > 0);
+  }
+
+  raise(error) {
+    try {
+      if (this.number) this.exception("x", this.site, error);
+      if (this.traced) this.traced.end = ["raise", { exception: cut(describeError(error)) }];
+    } catch {
+      // The stack is full.
+    }
+    rethrow(error);
+  }
+
+  away(value) {
+    if (this.number && !this.waits) [current, this.waits] = [this.outer, true];
+    return value;
+  }
+
+  back(value) {
+    if (this.number === 0) return value;
+    if (this.waits) [this.outer, this.waits] = [current === this ? null : current, false];
+    current = this;
+    return value;
+  }
+
+  trace([traces, path, start, names], values) {
+    if (events.state.busy) return this;
+    const kept = traces.filter(([point]) => events.hasRoom(point));
+    if (kept.length === 0) return this;
+    const vals = Object.fromEntries(names.map((name, index) => [name, plain(values[index])]));
+    for (const [point, label] of kept) events.send(point, `${label}:call`, vals, "debug", path, start);
+    this.line = start;
+    this.traced = { traces: kept, path, end: ["return", { return: "undefined" }] };
+    return this;
+  }
+
+  leave() {
+    try {
+      if (this.number) {
+        this.back();
+        current = this.outer;
+        write(`e${this.number}\t\n`);
+      }
+      if (this.traced) {
+        const { traces, path, end: [how, vals] } = this.traced;
+        for (const [point, label] of traces) events.send(point, `${label}:${how}`, vals, how === "raise" ? "warn" : "debug", path, this.line);
+      }
+    } catch {
+      // The stack is full.
+    }
+  }
+}
+
+function enter(site, values) {
+  const call = new Call();
+  if (events.state.busy) return call;
+  if (current === null) tests.look();
+  const thread = current === null && threadId && !tests.isRunner() ? `thread ${threadId}` : "";
+  const text = `\t${site}\t${current?.number ?? 0}\t${current?.line ?? 0}\t${thread}\t${summaries(values)}\n`;
+  write(`c${count + 1}${text}`);
+  call.number = count += 1;
+  call.site = site;
+  call.outer = current;
+  current = call;
+  return call;
+}
+
+const hooks = {
+  hit: events.hit,
+  enter,
+  unrecorded: () => new Call(),
+  begin: (site) => void modules.set(site, enter(site, [])),
+  top: (site) => modules.get(site) ?? new Call(),
+};
+
+module.exports = { hooks };

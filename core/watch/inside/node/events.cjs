@@ -1,0 +1,40 @@
+// The events of probes and traces.
+"use strict";
+const { plan, report } = require("./reports.cjs");
+const tests = require("./tests.cjs");
+const { cut, describeError, plain } = require("./values.cjs");
+
+const hits = new Map();
+// While a probe's expression runs, what it calls gives no event and no step.
+const state = { busy: false };
+
+function hasRoom(point) {
+  const count = (hits.get(point) ?? 0) + 1;
+  hits.set(point, count);
+  if (count === plan.most_events + 1) report("capped", { point });
+  return count <= plan.most_events;
+}
+
+function send(point, label, vals, level, path, line) {
+  report("event", { point, label, vals, level, path, line, test: tests.currentName() });
+}
+
+// The condition of a breakpoint that never pauses.
+function hit(point, line, value, condition) {
+  if (state.busy) return false;
+  const { label, expr, path } = plan.points[point];
+  state.busy = true;
+  try {
+    if (condition && !condition()) {
+      if (!hits.has(point)) report("passed", { point });
+      hits.set(point, hits.get(point) ?? 0);
+    } else if (hasRoom(point)) send(point, label, { [expr]: plain(value()) }, "debug", path, line);
+  } catch (error) {
+    send(point, label, { [expr]: null, error: cut(describeError(error)) }, "warn", path, line);
+  } finally {
+    state.busy = false;
+  }
+  return false;
+}
+
+module.exports = { hasRoom, hit, send, state };

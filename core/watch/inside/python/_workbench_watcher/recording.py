@@ -1,0 +1,222 @@
+"""Rewriting a module so that it records its calls, assignments, branches and exceptions."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from . import nodes
+from .nodes import FUNCTIONS, LOAD, RECORDER, Function
+
+_SILENT = (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom)
+_LOOPS = (ast.For, ast.AsyncFor)
+_WITHS = (ast.With, ast.AsyncWith)
+
+
+class Rewriter:
+    """`sites` lists each place that reports: kind, line, last line, its function's site, and names."""
+
+    def __init__(self, file_id: str, chosen: set[int] | None) -> None:
+        self.sites: list[list[Any]] = []
+        self.skipped: list[str] = []
+        self._file_id = file_id
+        # The ids of the functions to record, in a library. None for all.
+        self._chosen = chosen
+        self._function = 0
+        self._known: set[str] = set()
+
+    def module(self, tree: ast.Module) -> None:
+        start = nodes.preamble_length(tree)
+        body = tree.body[start:]
+        # A lazy import may not stand inside `try`.
+        if self._chosen is not None or not body or any(getattr(node, "is_lazy", 0) for node in body):
+            self._definitions(tree, "")
+        else:
+            tree.body[start:] = self._wrapped(body, body[0], body[-1].end_lineno or 0, "<module>", [], "")
+
+    def _site(self, kind: str, node: Any, *names: str, end: int = 0) -> str:
+        self.sites.append([kind, node.lineno, end or node.end_lineno, self._function, list(names)])
+        return f"\t{self._file_id}{len(self.sites) - 1}\t"
+
+    def _definitions(self, node: Any, prefix: str) -> None:
+        for block in nodes.blocks(node):
+            for child in block:
+                self._definition(child, prefix)
+
+    def _definition(self, node: Any, prefix: str) -> None:
+        if nodes.compiler_of(node):
+            self.skipped.append(prefix + node.name)
+        elif isinstance(node, FUNCTIONS) and (self._chosen is None or id(node) in self._chosen):
+            self._record_function(node, prefix + node.name)
+        elif isinstance(node, (ast.ClassDef, *FUNCTIONS)):
+            self._definitions(node, f"{prefix}{node.name}.")
+        else:
+            self._definitions(node, prefix)
+
+    def _record_function(self, node: Function, name: str) -> None:
+        start = nodes.preamble_length(node)
+        parameters = nodes.parameters(node)
+        node.body[start:] = self._wrapped(
+            node.body[start:], node, node.end_lineno, name, parameters, f"{name}."
+        )
+
+    def _wrapped(
+        self, body: list[ast.stmt], header: Any, end: int, name: str, parameters: list[str], prefix: str
+    ) -> list[ast.stmt]:
+        outer = self._function, self._known
+        self._function, self._known = len(self.sites), set(parameters)
+        site = self._site("function", header, name, *parameters, end=end)
+        at, last = nodes.place_of(body[0] if body else header), nodes.place_of(header)
+        arguments = [ast.Name(each, LOAD, **at) for each in parameters]
+        enter = nodes.statement(RECORDER, "enter", at, site, *arguments)
+        raising, leaving = (
+            nodes.statement(RECORDER, "raising", last, site),
+            nodes.statement(RECORDER, "leave", last),
+        )
+        rewritten = [enter, nodes.guarded(self._block(body, prefix), raising, leaving, at)]
+        self._function, self._known = outer
+        return rewritten
+
+    def _block(self, block: list[ast.stmt], prefix: str) -> list[ast.stmt]:
+        rewritten: list[ast.stmt] = []
+        for node in block:
+            if nodes.is_added(node) or isinstance(node, _SILENT):
+                rewritten.append(node)
+            elif isinstance(node, (ast.ClassDef, *FUNCTIONS)):
+                self._definition(node, prefix)
+                rewritten.append(node)
+            elif hasattr(node, "body") or hasattr(node, "cases"):
+                self._compound(node, prefix)
+                rewritten.append(node)
+            else:
+                rewritten += self._simple(node)
+        return rewritten
+
+    def _step(self, kind: str, node: Any, *names: str, end: int = 0) -> ast.stmt:
+        return nodes.statement(
+            RECORDER, "step", nodes.place_of(node), self._site(kind, node, *names, end=end)
+        )
+
+    def _show(self, kind: str, node: Any, targets: list[Any], at: dict[str, Any], end: int = 0) -> ast.stmt:
+        """Report the plain names that have just been bound."""
+        names = list(dict.fromkeys(name for target in targets for name in _bound(target)))
+        self._known.update(names)
+        site = self._site(kind, node, *names, end=end)
+        return nodes.statement(RECORDER, "values", at, site, *(ast.Name(name, LOAD, **at) for name in names))
+
+    def _compound(self, node: Any, prefix: str) -> None:
+        at = nodes.place_of(node)
+        opening: list[ast.stmt] = []
+        otherwise: list[ast.stmt] = []
+        if isinstance(node, (ast.If, ast.While)):
+            # The test is left as it is: asking for its truth twice would run `__bool__` twice.
+            end = node.test.end_lineno or 0
+            walruses = _certain_walruses(node.test)
+            opening = [
+                self._show("true", node, walruses, at, end) if walruses else self._step("true", node, end=end)
+            ]
+            otherwise = [self._step("false", node, end=end)]
+        elif isinstance(node, _LOOPS):
+            opening = [self._show("loop", node, [node.target], at, node.iter.end_lineno or 0)]
+            otherwise = [self._step("done", node, end=node.iter.end_lineno or 0)]
+        elif isinstance(node, _WITHS):
+            end = node.items[-1].context_expr.end_lineno or 0
+            opening = [self._show("assign", node, [item.optional_vars for item in node.items], at, end)]
+        for case in getattr(node, "cases", ()):
+            taken = self._show("true", case.pattern, _captures(case.pattern), nodes.place_of(case.pattern))
+            case.body = [taken, *self._block(case.body, prefix)]
+        if hasattr(node, "body"):
+            node.body = opening + self._block(node.body, prefix)
+        for handler in getattr(node, "handlers", ()):
+            site = self._site("except", handler, *filter(None, [handler.name]), end=handler.lineno)
+            caught = nodes.statement(RECORDER, "caught", nodes.place_of(handler), site)
+            handler.body = [caught, *self._block(handler.body, prefix)]
+        if hasattr(node, "orelse"):
+            node.orelse = otherwise + self._block(node.orelse, prefix)
+        if hasattr(node, "finalbody"):
+            node.finalbody = self._block(node.finalbody, prefix)
+
+    def _simple(self, node: Any) -> list[ast.stmt]:
+        at = nodes.place_of(node)
+        given = getattr(node, "value", None)
+        if isinstance(given, ast.Yield) and given.value is not None:
+            given.value = nodes.call(RECORDER, "value", at, self._site("yield", node), given.value)
+            if isinstance(node, ast.Expr):
+                return [node]
+        if isinstance(node, ast.Return) and given is not None:
+            node.value = nodes.call(RECORDER, "returning", at, self._site("return", node), given)
+            return [node]
+        if isinstance(node, (ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Pass)):
+            return [self._step("line", node), node]
+        if isinstance(node, (ast.Assign, ast.AnnAssign)):
+            return [node] if given is None else self._assignment(node, at)
+        if isinstance(node, ast.AugAssign):
+            if isinstance(node.target, ast.Name):
+                return [node, self._show("assign", node, [node.target], at)]
+            return [node, self._change(node, node.target, at)]
+        if isinstance(given, ast.Constant):
+            return [node]
+        called = given.value if isinstance(given, ast.Await) else given
+        if isinstance(called, ast.Call) and isinstance(called.func, ast.Attribute):
+            return [node, self._change(node, called.func.value, at)]
+        if isinstance(node, ast.Delete) and isinstance(node.targets[0], ast.Subscript):
+            return [node, self._change(node, node.targets[0], at)]
+        if isinstance(node, ast.Delete):
+            self._known.difference_update(name for target in node.targets for name in _bound(target))
+        return [node, self._step("line", node)]
+
+    def _assignment(self, node: Any, at: dict[str, Any]) -> list[ast.stmt]:
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if all(isinstance(target, (ast.Name, ast.Tuple, ast.List)) for target in targets):
+            if len(targets) > 1 or not isinstance(targets[0], ast.Name):
+                return [node, self._show("assign", node, targets, at)]
+            name = targets[0].id
+            self._known.add(name)
+            return [
+                node,
+                nodes.statement(
+                    RECORDER, "value", at, self._site("assign", node, name), ast.Name(name, LOAD, **at)
+                ),
+            ]
+        # Reading an attribute or an item back could run the program's code, so take the value on its way.
+        site = self._site("assign", node, " = ".join(map(ast.unparse, targets)))
+        node.value = nodes.call(RECORDER, "value", at, site, node.value)
+        return [node]
+
+    def _change(self, node: Any, target: ast.expr, at: dict[str, Any]) -> ast.stmt:
+        """After `items.append(x)` or `self.counts[key] += 1`, show what holds the change."""
+        names: list[str] = []
+        while isinstance(target, (ast.Attribute, ast.Subscript)):
+            names = [target.attr, *names] if isinstance(target, ast.Attribute) else []
+            target = target.value
+        if not isinstance(target, ast.Name) or target.id not in self._known:
+            return self._step("line", node)
+        if target.id in ("self", "cls") and not names:
+            return self._step("line", node)
+        site = self._site("change", node, ".".join([target.id, *names]))
+        return nodes.statement(RECORDER, "changed", at, site, ast.Name(target.id, LOAD, **at), tuple(names))
+
+
+def _bound(target: Any) -> list[str]:
+    if isinstance(target, ast.Name):
+        return [target.id]
+    if isinstance(target, ast.Starred):
+        return _bound(target.value)
+    return [name for part in getattr(target, "elts", ()) for name in _bound(part)]
+
+
+def _certain_walruses(test: ast.expr) -> list[ast.expr]:
+    """The names that `:=` has surely bound when this test is true."""
+    if isinstance(test, ast.NamedExpr):
+        return [test.target]
+    if isinstance(test, ast.Compare):
+        return _certain_walruses(test.left)
+    if isinstance(test, ast.BoolOp):
+        parts = test.values if isinstance(test.op, ast.And) else test.values[:1]
+        return [name for part in parts for name in _certain_walruses(part)]
+    return []
+
+
+def _captures(pattern: ast.AST) -> list[ast.expr]:
+    names = (getattr(node, "name", None) or getattr(node, "rest", None) for node in ast.walk(pattern))
+    return [ast.Name(name, LOAD) for name in names if name]
