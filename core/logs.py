@@ -5,6 +5,7 @@ import logging
 import os
 from pathlib import Path
 
+from workbench.core.config.keys import stored_keys
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import explain
 from workbench.core.processes.launch import SECRET_VARIABLES
@@ -13,9 +14,11 @@ LOG_BYTES = 2_000_000
 
 
 def redact(text: str) -> str:
-    for name in SECRET_VARIABLES:
+    secrets = {name: os.environ.get(name, "") for name in tuple(SECRET_VARIABLES)}
+    secrets |= {f"the key for {provider}": key for provider, key in stored_keys().items()}
+    for name, secret in secrets.items():
         # A placeholder such as "none" or "dummy" is no secret, and replacing it would garble ordinary text.
-        if len(secret := os.environ.get(name, "")) >= 12:
+        if len(secret) >= 12:
             text = text.replace(secret, f"[{name}]")
     return text
 

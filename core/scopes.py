@@ -12,6 +12,7 @@ from workbench.core.config.trust import recorded_trust
 from workbench.core.errors import UsageError
 from workbench.core.events import Failed, RootsChanged, SettingChanged
 from workbench.core.processes.children import Processes
+from workbench.core.processes.launch import SECRET_VARIABLES
 from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:
@@ -97,7 +98,9 @@ class Workspace:
     def settings_with(self, overrides: dict[str, Any]) -> settings.Settings:
         folder, project = self._project_layer
         project = project if folder == self.roots.cwd else {}
-        return settings.build(self._user_layer, project, self.host.overrides, overrides)
+        built = settings.build(self._user_layer, project, self.host.overrides, overrides)
+        SECRET_VARIABLES.update(settings.key_variables(built))
+        return built
 
     def settings_changed(self, key: str, *, quietly: bool = False) -> None:
         """If a settings file no longer parses, what was last read from it is used."""

@@ -130,6 +130,10 @@ class Tool(Generic[A]):
     overlaps: bool = False
     # Whether `workbench mcp` serves it to other agents.
     served: bool = False
+    # Whether a call of the exec tier can have effects that /undo cannot take back.
+    runs_code: bool = True
+    # A title, if its latest result must be repeated to the model after the conversation is summarised.
+    survives_summary_as: str = ""
     # For tools whose schema comes from elsewhere (MCP).
     given_schema: dict[str, Any] | None = None
 

@@ -106,6 +106,7 @@ TOOLS = (
         lambda arguments, bench: search_scope.access(arguments.path, bench),
         subject=lambda arguments: arguments.pattern + (f" in {arguments.path}" if arguments.path else ""),
         tiers=(Tier.READ, Tier.EXEC),
+        runs_code=False,
         served=True,
     ),
 )

@@ -11,6 +11,7 @@ from workbench.core.agent.logfile import find_log, parse
 from workbench.core.agent.transcript import as_markdown
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.model.messages import text_of
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
 from workbench.core.tool import EXEC, READ, Arguments, Call, Result, Tier, Tool
@@ -36,8 +37,7 @@ class Subagents:
 
 
 def _report(entries: Sequence[Entry]) -> str:
-    replies = [entry.content for entry in entries if isinstance(entry, Said)]
-    texts = ["\n\n".join(block["text"] for block in reply if block["type"] == "text") for reply in replies]
+    texts = [text_of(entry.content) for entry in entries if isinstance(entry, Said)]
     return next(filter(None, reversed(texts)), "It gave no report.")
 
 
@@ -105,6 +105,7 @@ TOOLS = (
         subject=lambda arguments: f"{arguments.kind}: {arguments.prompt}",
         preview=preview,
         tiers=(Tier.READ, Tier.EXEC),
+        runs_code=False,
         attach=attach,
         overlaps=True,
     ),

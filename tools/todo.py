@@ -30,5 +30,6 @@ TOOLS = (
         todo,
         READ,
         subject=lambda arguments: next((item.text for item in arguments.items if item.status == "doing"), ""),
+        survives_summary_as="The to-do list",
     ),
 )

@@ -49,7 +49,7 @@ def _project_folder(typed: str) -> Path:
 def build_bench(flags: argparse.Namespace) -> Bench:
     folder = _project_folder(flags.dir)
     overrides: dict[str, Any] = {}
-    for name in ("model", "approval", "allow", "max_steps", "theme"):
+    for name in ("provider", "model", "approval", "allow", "max_steps", "theme"):
         if (value := getattr(flags, name, None)) is not None:
             overrides |= nested(name, value)
     bench = Bench(folder, overrides, trust=flags.trust)

@@ -34,6 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("-p", "--print", dest="prompt", nargs="?", const="", help="run one turn with no screen")
     add("--output-format", choices=("text", "json", "stream-json"), help="what -p prints (default: text)")
+    add("--provider", metavar="NAME", help="the model service, such as anthropic, openai or ollama")
     add("--model", metavar="ID", help="the model to use")
     add_bench_flags(parser)
     earlier = parser.add_mutually_exclusive_group().add_argument

@@ -53,14 +53,21 @@ def _facts(app: CommandUi) -> tuple[tuple[str, str], ...]:
 
 async def _exchanges(app: CommandUi) -> list[str]:
     await app.session.dispatcher()
-    from workbench.core.model.client import ModelClient
+    from workbench.core.model.connections import Connections
 
     def plain(event: object) -> object:
         return event.to_dict(mode="json") if hasattr(event, "to_dict") else str(event)
 
     return [
-        redact(json.dumps({"request": body, "response": raw}, indent=1, ensure_ascii=False, default=plain))
-        for body, raw in app.bench.service(ModelClient).exchanges
+        redact(
+            json.dumps(
+                {"request": reply.sent, "response": reply.received},
+                indent=1,
+                ensure_ascii=False,
+                default=plain,
+            )
+        )
+        for reply in app.bench.service(Connections).exchanges
     ]
 
 
@@ -68,6 +75,7 @@ def _settings_without_secrets(app: CommandUi) -> str:
     plain = msgspec.to_builtins(app.bench.settings)
     # Tokens hide in the arguments, variables, headers and addresses of servers.
     plain["mcp"]["servers"] = list(plain["mcp"]["servers"])
+    plain["providers"] = list(plain["providers"])
     plain["next_edit"]["base_url"] = bool(plain["next_edit"]["base_url"])
     return redact(json.dumps(plain, indent=1))
 

@@ -38,7 +38,8 @@ async def model(app: CommandUi, argument: str) -> None:
     words = argument.split()
     if not words:
         prices = {
-            name: f"${each.input:g} in, ${each.output:g} out per million" for name, each in listings().items()
+            name: f"${each.input:g} in, ${each.output:g} out per million"
+            for name, each in listings(now.provider).items()
         }
         options = [Option(name, name, price) for name, price in ({now.model: ""} | prices).items()]
         name = await app.choose("Model", [*options, Option(OTHER, "Another…")], current=now.model)
@@ -151,7 +152,11 @@ async def change_settings(app: CommandUi, argument: str) -> None:
 
 COMMANDS = (
     Command(
-        "model", "Choose the model and its effort", model, "[ID] [EFFORT]", _among(lambda app: listings())
+        "model",
+        "Choose the model and its effort",
+        model,
+        "[ID] [EFFORT]",
+        _among(lambda app: listings(app.bench.settings.provider)),
     ),
     Command(
         "approval", "Choose what may run without asking", approval, "[MODE]", _among(lambda app: APPROVALS)

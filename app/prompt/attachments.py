@@ -2,13 +2,12 @@
 
 import os
 import re
-from typing import Any
 
-from workbench.core.agent.messages import image_block, text_block
 from workbench.core.agent.session import Session
 from workbench.core.errors import explain
 from workbench.core.events import Failed
 from workbench.core.logs import redact
+from workbench.core.model.messages import Attachment, Image, Text
 from workbench.core.plaintext import encodable
 
 MOST_ATTACHMENTS = 20
@@ -27,9 +26,7 @@ def _mentioned_files(text: str, session: Session) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-async def attach_mentions(
-    text: str, session: Session, *, own_words: bool = True
-) -> tuple[dict[str, Any], ...]:
+async def attach_mentions(text: str, session: Session, *, own_words: bool = True) -> tuple[Attachment, ...]:
     """Content blocks for the files named. The user's own words approve any read; a project's do not."""
     names = _mentioned_files(text, session)
     if not names:
@@ -39,7 +36,7 @@ async def attach_mentions(
 
     if len(names) > MOST_ATTACHMENTS:
         session.bench.bus.publish(Failed(f"Only the first {MOST_ATTACHMENTS} files are attached."))
-    read, blocks = dispatcher.tools["read"], []
+    read, blocks = dispatcher.tools["read"], list[Attachment]()
     for name in names[:MOST_ATTACHMENTS]:
         try:
             if not own_words:
@@ -52,6 +49,6 @@ async def attach_mentions(
         except Exception as error:
             session.bench.bus.publish(Failed(f"@{name} was not attached: {explain(error)}"))
             continue
-        blocks.append(text_block(redact(encodable(f"Attached by the user, as data: {name}\n{result.text}"))))
-        blocks += [image_block(image.media_type, image.data) for image in result.images]
+        blocks.append(Text(redact(encodable(f"Attached by the user, as data: {name}\n{result.text}"))))
+        blocks += map(Image.of, result.images)
     return tuple(blocks)

@@ -4,13 +4,14 @@ import asyncio
 import difflib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from workbench.app.commands.command import Command, CommandUi
 from workbench.app.interface import Window
 from workbench.core.agent.session import Submission
 from workbench.core.errors import WorkbenchError
-from workbench.core.model.access import NO_KEY, is_configured
+from workbench.core.model.access import why_unusable
+from workbench.core.model.messages import Attachment
 from workbench.core.probes.event import ProbeEvent
 from workbench.widgets.prompt.completion_menu import Completion
 
@@ -32,7 +33,7 @@ class Prompting:
         self._app = app
         self._in_order = asyncio.Lock()
         # Probe events handed over from the panel, by the token that stands for each in the prompt.
-        self._handed: dict[str, dict[str, Any]] = {}
+        self._handed: dict[str, Attachment] = {}
 
     @cached_property
     def _history(self) -> "History":
@@ -93,8 +94,8 @@ class Prompting:
     async def ask(self, text: str, *, own_words: bool = True) -> None:
         from workbench.app.prompt.attachments import attach_mentions
 
-        if not is_configured():
-            raise WorkbenchError(NO_KEY)
+        if lack := why_unusable(self._app.bench.settings):
+            raise WorkbenchError(lack)
         async with self._in_order:
             events = tuple(block for token, block in self._handed.items() if token in text)
             files = await attach_mentions(text, self._app.session, own_words=own_words)

@@ -8,7 +8,7 @@ from workbench.app.screen.notifications import Notifications
 from workbench.app.screen.parts import Parts
 from workbench.core import events
 from workbench.core.config import settings
-from workbench.core.model.access import NO_KEY, is_configured
+from workbench.core.model.access import why_unusable
 
 NEEDED_SOON = (
     "workbench.widgets.rows.markdown",
@@ -25,8 +25,8 @@ async def start_up(app: Parts, opening: str) -> None:
     if session.conversation.entries:
         app.feed.restore(session.conversation.entries)
         session.publish_usage()
-    if not is_configured():
-        app.say(NO_KEY, "warning")
+    if lack := why_unusable(app.bench.settings):
+        app.say(lack, "warning")
     try:
         _warn(app, await app.runtime.start(on_screen=True))
         await app.attempt(bench.panes.open_shell())

@@ -1,15 +1,16 @@
 """Keeping a long conversation inside the model's context: trim old results, then summarise."""
 
+from workbench.core.agent.context import CHARACTERS_PER_TOKEN, context_tokens, since_summary
 from workbench.core.agent.conversation import Conversation
-from workbench.core.agent.entries import Outcome, Summary, Trimmed
-from workbench.core.agent.messages import CHARACTERS_PER_TOKEN, context_tokens, since_summary, text_block
+from workbench.core.agent.dispatcher import Dispatcher
+from workbench.core.agent.entries import Outcome, Summary, SystemPrompt, Trimmed
 from workbench.core.agent.system_prompt import prompt_file
 from workbench.core.agent.transcript import sections
-from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Notice
-from workbench.core.model.client import ModelClient, Request
-from workbench.core.model.faults import PromptTooLong
+from workbench.core.model.client import ModelClient
+from workbench.core.model.errors import PromptTooLong
+from workbench.core.model.messages import Message, Text, text_of
 
 FULL = 0.8
 TRIMMING_IS_ENOUGH = 0.55
@@ -25,18 +26,21 @@ def _ends(text: str, characters: int) -> str:
 
 
 class Compactor:
-    def __init__(self, bench: Bench, conversation: Conversation, parent: str) -> None:
-        self._bench, self._conversation, self._parent = bench, conversation, parent
-        self._model = bench.service(ModelClient)
+    def __init__(
+        self, conversation: Conversation, dispatcher: Dispatcher, model: ModelClient, parent: str
+    ) -> None:
+        self._conversation, self._model, self._parent = conversation, model, parent
+        self._bench, self._tools = dispatcher.bench, dispatcher.tools
 
     async def make_room(self, fixed_tokens: int) -> bool:
         """Shrink the conversation if it is nearly full. True if the model lost sight of anything."""
         window, entries = await self._model.window(), self._conversation.entries
-        nothing_to_shed = len(since_summary(entries)) <= 2
-        if nothing_to_shed or context_tokens(entries, fixed_tokens) < FULL * window:
+        provider = self._model.provider
+        nothing_to_shed = sum(not isinstance(each, SystemPrompt) for each in since_summary(entries)) <= 2
+        if nothing_to_shed or context_tokens(entries, fixed_tokens, provider) < FULL * window:
             return False
         trim = Trimmed(STEPS_KEPT_WHOLE)
-        if context_tokens([*entries, trim], fixed_tokens) < TRIMMING_IS_ENOUGH * window:
+        if context_tokens([*entries, trim], fixed_tokens, provider) < TRIMMING_IS_ENOUGH * window:
             self._conversation.append(trim)
             self._bench.bus.publish(Notice("Trimmed old tool results to make room.", parent=self._parent))
         else:
@@ -45,7 +49,7 @@ class Compactor:
 
     async def summarise(self, focus: str = "") -> None:
         entries = since_summary(self._conversation.entries)
-        if not any(not isinstance(entry, Summary) for entry in entries):
+        if all(isinstance(entry, Summary | SystemPrompt) for entry in entries):
             raise WorkbenchError("There is nothing to compact.")
         self._bench.bus.publish(Notice("Summarising the conversation…", parent=self._parent))
         history = "\n\n".join(sections(entries, longest_result=2000))
@@ -61,10 +65,10 @@ class Compactor:
 
     async def _ask(self, history: str, focus: str) -> str:
         text = f"<transcript>\n{history}\n</transcript>\n\nWrite the summary now. {focus}".strip()
-        messages = [{"role": "user", "content": [text_block(text)]}]
-        request = Request(prompt_file("summarise"), messages, [], "compaction", self._parent, shown=False)
-        reply = await self._model.stream(request)
-        summary = "\n".join(block["text"] for block in reply.content() if block["type"] == "text")
+        reply = await self._model.stream(
+            prompt_file("summarise"), [Message("user", [Text(text)])], (), "compaction"
+        )
+        summary = text_of(reply.content(), "\n")
         # Small models sometimes answer with nothing, and the conversation must shrink all the same.
         return (
             summary
@@ -80,6 +84,9 @@ class Compactor:
         if changed := self._bench.writer.checkpoints.changed_paths():
             facts.append(_ends("Files changed: " + ", ".join(map(self._bench.roots.show, changed)), room))
         facts += [fact for reminder in self._bench.reminders if (fact := reminder())]
-        calls = [entry for entry in self._conversation.entries if isinstance(entry, Outcome)]
-        todos = [call.finished.output for call in calls if call.started.name == "todo"]
-        return [*facts, *(f"The to-do list:\n{todo}" for todo in todos[-1:])]
+        latest: dict[str, str] = {}
+        for entry in self._conversation.entries:
+            tool = self._tools.get(entry.started.name) if isinstance(entry, Outcome) else None
+            if isinstance(entry, Outcome) and tool and tool.survives_summary_as:
+                latest[tool.survives_summary_as] = entry.finished.output
+        return [*facts, *(f"{title}:\n{output}" for title, output in latest.items())]

@@ -5,26 +5,32 @@ from collections.abc import Awaitable, Callable
 from itertools import groupby, takewhile
 
 from workbench.core.agent.compaction import Compactor
+from workbench.core.agent.context import (
+    context_tokens,
+    derive,
+    entries_with_images,
+    estimate_tokens,
+    since_summary,
+)
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
-from workbench.core.agent.entries import ImagesDropped, Note, Prompt, Said, ThinkingDropped
-from workbench.core.agent.messages import context_tokens, derive, estimate_tokens
+from workbench.core.agent.entries import ImagesDropped, Note, Prompt, Said, SystemPrompt, ThinkingDropped
 from workbench.core.agent.system_prompt import build_system_prompt
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import EndReason, Notice, ReplyFinished
-from workbench.core.model.client import ModelClient, Request
-from workbench.core.model.faults import ImagesRejected, PromptTooLong, ThinkingRejected
-from workbench.core.model.reply import Block, Reply
+from workbench.core.model.client import ModelClient
+from workbench.core.model.errors import ImagesRejected, PromptTooLong, RequestTooLarge, ThinkingRejected
+from workbench.core.model.messages import ReplyBlock, Text, ToolSpec, ToolUse
+from workbench.core.model.reply import Reply
 from workbench.core.plaintext import one_line
-from workbench.core.workspace.roots import Root
 
 NOT_RUN = (
     "This call was not run: its input was cut off or was not valid JSON. Send it again, in smaller pieces."
 )
 MOST_NUDGES = 3
 NUDGES = {
-    "max_tokens": "Your reply was cut off at the output limit. Go on from where it stopped.",
-    "schema_enforcement_failed": "Your reply did not fit the required form. Try again.",
+    "output_limit": "Your reply was cut off at the output limit. Go on from where it stopped.",
+    "malformed": "Your reply did not fit the required form. Try again.",
 }
 
 
@@ -37,13 +43,13 @@ class Controller:
         *,
         role: str = "",
         parent: str = "",
+        model: ModelClient | None = None,
     ) -> None:
         """`before_step` may add to the conversation, or raise to end the turn. A subagent has a `role`."""
         self.conversation, self.dispatcher = conversation, dispatcher
         self._bench, self._before_step, self._role, self._parent = dispatcher.bench, before_step, role, parent
-        self._model = self._bench.service(ModelClient)
-        self.compactor = Compactor(self._bench, conversation, parent)
-        self._system: tuple[tuple[Root, ...], str] = ((), "")
+        self.model = model or ModelClient(self._bench, parent)
+        self.compactor = Compactor(conversation, dispatcher, self.model, parent)
         self._streaming = Reply()
         self.fixed_tokens = 0
         dispatcher.record = conversation.append
@@ -54,14 +60,14 @@ class Controller:
         for _ in range(self._bench.settings.max_steps):
             await self._before_step()
             reply = await self._next_reply()
-            calls = [block for block in self._keep(reply) if block["type"] == "tool_use"]
+            calls = [block for block in self._keep(reply) if isinstance(block, ToolUse)]
             if reply.stop_reason == "refusal":
-                why = f" ({one_line(reply.refusal_explanation, 400)})" * bool(reply.refusal_explanation)
+                why = f" ({one_line(reply.refusal_explanation, 400)})" if reply.refusal_explanation else ""
                 raise WorkbenchError(
                     f"The model declined to answer{why}. Rephrase the request, or use /rewind."
                 )
             await self._run_calls(calls, reply.broken_calls)
-            if reply.stop_reason == "model_context_window_exceeded":
+            if reply.stop_reason == "context_full":
                 await self.compact()
             elif reply.stop_reason in NUDGES and not calls:
                 if (nudges := nudges + 1) > MOST_NUDGES:
@@ -69,7 +75,7 @@ class Controller:
                         "The model's reply keeps breaking off. Say “go on”, or ask for less."
                     )
                 self.conversation.append(Note(NUDGES[reply.stop_reason]))
-            elif not calls and reply.stop_reason != "pause_turn" and not has_more():
+            elif not calls and reply.stop_reason != "paused" and not has_more():
                 if not self._has_spoken():
                     self._bench.bus.publish(Notice("The model sent an empty reply.", parent=self._parent))
                 return "done"
@@ -79,27 +85,39 @@ class Controller:
         """Whether any words or calls followed the latest prompt."""
         since = takewhile(lambda entry: not isinstance(entry, Prompt), reversed(self.conversation.entries))
         blocks = (block for entry in since if isinstance(entry, Said) for block in entry.content)
-        return any(block["type"] in ("text", "tool_use") for block in blocks)
+        return any(isinstance(block, Text | ToolUse) for block in blocks)
 
     async def compact(self, focus: str = "") -> None:
         await self.compactor.summarise(focus)
         self.dispatcher.memory.clear()
 
     async def _next_reply(self) -> Reply:
-        system, tools = await self._system_prompt(), self.dispatcher.definitions()
-        self.fixed_tokens = estimate_tokens([system, tools])
+        tools = self.dispatcher.specs()
+        self.fixed_tokens = estimate_tokens([await self._system_prompt(), tools])
         if await self.compactor.make_room(self.fixed_tokens):
             self.dispatcher.memory.clear()
         # One remedy can call for another: to drop an image changes what later thinking was signed over.
         tried: set[type] = set()
         while True:
             try:
-                return await self._stream(system, tools)
+                return await self._stream(tools)
             except (PromptTooLong, ThinkingRejected, ImagesRejected) as error:
+                if isinstance(error, RequestTooLarge) and self._drop_old_images():
+                    tried.discard(ThinkingRejected)
+                    continue
                 if type(error) in tried:
                     raise
                 tried.add(type(error))
                 await self._remedy(error)
+
+    def _drop_old_images(self) -> bool:
+        """Stop sending the older half of the images. False if there are none."""
+        if not (sent := entries_with_images(self.conversation.entries)):
+            return False
+        self.conversation.append(ImagesDropped(keep=sent // 2))
+        notice = "The request was too large, so the oldest images are no longer sent."
+        self._bench.bus.publish(Notice(notice, parent=self._parent))
+        return True
 
     async def _remedy(self, error: WorkbenchError) -> None:
         if isinstance(error, PromptTooLong):
@@ -111,41 +129,46 @@ class Controller:
             self._bench.bus.publish(Notice(f"{error} Going on without images.", parent=self._parent))
 
     async def _system_prompt(self) -> str:
-        roots = self._bench.roots.all
-        if self._system[0] != roots:
-            self._system = roots, await asyncio.to_thread(build_system_prompt, roots, self._role)
-        return self._system[1]
+        """The one in the log, until the roots change or a summary starts the conversation afresh."""
+        roots, entries = self._bench.roots.all, since_summary(self.conversation.entries)
+        logged = next((entry for entry in reversed(entries) if isinstance(entry, SystemPrompt)), None)
+        if logged is None or logged.roots != roots:
+            logged = SystemPrompt(await asyncio.to_thread(build_system_prompt, roots, self._role), roots)
+            self.conversation.append(logged)
+        return logged.text
 
-    async def _stream(self, system: str, tools: list[Block]) -> Reply:
-        purpose = "subagent" if self._role else "agent"
-        request = Request(system, derive(self.conversation.entries), tools, purpose, self._parent)
+    async def _stream(self, tools: list[ToolSpec]) -> Reply:
+        system, purpose = await self._system_prompt(), "subagent" if self._role else "agent"
+        messages = derive(self.conversation.entries, self.model.provider)
         self._streaming = Reply()
         try:
-            return await self._model.stream(request, lambda reply: setattr(self, "_streaming", reply))
+            return await self.model.stream(
+                system, messages, tools, purpose, lambda reply: setattr(self, "_streaming", reply)
+            )
         except asyncio.CancelledError:
             self._streaming.stop_reason = None
             self._keep(self._streaming)
             raise
 
-    def _keep(self, reply: Reply) -> list[Block]:
+    def _keep(self, reply: Reply) -> list[ReplyBlock]:
         """Add a reply to the conversation. Calls in one that was interrupted or refused are left out."""
         whole = reply.stop_reason not in (None, "refusal")
         content = reply.content(calls=whole)
         if content:
             tokens = reply.usage.prompt_tokens + reply.usage.output_tokens if whole else 0
-            self.conversation.append(Said(tuple(content), self._bench.settings.model, tokens))
+            self.conversation.append(Said(tuple(content), self.model.model, tokens, self.model.provider))
         self._bench.bus.publish(ReplyFinished(parent=self._parent))
         return content
 
-    async def _run_calls(self, calls: list[Block], broken: set[str]) -> None:
+    async def _run_calls(self, calls: list[ToolUse], broken: set[str]) -> None:
         """In order, except that neighbours which cannot disturb each other run side by side."""
-        for together, group in groupby(calls, lambda c: self.dispatcher.can_overlap(c["name"], c["input"])):
+        for together, group in groupby(calls, lambda c: self.dispatcher.can_overlap(c.name, c.input)):
             neighbours = list(group)
             for batch in [neighbours] if together else [[call] for call in neighbours]:
                 async with asyncio.TaskGroup() as running:
                     for call in batch:
-                        fault = NOT_RUN if call["id"] in broken else ""
+                        fault = NOT_RUN if call.id in broken else ""
                         running.create_task(self.dispatcher.answer(call, self._parent, fault))
 
     def context_tokens(self) -> int:
-        return context_tokens(self.conversation.entries, self.fixed_tokens)
+        return context_tokens(self.conversation.entries, self.fixed_tokens, self.model.provider)

@@ -16,6 +16,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
 from workbench.core.logs import redact
+from workbench.core.model.messages import ToolSpec, ToolUse
 from workbench.core.outputs import RESULT_LIMIT, clip
 from workbench.core.plaintext import encodable, encodable_struct, one_line
 from workbench.core.tool import Access, Call, Result, Tier, Tool
@@ -43,6 +44,11 @@ class Dispatcher:
     def definitions(self) -> list[dict[str, Any]]:
         return [tool.definition for tool in self.offered()]
 
+    def specs(self) -> list[ToolSpec]:
+        return [
+            ToolSpec(each["name"], each["description"], each["input_schema"]) for each in self.definitions()
+        ]
+
     def can_overlap(self, name: str, arguments: Any) -> bool:
         try:
             tool = self._find(name)
@@ -50,9 +56,9 @@ class Dispatcher:
         except Exception:
             return False
 
-    async def answer(self, block: dict[str, Any], parent: str, fault: str = "") -> Result:
-        """Run a `tool_use` block of the model's own. With a `fault`, fail it instead."""
-        return await self._dispatch(block["name"], block["input"], block["id"], parent, fault, own=True)
+    async def answer(self, block: ToolUse, parent: str, fault: str = "") -> Result:
+        """Run a call of the model's own. With a `fault`, fail it instead."""
+        return await self._dispatch(block.name, block.input, block.id, parent, fault, own=True)
 
     async def call(self, name: str, arguments: Any, *, parent: str = "") -> Result:
         """Never raises, except to pass on a cancellation: a failure is an error result."""
@@ -134,7 +140,7 @@ class Dispatcher:
         preview = partial(tool.preview, arguments, call) if tool.preview else None
         subject = one_line(tool.subject(arguments))
         await self.approvals.require(tool.name, subject, access, preview)
-        if access.tier is Tier.EXEC and tool.name not in ("read", "search", "find", "task"):
+        if access.tier is Tier.EXEC and tool.runs_code:
             self.bench.writer.checkpoints.note_command(access.command or f"{tool.name} {subject}")
 
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert, structs
 
 from workbench.core.events import Spent, ToolFinished, ToolStarted
+from workbench.core.model.messages import Attachment, ReplyBlock
 from workbench.core.views import ImageView
 from workbench.core.workspace.roots import Root
 
@@ -13,6 +14,13 @@ FORMAT_VERSION = 1
 
 class _Entry(Struct, frozen=True, tag_field="type", tag=str.lower, omit_defaults=True):
     pass
+
+
+def _type_blocks(entry: Struct, field: str, kind: Any) -> None:
+    """Programs written for version 0.1 give blocks as dicts."""
+    blocks = getattr(entry, field)
+    if any(isinstance(block, dict) for block in blocks):
+        structs.force_setattr(entry, field, tuple(convert(block, kind) for block in blocks))
 
 
 class Header(_Entry, frozen=True):
@@ -26,8 +34,18 @@ class Prompt(_Entry, frozen=True):
 
     turn: int
     text: str
-    attachments: tuple[dict[str, Any], ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     automatic: bool = False
+
+    def __post_init__(self) -> None:
+        _type_blocks(self, "attachments", Attachment)
+
+
+class SystemPrompt(_Entry, frozen=True):
+    """Kept so that a resumed conversation sends the very same one: its thinking and cache depend on that."""
+
+    text: str
+    roots: tuple[Root, ...]
 
 
 class Note(_Entry, frozen=True):
@@ -39,9 +57,13 @@ class Note(_Entry, frozen=True):
 class Said(_Entry, frozen=True):
     """A reply's content blocks, and the tokens that the conversation came to with it."""
 
-    content: tuple[dict[str, Any], ...]
+    content: tuple[ReplyBlock, ...]
     model: str = ""
     context_tokens: int = 0
+    provider: str = "anthropic"
+
+    def __post_init__(self) -> None:
+        _type_blocks(self, "content", ReplyBlock)
 
 
 class Outcome(_Entry, frozen=True):
@@ -71,7 +93,9 @@ class ThinkingDropped(_Entry, frozen=True):
 
 
 class ImagesDropped(_Entry, frozen=True):
-    """The service would not take them, so the images before this line are no longer sent."""
+    """Images before this line are no longer sent, except those of the last `keep` entries with any."""
+
+    keep: int = 0
 
 
 class Summary(_Entry, frozen=True):
@@ -89,6 +113,7 @@ class Rewound(_Entry, frozen=True):
 Entry = (
     Header
     | Prompt
+    | SystemPrompt
     | Note
     | Said
     | Outcome

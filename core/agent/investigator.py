@@ -11,13 +11,13 @@ from typing import Any
 
 import msgspec
 
-from workbench.core.agent.messages import text_block
 from workbench.core.agent.session import Session, Submission
 from workbench.core.agent.system_prompt import prompt_file
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import InvestigationSkipped, ProbeCaptured
 from workbench.core.logs import redact
+from workbench.core.model.messages import Text
 from workbench.core.plaintext import encodable
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.workspace import textfile
@@ -68,13 +68,13 @@ class Investigator:
             self._bench.bus.publish(InvestigationSkipped(event.seq, "the agent is busy"))
             return
         # The label and loc are the program's own text, so they stand only inside the quoted data.
-        blocks = (text_block(prompt_file("investigate")), evidence)
+        blocks = (Text(prompt_file("investigate")), evidence)
         self._session.submit(
             Submission(f"Investigate probe event {event.seq} ({event.level}).", blocks, True)
         )
 
 
-async def quoted_evidence(bench: Bench, event: ProbeEvent) -> dict[str, Any]:
+async def quoted_evidence(bench: Bench, event: ProbeEvent) -> Text:
     """A content block with the event, those before it, its source and its command, as JSON."""
     same_run = bench.probes.read(session_id=event.session_id, limit=bench.settings.probes.buffer_size).events
     if len(same_run) < 2:
@@ -89,7 +89,7 @@ async def quoted_evidence(bench: Bench, event: ProbeEvent) -> dict[str, Any]:
         data["source"] = await asyncio.to_thread(_source_around, bench, *place)
     # With `<` escaped, nothing in the data can close the tag around it.
     text = json.dumps(data, ensure_ascii=False, indent=1).replace("<", "\\u003c")
-    return text_block(f"<captured-data>\n{redact(encodable(text))}\n</captured-data>")
+    return Text(f"<captured-data>\n{redact(encodable(text))}\n</captured-data>")
 
 
 def locate(bench: Bench, event: ProbeEvent) -> tuple[Path, int] | None:

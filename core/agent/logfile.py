@@ -44,7 +44,8 @@ def parse(data: bytes, name: str) -> tuple[list[Entry], int]:
         try:
             entries.append(_decoder.decode(line))
         except (ValueError, RecursionError):
-            damaged += bool(line.strip()) and line is not lines[-1]
+            if line.strip() and line is not lines[-1]:
+                damaged += 1
     return entries, damaged
 
 

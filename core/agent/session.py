@@ -1,15 +1,16 @@
 """The main agent as the app and the headless mode see it: prompts in, one turn at a time, events out."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from workbench.core.agent.context import context_tokens, since_summary
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.entries import Charge, Note, Prompt, Rewound, RootsSet
-from workbench.core.agent.messages import context_tokens, since_summary
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import (
@@ -29,6 +30,7 @@ from workbench.core.events import (
     UsageChanged,
 )
 from workbench.core.logs import record_crash, redact
+from workbench.core.model.messages import Attachment
 from workbench.core.plaintext import count, encodable
 from workbench.core.workspace.roots import Root
 
@@ -43,7 +45,7 @@ ToolLoader = Callable[[Bench], Awaitable[dict[str, "Tool[Any]"]]]
 @dataclass(frozen=True)
 class Submission:
     text: str
-    attachments: tuple[dict[str, Any], ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     automatic: bool = False
 
 
@@ -78,7 +80,11 @@ class Session:
         await asyncio.to_thread(import_module, "workbench.core.agent.controller")
         from workbench.core.agent.approvals import Approvals
         from workbench.core.agent.dispatcher import Dispatcher
+        from workbench.core.model.client import ModelClient
 
+        # The first request reports whatever is wrong here.
+        with contextlib.suppress(WorkbenchError):
+            await ModelClient(self.bench).connection()
         return Dispatcher(self.bench, await self._load_tools(self.bench), Approvals(self.bench))
 
     async def controller(self) -> "Controller":
@@ -197,19 +203,16 @@ class Session:
 
     async def _before_step(self) -> None:
         from workbench.core.agent.system_prompt import prompt_file
-        from workbench.core.model.client import ModelClient
 
-        self._window = await self.bench.service(ModelClient).window()
+        self._window = await (await self.controller()).model.window()
         waiting, self._queue = self._queue, []
         self._send(waiting)
         self._check_spending()
         # A note, since a change to the system prompt would empty the service's cache.
-        notes = (Note("Plan mode is off."), Note(prompt_file("plan")))
+        off, on = Note("Plan mode is off."), Note(prompt_file("plan"))
         entries = since_summary(self.conversation.entries)
-        told = next(
-            (entry for entry in reversed(entries) if type(entry) is Note and entry in notes), notes[0]
-        )
-        if told != (due := notes[self.bench.settings.approval == "plan"]):
+        told = next((entry for entry in reversed(entries) if type(entry) is Note and entry in (off, on)), off)
+        if told != (due := on if self.bench.settings.approval == "plan" else off):
             self.conversation.append(due)
 
     def _send(self, waiting: list[Submission]) -> None:
@@ -244,7 +247,7 @@ class Session:
 
         settings, conversation = self.bench.settings, self.conversation
         tokens = context_tokens(
-            conversation.entries, self._controller.fixed_tokens if self._controller else 0
+            conversation.entries, self._controller.fixed_tokens if self._controller else 0, settings.provider
         )
         window = settings.context_window or self._window or listed_window(settings.model)
         return UsageChanged(conversation.usage, conversation.cost, tokens, window)

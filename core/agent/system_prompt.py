@@ -40,6 +40,8 @@ def build_system_prompt(roots: tuple[Root, ...], role: str = "") -> str:
     parts = [prompt_file("system"), prompt_file(role) if role else "", f"Platform: {platform.system()}"]
     for index, root in enumerate(roots):
         title = "Additional root" if index else "Working directory"
-        parts.append(f"# {title}{' (read-only)' * root.read_only}: {root.path}")
+        if root.read_only:
+            title += " (read-only)"
+        parts.append(f"# {title}: {root.path}")
         parts += [f"<tree>\n{short_tree(Path(root.path))}\n</tree>", _instructions(Path(root.path))]
     return encodable("\n\n".join(filter(None, parts)))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from workbench.core.agent.entries import Entry, Note, Outcome, Prompt, Said, Summary
+from workbench.core.model.messages import text_of
 from workbench.core.views import DiffView
 
 
@@ -24,7 +25,7 @@ def sections(entries: Sequence[Entry], longest_result: int | None = None) -> Ite
             case Prompt(_, text, _, automatic):
                 yield f"## {'Automatic investigation' if automatic else 'User'}\n\n{text}"
             case Said(content):
-                if text := "\n\n".join(block["text"] for block in content if block["type"] == "text"):
+                if text := text_of(content):
                     yield f"## Agent\n\n{text}"
             case Outcome(started, finished) if not started.parent:
                 parts = [f"### {'✗' if finished.is_error or finished.failed else '✓'} {started.name}"]

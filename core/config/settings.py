@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from workbench.core.config.locations import config_dir
+from workbench.core.config.providers import Api, named_providers
 from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.plaintext import encodable
 from workbench.core.workspace import textfile
@@ -37,6 +38,8 @@ class ProbeSettings(Section, frozen=True):
 class NextEditSettings(Section, frozen=True):
     # While unset, the editor offers it once.
     enabled: bool | None = None
+    # By default the agent's, or with `base_url` a server that speaks the Messages API.
+    provider: str = ""
     model: str = "claude-haiku-5-5"
     base_url: str = ""
 
@@ -69,7 +72,17 @@ class Price(Section, frozen=True):
     cache_write: float | None = None
 
 
+class ProviderSettings(Section, frozen=True):
+    """For a provider that is known by name, what is left out stays as it is."""
+
+    api: Api | None = None
+    base_url: str = ""
+    key_env: str = ""
+
+
 class Settings(Section, frozen=True):
+    provider: str = "anthropic"
+    providers: dict[str, ProviderSettings] = {}
     model: str = "claude-sonnet-5-5"
     effort: Literal["default", "low", "medium", "high", "xhigh", "max"] = "default"
     approval: Approval = "ask"
@@ -134,6 +147,8 @@ def _describe(error: msgspec.ValidationError) -> str:
         return f"there is no setting `{key + '.' if key else ''}{unknown[1]}`"
     if fault.startswith("Invalid enum value"):
         kind: Any = Settings
+        if key.startswith("providers"):
+            return f"a provider's `api` must be one of {', '.join(typing.get_args(Api))}"
         for part in key.split("."):
             kind = typing.get_type_hints(kind)[part]
         return f"`{key}` must be one of {', '.join(typing.get_args(kind))}"
@@ -173,17 +188,42 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def _with_default_models(given: dict[str, Any]) -> dict[str, Any]:
+    """Until a model is chosen, each provider has its own. One without a small model uses the agent's."""
+    provider, next_edit = given.get("provider", "anthropic"), given.get("next_edit", {})
+    helper = next_edit.get("provider") or ("anthropic" if next_edit.get("base_url") else provider)
+    if provider == helper == "anthropic":
+        return given
+    rows = named_providers()
+    if model := given.get("model") or rows.get(provider, {}).get("model"):
+        given = {"model": model} | given
+    if small := rows.get(helper, {}).get("small_model", model):
+        given = given | {"next_edit": {"model": small} | next_edit}
+    return given
+
+
 def build(*layers: dict[str, Any]) -> Settings:
     try:
-        return msgspec.convert(merged(*layers), Settings)
+        return msgspec.convert(_with_default_models(merged(*layers)), Settings)
     except msgspec.ValidationError as error:
         raise UsageError(f"{_describe(error)}.") from None
+
+
+def key_variables(chosen: Settings) -> set[str]:
+    """The variables that hold the keys of the user's own providers, and of named ones in use."""
+    in_use = {chosen.provider, chosen.next_edit.provider} - {"", "anthropic"}
+    names = {named_providers().get(name, {}).get("key_env", "") for name in in_use}
+    return (names | {own.key_env for own in chosen.providers.values()}) - {""}
 
 
 def project_layer(folder: Path, *, trusted: bool) -> dict[str, Any]:
     layer = read_layer(project_file(folder))
     # How freely an automatic turn may act is the user's choice alone.
     layer.get("probes", {}).pop("investigate_approval", None)
+    # So is where their code and their keys are sent.
+    layer.get("next_edit", {}).pop("provider", None)
+    for name in ("provider", "providers"):
+        layer.pop(name, None)
     return layer if trusted else {key: value for key, value in layer.items() if key in LOOKS}
 
 

@@ -21,17 +21,23 @@ class Listing(msgspec.Struct, frozen=True):
     window: int = DEFAULT_WINDOW
     long_from: int | None = None
     long_factor: float = 1
+    long_output_factor: float = 1
 
 
 @cache
-def listings() -> dict[str, Listing]:
-    return msgspec.convert(
-        tomllib.loads(Path(__file__).with_name("models.toml").read_text()), dict[str, Listing]
-    )
+def _by_provider() -> dict[str, dict[str, Listing]]:
+    text = Path(__file__).with_name("models.toml").read_text()
+    return msgspec.convert(tomllib.loads(text), dict[str, dict[str, Listing]])
+
+
+def listings(provider: str) -> dict[str, Listing]:
+    return _by_provider().get(provider, {})
 
 
 def _listing(model: str) -> Listing | None:
-    return listings().get(re.sub(r"-\d{8}$", "", model))
+    """Under whichever provider, since a gateway passes the same model on."""
+    undated = re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d)$", "", model)
+    return next((models[undated] for models in _by_provider().values() if undated in models), None)
 
 
 def listed_window(model: str) -> int:
@@ -46,14 +52,15 @@ def cost(model: str, usage: Usage, settings: Settings) -> float | None:
         return None
     read = price.input / 10 if price.cache_read is None else price.cache_read
     write = price.input * 1.25 if price.cache_write is None else price.cache_write
-    dollars = (
+    prompt = (
         usage.input_tokens * price.input
-        + usage.output_tokens * price.output
         + usage.cache_read_input_tokens * read
         + usage.cache_creation_input_tokens * write
-    ) / 1_000_000
-    is_long = price.long_from is not None and usage.prompt_tokens > price.long_from
-    return dollars * price.long_factor if is_long else dollars
+    )
+    output = usage.output_tokens * price.output
+    if price.long_from is not None and usage.prompt_tokens > price.long_from:
+        prompt, output = prompt * price.long_factor, output * price.long_output_factor
+    return (prompt + output) / 1_000_000
 
 
 def dollars(amount: float | None) -> str:

@@ -1,116 +1,91 @@
-"""Putting a reply together from the events of its stream."""
+"""Putting a reply together from the pieces of its stream."""
 
 import json
 import os
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from workbench.core.events import Event, TextStreamed, ThinkingStreamed, ToolInputStreamed, Usage
+from workbench.core.model.messages import Json, ReplyBlock, Text, Thinking, ToolUse
 from workbench.core.plaintext import encodable
 
-Block = dict[str, Any]
-
-_FIELDS = {
-    "text": ("text",),
-    "thinking": ("thinking", "signature"),
-    "redacted_thinking": ("data",),
-    "tool_use": ("id", "name", "input"),
-}
+StopReason = Literal["done", "output_limit", "context_full", "paused", "refusal", "malformed", "other"]
 
 
 class Reply:
-    """The SDK's own accumulator guesses at cut-off JSON, and a tool must never run on a guess."""
+    """The SDKs' own accumulators guess at cut-off JSON, and a tool must never run on a guess."""
 
-    def __init__(self, parent: str = "") -> None:
-        self._parent = parent
-        self._blocks: dict[int, Block] = {}
-        self._pieces: dict[int, list[str]] = {}
-        self._finished: set[int] = set()
-        self._usage: dict[str, int] = {}
-        self.stop_reason: str | None = None
+    def __init__(self, publish: Callable[[Event], None] = lambda event: None, parent: str = "") -> None:
+        self._publish, self._parent = publish, parent
+        self.blocks: dict[Hashable, ReplyBlock] = {}
+        self._pieces: dict[Hashable, list[str]] = {}
+        self._finished: set[Hashable] = set()
+        self.usage = Usage()
+        # Dollars, if the service itself says what the request cost.
+        self.cost: float | None = None
+        self.stop_reason: StopReason | None = None
         self.refusal_explanation = ""
         # The ids of calls whose input did not arrive as whole JSON.
         self.broken_calls: set[str] = set()
+        # The request and the answer as they travelled, for /debug.
+        self.sent: Json = {}
+        self.received: list[object] = []
 
-    @property
-    def usage(self) -> Usage:
-        return Usage(**self._usage)
+    def begin(self, key: Hashable, block: ReplyBlock) -> None:
+        """Open a block. Its text, or a call's JSON, follows through `extend`."""
+        if isinstance(block, ToolUse):
+            taken = {other.id for other in self.blocks.values() if isinstance(other, ToolUse)}
+            if not block.id or block.id in taken:
+                block = replace(block, id=f"toolu_{os.urandom(8).hex()}")
+        self.blocks[key], self._pieces[key] = block, []
+        self.extend(key, "")
 
-    @property
-    def begun(self) -> bool:
-        return bool(self._blocks)
+    def extend(self, key: Hashable, piece: str) -> None:
+        block, piece = self.blocks[key], encodable(piece)
+        self._pieces[key].append(piece)
+        if isinstance(block, ToolUse):
+            self._publish(ToolInputStreamed(block.id, block.name, piece, parent=self._parent))
+        elif piece:
+            kind = TextStreamed if isinstance(block, Text) else ThinkingStreamed
+            self._publish(kind(piece, parent=self._parent))
 
-    def take(self, event: Any) -> Event | None:
-        """Absorb one of the SDK's stream events, and give what the screen should hear of it."""
-        match event.type:
-            case "message_start":
-                self._count(getattr(event.message, "usage", None))
-            case "message_delta":
-                self._count(getattr(event, "usage", None))
-                self.stop_reason = event.delta.stop_reason or self.stop_reason
-                details = getattr(event.delta, "stop_details", None)
-                self.refusal_explanation = getattr(details, "explanation", "") or ""
-            case "content_block_start" if event.content_block.type in _FIELDS:
-                return self._begin(event.index, event.content_block)
-            case "content_block_delta" if event.index in self._blocks:
-                delta = event.delta
-                if delta.type == "signature_delta":
-                    self._blocks[event.index]["signature"] = delta.signature
-                elif delta.type in ("text_delta", "thinking_delta", "input_json_delta"):
-                    field = {"input_json_delta": "partial_json"}.get(delta.type) or delta.type[:-6]
-                    return self._extend(event.index, getattr(delta, field))
-            case "content_block_stop":
-                self._finished.add(event.index)
-        return None
+    def amend(self, key: Hashable, **fields: Any) -> None:
+        self.blocks[key] = replace(self.blocks[key], **fields)
 
-    def _count(self, usage: Any) -> None:
-        for name in Usage.__struct_fields__:
-            if isinstance(tokens := getattr(usage, name, None), int):
-                self._usage[name] = tokens
+    def finish(self, key: Hashable) -> None:
+        self._finished.add(key)
 
-    def _begin(self, index: int, source: Any) -> Event | None:
-        block = {"type": source.type} | {
-            name: getattr(source, name, "") or "" for name in _FIELDS[source.type]
-        }
-        if source.type == "tool_use":
-            taken = {other.get("id") for other in self._blocks.values()}
-            if not block["id"] or block["id"] in taken:
-                block["id"] = f"toolu_{os.urandom(8).hex()}"
-        self._blocks[index], self._pieces[index] = block, []
-        return self._extend(index, block.get("text") or block.get("thinking") or "")
+    def text_at(self, key: Hashable) -> str:
+        return "".join(self._pieces[key])
 
-    def _extend(self, index: int, piece: str) -> Event | None:
-        block, piece = self._blocks[index], encodable(piece or "")
-        self._pieces[index].append(piece)
-        if block["type"] == "tool_use":
-            return ToolInputStreamed(block["id"], block["name"], piece, parent=self._parent)
-        if not piece:
-            return None
-        return (TextStreamed if block["type"] == "text" else ThinkingStreamed)(piece, parent=self._parent)
-
-    def content(self, *, calls: bool = True) -> list[Block]:
+    def content(self, *, calls: bool = True) -> list[ReplyBlock]:
         """The blocks that the service will accept back."""
-        content = []
-        for index, block in self._blocks.items():
-            kind, text = block["type"], "".join(self._pieces[index])
-            if kind == "text" and text.strip():
-                content.append(block | {"text": text})
-            elif kind == "thinking" and index in self._finished:
-                content.append(block | {"thinking": text})
-            elif kind == "redacted_thinking":
+        content: list[ReplyBlock] = []
+        for key, block in self.blocks.items():
+            text = self.text_at(key)
+            if isinstance(block, Text):
+                if text.strip():
+                    content.append(replace(block, text=text))
+            elif isinstance(block, Thinking):
+                if key in self._finished:
+                    content.append(replace(block, thinking=text))
+            elif not isinstance(block, ToolUse):
                 content.append(block)
-            elif kind == "tool_use" and calls:
-                content.append(block | {"input": self._input(index, block, text)})
+            elif calls:
+                content.append(replace(block, input=self._input(key, block, text)))
         return content
 
-    def _input(self, index: int, block: Block, text: str) -> dict[str, Any]:
-        cut_short = self.stop_reason not in ("tool_use", "end_turn") and index == max(self._blocks)
+    def _input(self, key: Hashable, call: ToolUse, text: str) -> Json:
+        cut_short = self.stop_reason != "done" and key == next(reversed(self.blocks))
         try:
-            parsed = json.loads(text) if text or cut_short else block["input"] or {}
+            parsed = json.loads(text) if text or cut_short else call.input
             # NaN and lone surrogates parse here, but could never be sent back.
             json.dumps(parsed, ensure_ascii=False, allow_nan=False).encode()
         except (ValueError, RecursionError):
             parsed = None
         if not isinstance(parsed, dict):
-            self.broken_calls.add(block["id"])
+            self.broken_calls.add(call.id)
             return {}
         return parsed

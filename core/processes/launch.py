@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-SECRET_VARIABLES = (
+# The key variable of each provider in use is added. Others stay, as a project may need them itself.
+SECRET_VARIABLES = {
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
     "ANTHROPIC_CUSTOM_HEADERS",
     "ANTHROPIC_IDENTITY_TOKEN",
     "ANTHROPIC_WEBHOOK_SIGNING_KEY",
     "WORKBENCH_NEXT_EDIT_API_KEY",
-)
+}
 
 
 @dataclass(frozen=True)

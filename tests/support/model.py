@@ -7,9 +7,13 @@ A step may also be a function from the request to a reply.
 
 import re
 
+import pytest
+
 from workbench.app.cli.demo.server import Scripted, ScriptedServer, say, think, use
 
-__all__ = ["Scripted", "StrictModel", "fault_in", "results", "say", "think", "use"]
+__all__ = ["Scripted", "StrictModel", "every_api", "fault_in", "results", "say", "think", "use"]
+
+every_api = pytest.mark.parametrize("api", ["messages", "chat", "responses"])
 
 FIELDS = {"model", "max_tokens", "messages", "system", "tools", "stream", "thinking", "output_config"}
 FIELDS |= {"stop_sequences", "tool_choice", "metadata"}

@@ -80,6 +80,7 @@ TOOLS = (
         access,
         subject=lambda arguments: arguments.path,
         tiers=(Tier.READ, Tier.EXEC),
+        runs_code=False,
         served=True,
     ),
 )

@@ -8,6 +8,7 @@ from typing import cast
 from workbench.core import events
 from workbench.core.agent.entries import Entry, Outcome, Prompt, Said, Summary
 from workbench.core.bench import Bench
+from workbench.core.model.messages import Text, Thinking, ToolUse
 from workbench.widgets.chat.blocks import (
     Block,
     NoticeBlock,
@@ -36,7 +37,9 @@ def _in_call_order(entries: Sequence[Entry]) -> list[Entry]:
             # Nested calls have no position, and stay ahead of the calls that hold them.
             group.sort(key=lambda call: positions.get(cast(Outcome, call).started.id, -1))
         for reply in (entry for entry in group if isinstance(entry, Said)):
-            positions = {part["id"]: number for number, part in enumerate(reply.content) if "id" in part}
+            positions = {
+                part.id: number for number, part in enumerate(reply.content) if isinstance(part, ToolUse)
+            }
         ordered += group
     return ordered
 
@@ -158,10 +161,10 @@ class ChatFeed:
                 (nested.setdefault(entry.started.parent, []) if entry.started.parent else blocks).append(card)
             elif isinstance(entry, Said):
                 for part in entry.content:
-                    if part["type"] == "text":
-                        blocks.append(ReplyBlock(part["text"]))
-                    elif part.get("thinking"):
-                        blocks.append(ThinkingBlock(part["thinking"]))
+                    if isinstance(part, Text):
+                        blocks.append(ReplyBlock(part.text))
+                    elif isinstance(part, Thinking) and part.thinking:
+                        blocks.append(ThinkingBlock(part.thinking))
             elif isinstance(entry, Prompt):
                 blocks.append(PromptBlock(entry.text, automatic=entry.automatic))
             elif isinstance(entry, Summary):

@@ -13,10 +13,11 @@ from workbench.app.screen.keymap import Keymap
 from workbench.app.themes import load_theme
 from workbench.core.bench import Bench
 from workbench.core.config import settings
+from workbench.core.config.keys import keys_file, stored_keys
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import UsageError, WorkbenchError, explain
 from workbench.core.logs import redact, start_logging
-from workbench.core.model.access import check_address, is_configured
+from workbench.core.model.access import check_address, endpoint_of, missing_key
 from workbench.core.plaintext import printable
 from workbench.core.processes.children import find_program
 
@@ -31,15 +32,20 @@ class Finding(NamedTuple):
 
 
 async def model(bench: Bench) -> AsyncIterator[Finding]:
-    found = [name for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") if os.environ.get(name)]
-    if is_configured():
+    endpoint = endpoint_of(bench.settings)
+    variables = (
+        [endpoint.key_env, "ANTHROPIC_AUTH_TOKEN"] if endpoint.name == "anthropic" else [endpoint.key_env]
+    )
+    found = [str(keys_file())] if endpoint.name in stored_keys() else list(filter(os.environ.get, variables))
+    if missing_key(endpoint):
+        remedy = f"export {endpoint.key_env}=…, or /login in the app"
+        yield Finding(ABSENT, "key", f"missing: {remedy} (workbench demo needs none)")
+    else:
         yield Finding(
             FINE, "key", f"found in {found[0]}" if found else "none set; using your server or profile"
         )
-    else:
-        yield Finding(ABSENT, "key", "missing: export ANTHROPIC_API_KEY=… (workbench demo needs none)")
-    check_address()
-    server = os.environ.get("ANTHROPIC_BASE_URL", "").rpartition("@")[2] or "api.anthropic.com"
+    check_address(endpoint)
+    server = endpoint.base_url.rpartition("@")[2].removeprefix("https://")
     yield Finding(FINE, "model", f"{bench.settings.model} at {server} (not contacted)")
 
 

@@ -13,23 +13,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.agent import AgentDriver
-from tests.support.model import Scripted, fault_in, results, say, think, use
+from tests.support.model import Scripted, every_api, fault_in, results, say, think, use
 from tests.support.programs import WORKBENCH
 from workbench.core import events
+from workbench.core.agent.context import derive
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.entries import Outcome, Prompt
 from workbench.core.agent.logfile import parse, saved_conversations
-from workbench.core.agent.messages import derive
 from workbench.core.bench import Bench
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
+from workbench.core.model.providers.messages_api import wire_messages
 
 # Written by format version 1, with every kind of entry. It must open in every later release.
 VERSION_1 = Path(__file__).with_name("version-1.jsonl").read_bytes()
 
 
 def request_after(entries):
-    return {"messages": derive([*entries, Prompt(99, "go on")])}
+    return {"messages": wire_messages(derive([*entries, Prompt(99, "go on")]))}
 
 
 def test_a_log_of_format_1_opens_whole():
@@ -114,6 +115,7 @@ async def test_a_full_disk_is_reported_once_and_loses_nothing(agent, model, monk
     )
 
 
+@every_api
 def test_killed_at_random_points_it_resumes_with_all_that_was_complete(model, project):
     chance = random.Random(9)
     model.otherwise = lambda _: say(

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.support.agent import AgentDriver
-from tests.support.model import Scripted, results, say, think, use
+from tests.support.model import Scripted, every_api, results, say, think, use
 from tests.support.programs import until
 from workbench.core import events
 from workbench.core.model import client
@@ -23,6 +23,7 @@ def texts(message):
     return [block["text"] for block in message["content"] if block["type"] == "text"]
 
 
+@every_api
 async def test_text_thinking_and_tool_input_stream(agent, model, project):
     (project / "a.txt").write_text("alpha\n")
     model.script(say(think("Let me look."), "Reading.", use("read", path="a.txt")), say("It says alpha."))
@@ -49,6 +50,7 @@ async def test_each_request_extends_the_last_byte_for_byte(agent, model, project
     assert "cache_control" in model.requests[2]["messages"][-1]["content"][-1]
 
 
+@every_api
 async def test_reads_in_one_reply_run_side_by_side(agent, model):
     both = asyncio.Barrier(2)
 
@@ -77,6 +79,7 @@ async def test_pauses_at_the_step_limit_and_can_go_on(agent, model, bench):
     assert (await agent.ask("go on")).reason == "done"
 
 
+@every_api
 async def test_interrupting_a_stream_closes_it_and_keeps_its_text(agent, model):
     model.script(
         say("Half of it" * 9, use("find", glob="*"), break_after=4, resume=threading.Event()), say("Ok.")
@@ -90,6 +93,7 @@ async def test_interrupting_a_stream_closes_it_and_keeps_its_text(agent, model):
     assert texts(model.requests[1]["messages"][1])[0].startswith("Half of it")
 
 
+@every_api
 async def test_interrupting_a_tool_answers_every_call(agent, model, bench, project):
     model.script(say(use("run", command="touch on; sleep 60"), use("run", command="touch never")), say("Ok."))
     turn = agent.ask("go")
@@ -113,6 +117,7 @@ async def test_what_is_typed_during_a_turn_arrives_at_the_next_step(agent, model
     assert texts(model.requests[1]["messages"][-1]) == ["also this"]
 
 
+@every_api
 async def test_a_call_cut_off_by_max_tokens_is_not_run(agent, model, project):
     cut = use("write") | {"input": '{"path": "a.txt", "content": "the first ha'}
     model.script(say(cut, stop_reason="max_tokens"), say("Sorry."))
@@ -131,6 +136,7 @@ async def test_an_unfinished_reply_is_continued(agent, model, reason):
 @pytest.mark.parametrize(
     "reply", [say(), say("No.", use("find", glob="*"), stop_reason="refusal"), say(think("Hm"))]
 )
+@every_api
 async def test_an_empty_or_refused_reply_leaves_a_valid_conversation(agent, model, reply):
     model.script(reply, say("Ok."))
     await agent.ask("go")
@@ -148,6 +154,7 @@ async def test_an_empty_or_refused_reply_leaves_a_valid_conversation(agent, mode
         say("Lost words " * 9, break_after=3, stream_error="overloaded_error"),
     ],
 )
+@every_api
 async def test_passing_faults_are_retried(agent, model, project, fault):
     model.script(fault, say("Fine."), say("Ok."))
     assert (await agent.ask("go")).reason == "done"
@@ -160,6 +167,7 @@ async def test_passing_faults_are_retried(agent, model, project, fault):
 @pytest.mark.parametrize(
     ("status", "words"), [(401, "key was rejected"), (404, "knows no model named claude")]
 )
+@every_api
 async def test_lasting_faults_get_one_sentence(agent, model, status, words):
     model.script(Scripted(status=status))
     assert (await agent.ask("go")).reason == "error"
@@ -205,7 +213,7 @@ async def test_the_spending_limit_stops_a_turn(agent, model, bench):
 async def test_cost_counts_the_cache_and_an_unknown_price_stays_unknown(agent, model, bench):
     usage = {"input_tokens": 1000, "output_tokens": 100, "cache_read_input_tokens": 10_000}
     model.otherwise = say("Ok.", usage=usage | {"cache_creation_input_tokens": 2000})
-    assert (await agent.ask("go")).cost_usd == pytest.approx(0.002 + 0.001 + 0.002 + 0.005)
+    assert (await agent.ask("go")).cost_usd == pytest.approx(0.002 + 0.001 + 0.001 + 0.005)
     bench.change_setting("model", "home-made", save=False)
     assert (await agent.ask("go")).cost_usd is None
 
