@@ -7,7 +7,7 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.recording import exceptions, suspicion, trees, wording
 from workbench.core.recording.calls import Call, Step
 from workbench.core.recording.failure import Failure, first_failure
-from workbench.core.recording.reader import Recording, outcome
+from workbench.core.recording.reader import Recording
 from workbench.core.recording.spectrum import Spectrum, line_of
 
 DIGEST_BYTES = 7400
@@ -54,7 +54,7 @@ def _heading(recording: Recording) -> str:
         f"Recorded {recording.run_id}: {count(recording.store.calls, 'call')} "
         f"in {count(processes, 'process', 'processes')}"
     )
-    outcomes = Counter(map(outcome, recording.tests().values()))
+    outcomes = Counter(stretch.outcome for stretch in recording.store.stretches)
     counted = [f"{outcomes[each]:,} {each}" for each in ("failed", "passed") if outcomes[each]]
     return text + (f"; tests: {', '.join(counted)}." if counted else ".")
 

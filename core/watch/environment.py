@@ -19,6 +19,8 @@ VARIABLES = (
 )
 _PROGRAMS = {"PYTHONPATH": ("python", "python3", "pytest"), "NODE_OPTIONS": ("node",)}
 _RECIPES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "package.json", "Taskfile.yml")
+# The shell's grammar takes their assignments for plain words.
+_SETTERS = re.compile(r"(?:\w+=\S* +)*(?:time|(?:npx |timeout \S+ |nice )?(?:cross-)?env)\b")
 _RECIPE_BYTES = 1 << 20
 
 # It takes itself off PATH and runs the real program, so a version manager's own shims still work.
@@ -84,11 +86,7 @@ def keeping_watcher(command: str) -> str:
     for name, ours, separator in VARIABLES:
         for node in root.find_all({"rule": {"any": [{"kind": "variable_assignment"}, {"kind": "word"}]}}):
             owner = next((each for each in node.ancestors() if each.kind() == "command"), None)
-            to_env = (
-                node.kind() == "word"
-                and owner is not None
-                and re.match(r"(?:npx )?(?:cross-)?env\b", owner.text())
-            )
+            to_env = node.kind() == "word" and owner is not None and _SETTERS.match(owner.text())
             if node.text().startswith(f"{name}=") and (node.kind() != "word" or to_env):
                 rest = node.text()[len(name) + 1 :]
                 after = trees.span(node)[1]

@@ -10,7 +10,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.recording.format import SourceFile
 from workbench.core.syntax.sourcemaps import map_of_file
 from workbench.core.watch import reports
-from workbench.core.watch.javascript import outline, placing
+from workbench.core.watch.javascript import placing
 from workbench.core.watch.javascript.rewriting import Rewriter
 from workbench.core.watch.javascript.script import Original, Script, Unwatchable
 from workbench.core.watch.plan import NODE_SUFFIXES, is_own
@@ -58,28 +58,34 @@ class Answer:
     def refuse(self, text: str, cause: str) -> None:
         """For a script whose sources are not known: any of the points may be in it."""
         traces = [number for number, each in self._traces if each["word"] in text]
-        probes = [number for number, each in self._probes if self._may_hold(Path(each["path"]))]
+        probes = [
+            number for number, each in self._probes if self._may_hold(Path(each["path"]), each["text"], text)
+        ]
         self._note(reports.Unwatched(str(self._path), probes + traces, cause, self._records(self._path)))
 
-    def _may_hold(self, source: Path) -> bool:
-        built = not set(_BUILD_FOLDERS).isdisjoint(self._path.parts[-4:-1])
-        return source.name.partition(".")[0] == self._path.name.partition(".")[0] or built
+    def _may_hold(self, source: Path, line: str, text: str) -> bool:
+        """Whether this script could be the source's compiled form, or a bundle with that line in it."""
+        if source.name.partition(".")[0] == self._path.name.partition(".")[0]:
+            return True
+        minified = len(text) > 300 * (text.count("\n") + 1)
+        words = re.findall(r"(?<![:<] )\b[a-z]\w{3,}", line)
+        return self._is_built and (minified or all(word in text for word in words if word != "const"))
+
+    @property
+    def _is_built(self) -> bool:
+        return not set(_BUILD_FOLDERS).isdisjoint(self._path.parts[-4:-1])
 
     def _suspect_unmapped(self, text: str) -> None:
         """Compiled output with no map may be where a probe's line really runs."""
         for number, probe in self._probes:
             source = Path(probe["path"])
-            compiled = source.suffix != self._path.suffix or not set(_BUILD_FOLDERS).isdisjoint(
-                self._path.parts[-4:-1]
-            )
+            compiled = source.suffix != self._path.suffix or self._is_built
             is_output = self._path.suffix in (".js", ".mjs", ".cjs") and "sourceMappingURL=" not in text
-            words = set(re.findall(r"(?<=\.)\w{3,}", probe["text"]))
             if (
                 source != self._path
                 and compiled
                 and is_output
-                and self._may_hold(source)
-                and all(w in text for w in words)
+                and self._may_hold(source, probe["text"], text)
             ):
                 cause = (
                     f"{self._path.name} ran, and has no source map to tell "
@@ -125,20 +131,6 @@ class Answer:
                 self.probes += [{"point": number, **each._asdict()} for each in placements]
 
     def _rewrite(self, script: Script, files: Sequence[Original]) -> None:
-        if self._traces:
-            functions = (
-                piece.node
-                for file in files
-                if is_own(file.path, self._roots)
-                for piece in file.outline.functions.pieces
-            )
-            self._note(
-                reports.Defined(
-                    [word for each in functions for word in outline.function_name(each).split(".")]
-                )
-            )
-        if not self._plan["record"] and not any(each["word"] in script.text for _, each in self._traces):
-            return
         if script.outline.find("ERROR"):
             self.refuse(script.text, f"{self._path.name} has syntax that the watcher's parser does not know")
             return

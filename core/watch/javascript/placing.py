@@ -161,7 +161,7 @@ def _alias(script: Script, file: Original, name: str, at: int) -> str:
     offsets = {span(use)[0] for use in uses}
     spellings: dict[int, str] = {}
     pattern = re.compile(
-        rf"(?:\(0, ?)?(?:([\w$]+\.(?:{re.escape(name)}|default))|([\w$]+))(?![\w$])(\s*:\s*[\w$]+)?"
+        rf";?(?:\(0, ?)?(?:([\w$]+\.(?:{re.escape(name)}|default))|([\w$]+))(?![\w$])(\s*:\s*[\w$]+)?"
     )
     for offset, origin in script.origins(0, len(script.outline.text)):
         if (

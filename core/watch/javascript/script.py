@@ -124,14 +124,21 @@ class Script:
     @cached_property
     def _segments(self) -> list[tuple[int, int, int, int]]:
         assert self._map is not None
-        starts = self.outline.line_starts
-        return [
-            (starts[line] + each.column + (self.wrapper_end if line == 0 else 0), *each[1:])
-            for line, mappings in sorted(self._map.lines.items())
-            if 0 <= line < len(starts)
-            for each in mappings
-            if each.source >= 0
-        ]
+        starts, text = self.outline.line_starts, self.outline.text
+        segments = []
+        for line, mappings in sorted(self._map.lines.items()):
+            start = (
+                starts[line] + (self.wrapper_end if line == 0 else 0)
+                if 0 <= line < len(starts)
+                else len(text)
+            )
+            for each in (each for each in mappings if each.source >= 0):
+                offset = start + each.column
+                # Some tools start a segment at the indentation before its code.
+                while text[offset : offset + 1] in (" ", "\t"):
+                    offset += 1
+                segments.append((offset, *each[1:]))
+        return sorted(segments, key=lambda segment: segment[0])
 
     def origins(self, start: int, end: int) -> Iterator[tuple[int, Origin]]:
         """The places in this span that the map ties to a source, each with its own offset."""

@@ -6,6 +6,7 @@ const scripts = require("./scripts.cjs");
 const tests = require("./tests.cjs");
 
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/;
+const DEFINED = /(?<=\bfunction\*? )[\w$]+|\b[\w$]{1,80}(?= ?[=:] ?(?:async |function\b|\([^()\n]*\) ?=>)|\([^()\n]*\) ?\{)/g;
 let session;
 
 // A session on its own thread answers at once.
@@ -58,6 +59,8 @@ function parsed(script) {
   if (path && isOwn(path)) {
     tests.look();
     if (source().includes("node:test")) tests.followNodeTest();
+    // Only for suggesting a near name, so a rough list will do.
+    if (scripts.traces.length > 0) report("defined", { names: [...new Set(text.slice(0, 1 << 20).match(DEFINED))] });
   }
   const probed = scripts.mayBeProbed(path, script.sourceMapURL);
   const rewritable = scripts.mayBeRewritten(path, source);

@@ -21,10 +21,12 @@ function offerHooks(scope) {
 function prepare(context) {
   if (Object(context) !== context || prepared.has(context) || !vm.isContext(context)) return context;
   prepared.add(context);
-  tests.addContext(context);
+  const scope = runInContext.call(new Script("this"), context);
+  tests.addContext(scope);
   if (!Object.isExtensible(context)) return context;
   offerHooks(context);
-  if (rewrites) disguise(runInContext.call(new Script("({ Error, Function })"), context), false);
+  // A context may have been lent the main one's Error and Function.
+  if (rewrites && scope.Error !== Error && scope.Function !== Function) disguise(scope, false);
   return context;
 }
 

@@ -48,7 +48,7 @@ function mayBeProbed(path, address) {
 
 function mayBeRewritten(path, text) {
   if (!path || path.endsWith(".json") || plan.never.some((start) => path.startsWith(start))) return false;
-  if (isOwn(path)) return plan.record || traces.length > 0;
+  if (isOwn(path)) return plan.record || traces.some(({ word }) => text().includes(word));
   return traces.some(({ name, anywhere, word }) => (anywhere || path.includes(`/${name.split(".")[0]}/`)) && text().includes(word));
 }
 
