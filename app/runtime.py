@@ -3,6 +3,7 @@
 For several conversations at once, give each a `Bench` on the same `Host`, and a `Runtime` of its own.
 """
 
+import threading
 from typing import TYPE_CHECKING
 
 from workbench.core.agent.conversation import Conversation
@@ -30,9 +31,20 @@ class Runtime:
         start_logging()
         warnings = self.add_configured_roots()
         self.session.attach()
+        warnings += await self._recover()
         self.bench.service(InsertedProbes).recall()
         await self.bench.service(Relay).start(APP if on_screen else SERVER)
         return warnings
+
+    async def _recover(self) -> list[str]:
+        from workbench.core.checkpoints.retention import clean_by_age
+
+        threading.Thread(target=clean_by_age, daemon=True).start()
+        recoveries = await self.bench.writer.recover()
+        for recovery in recoveries:
+            if recovery.conversation == self.bench.writer.checkpoints.store.name:
+                self.session.tell(recovery.message)
+        return [recovery.message for recovery in recoveries]
 
     def add_configured_roots(self) -> list[str]:
         """Add the roots that the settings name. Returns a sentence for each that could not be added."""

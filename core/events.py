@@ -34,10 +34,20 @@ class TurnStarted(Event, frozen=True, tag="turn_started"):
     automatic: bool = False
 
 
+class Refusal(Struct, frozen=True):
+    name: str
+    input: dict[str, Any]
+
+
 class TurnFinished(Event, frozen=True, tag="turn_finished"):
     reason: EndReason
     usage: Usage
     cost_usd: float | None
+    # The session always sets these two, so that JSON output has them even when they are empty.
+    changed: tuple[str, ...] | None = None
+    refused: tuple[Refusal, ...] | None = None
+    lines_added: int = 0
+    lines_removed: int = 0
 
 
 class PromptQueued(Event, frozen=True, tag="prompt_queued"):

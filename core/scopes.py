@@ -86,7 +86,7 @@ class Workspace:
     def write_gate(self) -> "WriteGate":
         from workbench.core.workspace.writer import WriteGate
 
-        return WriteGate()
+        return WriteGate(self.roots)
 
     def reload_settings(self) -> None:
         cwd = self.roots.cwd
@@ -118,6 +118,8 @@ class Workspace:
         host.workspaces = [other for other in host.workspaces if other is not self]
         try:
             await close_services(self.services)
+            if "write_gate" in vars(self):
+                await self.write_gate.aclose()
             if not host.workspaces:
                 await close_services(host.services)
         finally:

@@ -130,7 +130,7 @@ class Tool(Generic[A]):
     overlaps: bool = False
     # Whether `workbench mcp` serves it to other agents.
     served: bool = False
-    # Whether a call of the exec tier can have effects that /undo cannot take back.
+    # Whether a call of the exec tier can change files by itself, so that /undo must scan for them.
     runs_code: bool = True
     # A title, if its latest result must be repeated to the model after the conversation is summarised.
     survives_summary_as: str = ""

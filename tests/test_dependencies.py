@@ -4,7 +4,7 @@ import tomllib
 from importlib.metadata import packages_distributions
 
 from tests.support.programs import REPOSITORY
-from tests.test_project import imports_of
+from tests.test_imports import imports_of
 
 
 def normalised(requirement):
@@ -21,9 +21,7 @@ def test_every_package_that_we_import_is_declared():
         path for layer in ("app", "core", "tools", "widgets") for path in (REPOSITORY / layer).rglob("*.py")
     ]
     # Files under `inside` run on the project's interpreter, with the project's packages.
-    imported = {
-        name.split(".")[0] for path in files if "inside" not in path.parts for name in imports_of(path)
-    }
+    imported = {name[0] for path in files if "inside" not in path.parts for name in imports_of(path)}
     providers = packages_distributions()
     outside = imported - set(sys.stdlib_module_names) - {"workbench"}
     assert "textual" in outside

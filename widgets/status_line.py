@@ -1,4 +1,4 @@
-"""The bottom line: model, approval mode, context, cost, badges and auto-investigate."""
+"""The bottom line: model, approval mode, context, cost, branch, changes, badges and auto-investigate."""
 
 from rich.cells import cell_len
 from rich.style import Style
@@ -30,7 +30,13 @@ class StatusLine(Widget):
         self._bench = bench
         self._usage = UsageChanged(Usage(), 0.0, 0, 1)
         self._badges: dict[str, str] = {}
+        self._branch, self._changed_files = "", 0
         bench.bus.subscribe(Event, self._hear)
+
+    def show_changes(self, branch: str, files: int) -> None:
+        if (branch, files) != (self._branch, self._changed_files):
+            self._branch, self._changed_files = branch, files
+            self.refresh()
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, UsageChanged):
@@ -61,6 +67,10 @@ class StatusLine(Widget):
             parts.append((2, f"{brief(used.prompt_tokens + used.output_tokens)} tokens", muted))
             parts.append((1, f"{used.cache_read_input_tokens / used.prompt_tokens:.0%} cached", muted))
         parts.append((6, dollars(spent.cost_usd), muted))
+        if self._branch:
+            parts.append((5, one_line(self._branch, 24), muted))
+        if self._changed_files:
+            parts.append((7, f"{self._changed_files:,} changed", muted))
         parts += [(9, one_line(text, 40), palette.warning) for text in self._badges.values() if text]
         parts.append(
             (7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted)

@@ -19,7 +19,7 @@ from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.session import Session, Submission
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError
-from workbench.core.plaintext import printable
+from workbench.core.plaintext import one_line, printable
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.workspace import textfile
 
@@ -37,6 +37,7 @@ class Printer:
         self._streaming: list[str] = []
         self._final_text = ""
         self._error = ""
+        self._calls: dict[str, events.ToolStarted] = {}
 
     def hear(self, event: events.Event) -> None:
         if self._format == "stream-json" and not isinstance(event, _UNPRINTED):
@@ -55,6 +56,11 @@ class Printer:
                 self._warn(message)
             case events.Retrying(reason, seconds):
                 self._warn(f"{reason}. Retrying in {seconds:g} s.")
+            case events.ToolStarted(call):
+                self._calls[call] = event
+            case events.ToolFinished(call, output, is_error, summary):
+                if (started := self._calls.pop(call, None)) and is_error and summary == "refused":
+                    self._warn(one_line(f"{started.name} {started.subject}: {output}", 600))
             case events.TurnFinished():
                 self._finish(event)
 

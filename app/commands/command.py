@@ -21,6 +21,9 @@ class CommandUi(Ui, Protocol):
     async def send_prompt(self, text: str, *, own_words: bool = True) -> None:
         """Send text to the agent. Without `own_words`, its @mentions may not leave the project."""
 
+    async def send_remark(self, text: str, evidence: str) -> None:
+        """Send the person's words, with what they are about attached as data."""
+
     def perform(self, name: str) -> None:
         """Do what a key of the keymap does."""
 

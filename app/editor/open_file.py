@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.app.editor.dialogs import Decision
 from workbench.app.editor.language_features import Intelligence
-from workbench.app.editor.rescue import RescueCopies
+from workbench.app.editor.rescue import RescueCopies, reconcile
 from workbench.app.editor.suggestions import Suggesting
 from workbench.app.interface import Window
 from workbench.core.errors import WorkbenchError
@@ -179,14 +179,16 @@ class OpenFile:
         version = self.text.version if self.text.dirty else None
         if version != self._rescued:
             self._rescued = version
-            self._rescue.keep(self.path, None if version is None else self.text.text)
+            if version is None:
+                self._rescue.keep(self.path, None)
+            else:
+                self._rescue.keep(self.path, self.text.text, "\n".join(self.text.saved_lines))
 
     async def offer_rescue_copy(self) -> None:
         if not (found := await asyncio.to_thread(self._rescue.left_behind, self.path)):
             return
-        copy, text = found
+        text, question = await asyncio.to_thread(reconcile, found, self.name, "\n".join(self.text.lines))
         if _lines(text) != self.text.lines:
-            question = f"Unsaved changes to {self.name} were rescued from an earlier run."
             view = await self._diff_of(self.text.lines, _lines(text))
             answer = await self._app.dialog(Decision(question, ("restore", "discard", "later"), view))
             if answer == "restore":
@@ -197,7 +199,7 @@ class OpenFile:
                 await asyncio.to_thread(self._rescue.flush)
             elif answer != "discard":
                 return
-        copy.unlink(missing_ok=True)
+        found.copy.unlink(missing_ok=True)
 
     def diagnose_when_idle(self) -> None:
         """Call it at intervals. It asks the server once the text has stood still for one."""

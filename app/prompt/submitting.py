@@ -10,8 +10,10 @@ from workbench.app.commands.command import Command, CommandUi
 from workbench.app.interface import Window
 from workbench.core.agent.session import Submission
 from workbench.core.errors import WorkbenchError
+from workbench.core.logs import redact
 from workbench.core.model.access import why_unusable
-from workbench.core.model.messages import Attachment
+from workbench.core.model.messages import Attachment, Text
+from workbench.core.plaintext import encodable
 from workbench.core.probes.event import ProbeEvent
 from workbench.widgets.prompt.completion_menu import Completion
 
@@ -91,7 +93,11 @@ class Prompting:
             )
         return commands[name]
 
-    async def ask(self, text: str, *, own_words: bool = True) -> None:
+    async def remark(self, text: str, evidence: str) -> None:
+        """Send the person's words with something that they point at."""
+        await self.ask(text, attached=(Text(redact(encodable(evidence))),))
+
+    async def ask(self, text: str, *, own_words: bool = True, attached: tuple[Attachment, ...] = ()) -> None:
         from workbench.app.prompt.attachments import attach_mentions
 
         if lack := why_unusable(self._app.bench.settings):
@@ -99,7 +105,7 @@ class Prompting:
         async with self._in_order:
             events = tuple(block for token, block in self._handed.items() if token in text)
             files = await attach_mentions(text, self._app.session, own_words=own_words)
-            self._app.session.submit(Submission(text, files + events))
+            self._app.session.submit(Submission(text, files + events + attached))
 
     async def hand_over(self, event: ProbeEvent) -> None:
         from workbench.core.agent.investigator import quoted_evidence

@@ -92,7 +92,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
             [self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width
         )
         yield self.panes
-        yield StatusLine(self.bench)
+        self.status_line = StatusLine(self.bench)
+        yield self.status_line
         yield self._too_small
 
     def on_resize(self, event: events.Resize) -> None:
@@ -193,6 +194,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
     async def send_prompt(self, text: str, *, own_words: bool = True) -> None:
         await self.prompting.ask(text, own_words=own_words)
+
+    async def send_remark(self, text: str, evidence: str) -> None:
+        await self.prompting.remark(text, evidence)
 
     def perform(self, name: str) -> None:
         getattr(self.actions, name)()

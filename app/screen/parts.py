@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from workbench.app.screen.keymap import Keymap
     from workbench.widgets.chat.feed import ChatFeed
     from workbench.widgets.probes.panel import ProbePanel
+    from workbench.widgets.status_line import StatusLine
 
 
 class Parts(PromptWindow, Protocol):
@@ -22,6 +23,7 @@ class Parts(PromptWindow, Protocol):
     keymap: Keymap
     prompting: Prompting
     feed: ChatFeed
+    status_line: StatusLine
     probe_panel: ProbePanel
 
     @property

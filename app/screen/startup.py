@@ -85,8 +85,10 @@ async def _start_services(app: Parts) -> None:
     for module in NEEDED_SOON:
         await asyncio.to_thread(import_module, module)
     from workbench.app.commands.catalog import built_in
+    from workbench.app.review.status import follow_changes
     from workbench.core.workspace.file_index import FileIndex
 
+    app.attempt(follow_changes(app.bench, app.status_line.show_changes))
     await asyncio.to_thread(built_in)
     await app.session.dispatcher()
     await app.bench.service(FileIndex).refresh()

@@ -12,6 +12,7 @@ from typing import Any
 
 from workbench.core.agent.approvals import Approvals, Refused
 from workbench.core.agent.entries import Outcome
+from workbench.core.agent.tracking import tracked
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
@@ -78,9 +79,10 @@ class Dispatcher:
                 raise WorkbenchError(fault)
             tool = self._find(name)
             parsed = tool.parse(arguments)
-            await self._approve(tool, parsed, call)
-            since = time.monotonic()
-            result = await tool.run(parsed, call)
+            access = await self._approve(tool, parsed, call)
+            async with tracked(self.bench, tool, access, started.subject):
+                since = time.monotonic()
+                result = await tool.run(parsed, call)
         except Exception as error:
             if not isinstance(error, WorkbenchError | OSError):
                 log.exception("The %s tool failed", name)
@@ -132,7 +134,7 @@ class Dispatcher:
         if self.read_only and access.tier is not Tier.READ:
             raise Refused("Refused: this agent can only read inside the project.")
 
-    async def _approve(self, tool: Tool[Any], arguments: Any, call: Call) -> None:
+    async def _approve(self, tool: Tool[Any], arguments: Any, call: Call) -> Access:
         if tool.missing and (lack := tool.missing(self.bench)):
             raise WorkbenchError(lack)
         access = tool.access_for(arguments, self.bench)
@@ -140,8 +142,7 @@ class Dispatcher:
         preview = partial(tool.preview, arguments, call) if tool.preview else None
         subject = one_line(tool.subject(arguments))
         await self.approvals.require(tool.name, subject, access, preview)
-        if access.tier is Tier.EXEC and tool.runs_code:
-            self.bench.writer.checkpoints.note_command(access.command or f"{tool.name} {subject}")
+        return access
 
 
 def _as_json_object(arguments: Any) -> dict[str, Any]:

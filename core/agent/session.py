@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.agent.context import context_tokens, since_summary
 from workbench.core.agent.conversation import Conversation
-from workbench.core.agent.entries import Charge, Note, Prompt, Rewound, RootsSet
+from workbench.core.agent.entries import Charge, Entry, Note, Prompt, Rewound, RootsSet
+from workbench.core.agent.turn_report import TurnReport
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import (
@@ -166,6 +167,7 @@ class Session:
         bus, first_charge = self.bench.bus, len(self.conversation.charges)
         bus.publish(TurnStarted(self.conversation.id, automatic))
         reason: EndReason = "error"
+        report = TurnReport(self.bench, self.conversation.last_turn + 1)
         try:
             self._send(opening)
             controller = await self.controller()
@@ -177,11 +179,12 @@ class Session:
         except Exception as error:
             message = explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error)
             bus.publish(Failed(redact(message)))
-        self._turn = None
         charges = self.conversation.charges[first_charge:]
         costs = [charge.cost_usd for charge in charges]
         cost = None if None in costs else round(sum(filter(None, costs), 0.0), 6)
         finished = TurnFinished(reason, sum((charge.usage for charge in charges), Usage()), cost)
+        finished = await report.add_to(finished)
+        self._turn = None
         self.publish_usage()
         bus.publish(finished)
         self._after_turn(reason)
@@ -266,7 +269,16 @@ class Session:
     def rewind(self, turn: int) -> None:
         """Forget the prompt of this turn and everything after it. Files are the checkpoints' business."""
         self.require_idle()
-        self.conversation.append(Rewound(turn))
+        self._rewrite([Rewound(turn)])
+
+    def reinstate(self, entries: Sequence[Entry]) -> None:
+        """Put back what `rewind` dropped."""
+        self.require_idle()
+        self._rewrite(entries)
+
+    def _rewrite(self, entries: Sequence[Entry]) -> None:
+        for entry in entries:
+            self.conversation.append(entry)
         if self._controller:
             self._controller.dispatcher.memory.clear()
         self._announce()

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -20,14 +20,14 @@ class Difference(NamedTuple):
     new_stop: int
 
 
-def differences(old: Sequence[str], new: Sequence[str]) -> list[Difference]:
+def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Difference]:
     found: list[Difference] = []
     _compare(old, new, Difference(0, len(old), 0, len(new)), found, _DEPTH)
     return found
 
 
 def _compare(
-    old: Sequence[str], new: Sequence[str], stretch: Difference, found: list[Difference], depth: int
+    old: Sequence[Hashable], new: Sequence[Hashable], stretch: Difference, found: list[Difference], depth: int
 ) -> None:
     a, a_stop, b, b_stop = stretch
     while a < a_stop and b < b_stop and old[a] == new[b]:
@@ -51,7 +51,7 @@ def _compare(
         found.append(Difference(a, a_stop, b, b_stop))
 
 
-def _anchors(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The longest series of lines that each side has once, in the same order (patience diff)."""
     in_old, in_new = Counter(old), Counter(new)
     places = {line: j for j, line in enumerate(new) if in_new[line] == 1 and in_old[line] == 1}

@@ -28,6 +28,10 @@ class Change:
     mode: int | None = None
 
 
+class ShownDiffs(dict[str, DiffView]):
+    """The diff that each waiting call's approval request showed, by the call's id."""
+
+
 def diff_view(changes: Sequence[Change], show: Callable[[Path], str]) -> DiffView:
     before = {change.path: change.before for change in changes}
     moved = {change.moved_from for change in changes}
@@ -43,6 +47,18 @@ def diff_view(changes: Sequence[Change], show: Callable[[Path], str]) -> DiffVie
 
 def summarise(diff: DiffView) -> str:
     return f"+{sum(file.added for file in diff.files)} −{sum(file.removed for file in diff.files)}"
+
+
+def changed_lines(diff: DiffView) -> dict[str, tuple[int, int, list[str]]]:
+    """What a diff adds and removes in each file, wherever in the file that is."""
+    return {
+        file.path: (
+            file.added,
+            file.removed,
+            [line for line in file.hunks.split("\n") if line[:1] in ("+", "-")],
+        )
+        for file in diff.files
+    }
 
 
 def file_diff(name: str, before: bytes | None, after: bytes | None, note: str = "") -> FileDiff:
@@ -72,14 +88,19 @@ def _shown(line: str) -> str:
     return f"{line[:MAX_DIFF_LINE_CHARACTERS]}… [{extra:,} more characters]" if extra > 0 else line
 
 
-def _unified(old: list[str], new: list[str], found: list[Difference]) -> Iterator[str]:
+def hunks_of(found: list[Difference]) -> list[list[Difference]]:
+    """Differences that are close enough to share their context go together."""
     hunks: list[list[Difference]] = []
     for each in found:
         if hunks and each.start - hunks[-1][-1].stop <= 2 * CONTEXT_LINES:
             hunks[-1].append(each)
         else:
             hunks.append([each])
-    for hunk in hunks:
+    return hunks
+
+
+def _unified(old: list[str], new: list[str], found: list[Difference]) -> Iterator[str]:
+    for hunk in hunks_of(found):
         first, last = hunk[0], hunk[-1]
         lead, trail = min(CONTEXT_LINES, first.start), min(CONTEXT_LINES, len(old) - last.stop)
         at = first.start - lead

@@ -2,25 +2,39 @@
 
 import asyncio
 import contextlib
-import errno
 import logging
 import os
 import stat
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from workbench.core.atomic import replace_file
+import msgspec
+
 from workbench.core.bus import Bus
+from workbench.core.checkpoints import transaction
+from workbench.core.checkpoints.entries import Redone, Retracted, Reverted, Wrote, encode_path, versions
+from workbench.core.checkpoints.journal import Checkpoints
+from workbench.core.checkpoints.reversal import Item, Reversal
+from workbench.core.checkpoints.states import State, Transition, digest_of, read_path
+from workbench.core.checkpoints.tracker import Running, Tracker
+from workbench.core.checkpoints.transaction import Failure, Recovery, Transaction, remove_empty_folders
 from workbench.core.errors import WorkbenchError, explain
-from workbench.core.events import FilesWritten
+from workbench.core.events import FilesWritten, Notice
+from workbench.core.logs import redact
+from workbench.core.plaintext import encodable, listed, one_line
 from workbench.core.views import DiffView
-from workbench.core.workspace import textfile
-from workbench.core.workspace.changes import Change, diff_view, summarise
-from workbench.core.workspace.checkpoints import Checkpoints
+from workbench.core.workspace.changes import Change, changed_lines, diff_view, summarise
 from workbench.core.workspace.roots import Roots
 
-__all__ = ["Change", "Writer", "Written"]
+__all__ = ["Change", "Writer", "Written", "remove_empty_folders"]
+
+T = TypeVar("T")
+
+SLOW_SCAN_SECONDS = 2
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +50,32 @@ class Written:
 class WriteGate:
     """What the writers of one workspace share."""
 
-    def __init__(self) -> None:
+    def __init__(self, roots: Roots) -> None:
         # Each may raise to stop a write before it starts.
         self.guards: list[Callable[[Path], None]] = []
-        self.lock = asyncio.Lock()
+        self.tracker = Tracker(roots)
+        # One thread, so that writes and scans take turns.
+        self._disk = ThreadPoolExecutor(1, "disk")
+
+    def start(self, work: Callable[[], T]) -> "asyncio.Future[T]":
+        """The work goes on even if whoever awaits it is cancelled."""
+        return asyncio.shield(asyncio.wrap_future(self._disk.submit(work)))
+
+    async def aclose(self) -> None:
+        self.tracker.closing.set()
+        await self.start(self.tracker.close)
 
 
 class Writer:
     def __init__(self, roots: Roots, bus: Bus, gate: WriteGate | None = None) -> None:
-        gate = gate or WriteGate()
+        self._gate = gate or WriteGate(roots)
         self.checkpoints = Checkpoints()
-        self.guards = gate.guards
+        self.guards = self._gate.guards
         # Each is awaited after a write, and may return a note for the model.
         self.observers: list[Callable[[Sequence[Change]], Awaitable[str]]] = []
         self._roots = roots
         self._bus = bus
-        self._writing = gate.lock
+        self._faults_told: set[str] = set()
 
     def preview(self, changes: Sequence[Change]) -> DiffView:
         return diff_view(changes, self._roots.show)
@@ -63,11 +87,13 @@ class Writer:
         *,
         checkpoint: bool = True,
         observed: bool = True,
+        approved: DiffView | None = None,
     ) -> Written:
         """Make all the changes or none. `by_user` is a person's own save: no guards and no checkpoint.
 
-        An undo goes without `checkpoint`, and so without observers, whose notes no model would read.
-        Probes are not `observed` either: they are temporary, and not worth a language server's wait.
+        Without `checkpoint` there are no observers either, as no model would read their notes.
+        Probes are not `observed`: they are temporary, and not worth a language server's wait.
+        If the person `approved` a diff, no other lines may change.
         """
         changes = [replace(change, path=self._roots.resolve(change.path)) for change in changes]
         if len({change.path for change in changes}) < len(changes):
@@ -78,124 +104,193 @@ class Writer:
         diff = await asyncio.to_thread(self.preview, changes)
         if not changes:
             return Written(diff, "no change")
-        async with self._writing:
-            for guard in () if by_user else self.guards:
-                for change in changes:
-                    guard(change.path)
-            await self._uninterrupted(changes, checkpoint and not by_user)
-        return Written(diff, summarise(diff), await self._observe(changes) if checkpoint and observed else "")
+        if approved and changed_lines(approved) != changed_lines(diff):
+            raise WorkbenchError(
+                "The files changed while the user was looking at the diff, and this would now change "
+                "other lines than they approved. Nothing was written. Read them again."
+            )
+        work = partial(self._write, changes, checkpoint and not by_user)
+        unlinked = await self._uninterrupted([change.path for change in changes], work, guarded=not by_user)
+        notes = []
+        if unlinked:
+            names = listed(map(self._roots.show, unlinked))
+            notes.append(f"Broke the hard link of {names}, so that a shared package store is not changed.")
+            if by_user:
+                self._bus.publish(Notice(notes[0]))
+        if checkpoint and observed:
+            notes += await self._observe(changes)
+        return Written(diff, summarise(diff), "\n".join(filter(None, notes)))
 
-    async def _uninterrupted(self, changes: list[Change], checkpoint: bool) -> None:
-        work = asyncio.get_running_loop().run_in_executor(None, self._commit, changes, checkpoint)
-        interruption = None
+    async def take_back(self, reversal: Reversal, items: Sequence[Item], entry: Reverted | Redone) -> None:
+        """Bring all of these files to their targets or none, keeping what they hold now."""
+        work = partial(self._take_back, reversal, items, entry)
+        await self._uninterrupted([item.path for item in items], work, guarded=True)
+
+    @contextlib.asynccontextmanager
+    async def tracking(
+        self, command: str, is_alive: Callable[[], bool] = lambda: False
+    ) -> AsyncIterator[None]:
+        """What changes in the roots meanwhile goes into the turn's checkpoint, under this command's name.
+
+        If the command `is_alive` afterwards, it is followed until `end_turn`.
+        """
+        if not self.checkpoints.turn:
+            # With no conversation there is no /undo.
+            yield
+            return
+        name = one_line(redact(encodable(command)))
+        running = Running(self.checkpoints, self.checkpoints.turn, name, is_alive=is_alive)
+        tracker = self._gate.tracker
+        scan = self._gate.start(partial(tracker.begin, running))
+        try:
+            if not (await asyncio.wait([scan], timeout=SLOW_SCAN_SECONDS))[0]:
+                self._tell_once("Taking stock of the project's files, so that commands can be undone…")
+            await scan
+        except asyncio.CancelledError:
+            self._gate.start(partial(tracker.abandon, running))
+            raise
+        try:
+            yield
+        finally:
+            await self._gate.start(partial(tracker.end, running))
+            if running.fault:
+                self._tell_once(f"/undo cannot take back what commands change, as {running.fault}.")
+
+    async def end_turn(self) -> None:
+        if self._gate.tracker.follows_background:
+            await self._gate.start(partial(self._gate.tracker.end_turn, self.checkpoints))
+
+    def _tell_once(self, message: str) -> None:
+        if message not in self._faults_told:
+            self._faults_told.add(message)
+            self._bus.publish(Notice(encodable(message)))
+
+    async def recover(self) -> list[Recovery]:
+        """Deal with the writes and commands that a killed workbench left unfinished here."""
+        found = await self._gate.start(partial(transaction.recover, self._roots))
+        await self._gate.start(self._gate.tracker.recover)
+        return found
+
+    async def _uninterrupted(self, paths: list[Path], job: Callable[[], T], *, guarded: bool) -> T:
+        # Wait for the disk thread first, so that the guards see the editor as it is at the write.
+        await self._gate.start(lambda: None)
+        for guard in self.guards if guarded else ():
+            for path in paths:
+                guard(path)
+        work, interruption = self._gate.start(job), None
         while not work.done():
             try:
                 await asyncio.wait([work])
             except asyncio.CancelledError as cancelled:
                 interruption = cancelled
         if work.exception() is None:
-            self._bus.publish(FilesWritten(tuple(str(change.path) for change in changes)))
+            self._bus.publish(FilesWritten(tuple(map(str, paths))))
         if interruption:
             raise interruption
-        work.result()
+        return work.result()
 
-    async def _observe(self, changes: Sequence[Change]) -> str:
+    async def _observe(self, changes: Sequence[Change]) -> list[str]:
         notes = []
         for observer in self.observers:
             try:
                 notes.append(await observer(changes))
             except Exception:
                 log.exception("An observer of writes failed")
-        return "\n".join(filter(None, notes))
+        return notes
 
-    def _commit(self, changes: list[Change], checkpoint: bool) -> None:
-        # Removals come last, so that a kill in the middle of a move leaves both copies rather than none.
-        changes = sorted(map(self._verified, changes), key=lambda change: change.after is None)
-        folders = sorted({up for change in changes for up in change.path.parents if not up.exists()})
-        if checkpoint:
+    def _write(self, changes: list[Change], checkpoint: bool) -> list[Path]:
+        """Returns the files that were parted from their other hard links."""
+        contents = {
+            digest_of(data): data
+            for each in changes
+            for data in (each.before, each.after)
+            if data is not None
+        }
+        steps = list(map(_transition, changes))
+        work = Transaction(steps, lambda digest, _: contents[digest], self._roots)
+        work.verify()
+        for step in steps:
+            if step.before and not os.access(step.path, os.W_OK):
+                raise WorkbenchError(f"{self._roots.show(step.path)} is read-only, so nothing was written.")
+
+        def save() -> Wrote | None:
+            # One file is replaced whole or not at all, so it needs no copy to recover from.
+            for data in contents.values() if checkpoint or len(steps) > 1 else ():
+                self.checkpoints.store.keep(data)
+            if not checkpoint:
+                return None
+            self.checkpoints.note_heads(self._roots.paths)
+            return Wrote(self.checkpoints.turn, files=())
+
+        self._commit(work, save, required=checkpoint)
+        return work.unlinked
+
+    def _take_back(self, reversal: Reversal, items: Sequence[Item], entry: Reverted | Redone) -> None:
+        store = self.checkpoints.store
+        work = Transaction(
+            [Transition(item.path, item.now, item.target) for item in items], store.load, self._roots
+        )
+        work.verify()
+        whole = len(items) == len(reversal.items) and (isinstance(entry, Redone) or entry.turn is not None)
+        holders = {up for item in items for up in item.path.parents}
+        spare = [folder for folder in reversal.new_folders if whole or folder in holders]
+        spare = [folder for folder in spare if self._may_change(folder) and folder.is_dir()]
+        lost = [folder for folder in reversal.lost_folders if whole and self._may_change(folder)]
+        lost = [folder for folder in lost if not os.path.lexists(folder)]
+
+        def save() -> Reverted | Redone:
+            for item in items:
+                if item.target:
+                    store.keep(reversal.load(item.target.digest, item.path), sync=False)
+                if item.now and (data := read_path(item.path)[1]) is not None:
+                    store.keep(data)
+            folders, removed = (tuple(map(encode_path, each)) for each in (lost, spare))
+            return msgspec.structs.replace(entry, folders=folders, removed=removed)
+
+        self._commit(work, save, required=True)
+        remove_empty_folders(spare)
+        for folder in lost:
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+
+    def _may_change(self, folder: Path) -> bool:
+        root = self._roots.root_of(folder)
+        return root is not None and not root.read_only and os.path.realpath(folder) == str(folder)
+
+    def _commit(
+        self, work: Transaction, save: Callable[[], Wrote | Reverted | Redone | None], *, required: bool
+    ) -> None:
+        """`save` stores the versions and gives the journal's entry. It may fail unless `required`."""
+        with self._gate.tracker.writing(work.steps), contextlib.ExitStack() as stack:
+            entry = None
             try:
-                self.checkpoints.record(changes, folders)
+                entry = save()
+                stack.enter_context(work.announced(self.checkpoints.store.name))
+                if entry:
+                    folders = (*entry.folders, *map(encode_path, work.new_folders))
+                    self.checkpoints.append(
+                        msgspec.structs.replace(
+                            entry, files=versions(work.steps), folders=folders, id=work.id
+                        )
+                    )
             except OSError as error:
-                raise WorkbenchError(
-                    f"Nothing was written, as no checkpoint could be saved: {explain(error)}."
-                ) from error
-        for index, change in enumerate(changes):
+                if required:
+                    raise WorkbenchError(
+                        f"Nothing was written, as no checkpoint could be saved: {explain(error)}."
+                    ) from error
             try:
-                _put(change)
-            except Exception as error:
-                stuck = self._roll_back(changes[: index + 1])
-                remove_empty_folders(folders)
-                if checkpoint and not stuck:
-                    self.checkpoints.retract()
-                outcome = f"Could not put back {stuck}: use /undo." if stuck else "No file was changed."
-                cause = getattr(error, "strerror", None) or explain(error)
-                raise WorkbenchError(
-                    f"Cannot write {self._roots.show(change.path)}: {cause}. {outcome}"
-                ) from error
-
-    def _verified(self, change: Change) -> Change:
-        """Check that the file is still as the caller saw it, and return the change with its mode."""
-        name = self._roots.show(change.path)
-        if not _holds(change.path, change.before, name):
-            state = "already exists" if change.before is None else "changed on disk meanwhile"
-            raise WorkbenchError(f"{name} {state}, so nothing was written. Read it again.")
-        if change.before is not None and not os.access(change.path, os.W_OK):
-            raise WorkbenchError(f"{name} is read-only, so nothing was written.")
-        source = change.moved_from if change.before is None else change.path
-        return replace(change, mode=stat.S_IMODE(source.stat().st_mode)) if source else change
-
-    def _roll_back(self, done: list[Change]) -> str:
-        """Undo the changes made so far. Returns the names of the files that could not be restored."""
-        stuck = []
-        for change in reversed(done):
-            try:
-                if not _holds(change.path, change.before):
-                    _put(Change(change.path, change.after, change.before, mode=change.mode))
-            except Exception:
-                log.exception("Could not put back %s", change.path)
-                stuck.append(self._roots.show(change.path))
-        return ", ".join(stuck)
+                work.run()
+            except Failure as failure:
+                if entry and failure.rolled_back:
+                    with contextlib.suppress(OSError):
+                        self.checkpoints.append(Retracted(work.id))
+                raise
 
 
-def remove_empty_folders(folders: Sequence[Path]) -> None:
-    for folder in sorted(folders, reverse=True):
-        with contextlib.suppress(OSError):
-            folder.rmdir()
-
-
-def _holds(path: Path, data: bytes | None, name: str = "") -> bool:
-    if not os.path.lexists(path):
-        return data is None
-    with textfile.open_regular(path, name) as file:
-        return data is not None and file.read(len(data) + 1) == data
-
-
-def _put(change: Change) -> None:
-    path, data = change.path, change.after
-    if data is None:
-        path.unlink()
-    elif not path.exists():
-        _create(change, data)
-    elif path.stat().st_nlink > 1 or not os.access(path.parent, os.W_OK):
-        # Replacing the file would part it from its other hard links, or is not allowed in this folder.
-        with path.open("r+b") as file:
-            file.write(data)
-            file.truncate()
-            os.fsync(file.fileno())
-    else:
-        replace_file(path, data)
-
-
-def _create(change: Change, data: bytes) -> None:
-    try:
-        change.path.parent.mkdir(parents=True, exist_ok=True)
-    except FileExistsError:
-        raise NotADirectoryError(errno.ENOTDIR, "a part of its path is a file, not a folder") from None
-    if change.moved_from and _holds(change.moved_from, data):
-        # The same inode keeps its owner, attributes and hard links. Where that cannot be, it is copied.
-        with contextlib.suppress(OSError):
-            os.link(change.moved_from, change.path)
-            return
-    replace_file(change.path, data)
-    if change.mode is not None:
-        change.path.chmod(change.mode)
+def _transition(change: Change) -> Transition:
+    source = change.moved_from if change.before is None else change.path
+    mode = stat.S_IMODE(source.stat().st_mode) if source and source.exists() else change.mode
+    before, after = (
+        None if data is None else State(digest_of(data), mode) for data in (change.before, change.after)
+    )
+    return Transition(change.path, before, after, moved_from=change.moved_from)

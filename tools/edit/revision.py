@@ -14,7 +14,7 @@ from workbench.core.reading.selectors import Span, merge
 from workbench.core.reading.source import Source, source_from
 from workbench.core.tool import Call, Result
 from workbench.core.workspace.alignment import differences
-from workbench.core.workspace.changes import Change
+from workbench.core.workspace.changes import Change, ShownDiffs
 from workbench.tools.edit.relocation import kept_lines
 
 REPORT_CHARACTERS = 20_000
@@ -46,7 +46,8 @@ class Plan:
         return [change for revision in self.revisions for change in revision.changes()]
 
     async def carry_out(self, call: Call) -> Result:
-        written = await call.bench.writer.apply(self.changes())
+        approved = call.remembered(ShownDiffs).pop(call.id, None)
+        written = await call.bench.writer.apply(self.changes(), approved=approved)
         seen = call.remembered(Seen)
         seen.clips |= self.clips
         budget = REPORT_CHARACTERS // len(self.revisions)

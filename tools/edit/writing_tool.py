@@ -8,6 +8,7 @@ from workbench.core.bench import Bench
 from workbench.core.reading.seen import Seen
 from workbench.core.tool import A, Access, Call, Result, Tier, Tool, write_access
 from workbench.core.views import View
+from workbench.core.workspace.changes import ShownDiffs
 from workbench.core.workspace.roots import Roots
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def writing_tool(
         return await asyncio.to_thread(plan, given, call.bench.roots, call.remembered(Seen))
 
     async def preview(given: A, call: Call) -> Sequence[View]:
-        return [await asyncio.to_thread(call.bench.writer.preview, (await planned(given, call)).changes())]
+        diff = await asyncio.to_thread(call.bench.writer.preview, (await planned(given, call)).changes())
+        call.remembered(ShownDiffs)[call.id] = diff
+        return [diff]
 
     async def run(given: A, call: Call) -> Result:
         return await (await planned(given, call)).carry_out(call)

@@ -8,6 +8,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
 from workbench.core.tool import Call, Result
 from workbench.core.views import TextView, View
+from workbench.core.workspace.changes import ShownDiffs
 from workbench.core.workspace.writer import remove_empty_folders
 from workbench.tools.lsp import navigation
 from workbench.tools.lsp.arguments import LspArguments
@@ -71,6 +72,9 @@ class Action:
             return ()
         draft = await self._draft(run_commands=False)
         diff = await asyncio.to_thread(self._call.bench.writer.preview, draft.changes())
+        # A code action's command runs only once it is approved, so its edits cannot be shown.
+        if self._given.action != "code_actions":
+            self._call.remembered(ShownDiffs)[self._call.id] = diff
         return (draft.counted(diff), *map(TextView, draft.notes))
 
     async def _symbol(self, define: bool = True) -> Symbol:

@@ -9,6 +9,7 @@ from workbench.core import events
 from workbench.core.agent.entries import Entry, Outcome, Prompt, Said, Summary
 from workbench.core.bench import Bench
 from workbench.core.model.messages import Text, Thinking, ToolUse
+from workbench.core.plaintext import count
 from workbench.widgets.chat.blocks import (
     Block,
     NoticeBlock,
@@ -42,6 +43,13 @@ def _in_call_order(entries: Sequence[Entry]) -> list[Entry]:
             }
         ordered += group
     return ordered
+
+
+def _changes_line(turn: events.TurnFinished, files: int) -> str:
+    lines = (
+        f" +{turn.lines_added:,} −{turn.lines_removed:,}" if turn.lines_added or turn.lines_removed else ""
+    )
+    return f"{count(files, 'file')}{lines} · /diff to review, /undo to take back"
 
 
 class ChatFeed:
@@ -105,6 +113,8 @@ class ChatFeed:
                 )
             case events.TurnFinished(reason):
                 self._end_turn(reason)
+                if event.changed:
+                    self.add(NoticeBlock(_changes_line(event, len(event.changed))))
             case _:
                 return
         self._chat.redraw_soon()

@@ -13,7 +13,13 @@ from workbench.widgets.rows.palette import Palette
 
 
 def diff_lines(
-    file: FileDiff, width: int, palette: Palette, *, glance: bool = False, headed: bool = True
+    file: FileDiff,
+    width: int,
+    palette: Palette,
+    *,
+    glance: bool = False,
+    headed: bool = True,
+    digits: int = 0,
 ) -> Iterator[Line]:
     """With `glance`, long lines are cut, and only one line of context shows around each change."""
     hunks = printable(file.hunks).rstrip("\n").split("\n") if file.hunks else []
@@ -29,7 +35,7 @@ def diff_lines(
             target=target,
         )
         target = None
-    digits = len(str(max(starts, default=0) + min(len(hunks), 50)))
+    digits = digits or len(str(max(starts, default=0) + min(len(hunks), 50)))
     code = highlighted(["" if line[:1] in "@\\" else line[1:] for line in hunks], "", file.path)
     old = new = 0
     last_shown: int | None = None

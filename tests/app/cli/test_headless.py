@@ -21,9 +21,20 @@ def workbench(project, model):
 def test_text_is_the_last_reply_and_piped_input_joins_the_prompt(workbench, model):
     model.script(say("First.", use("write", path="a", content="")), say("The \x1b[2Janswer."))
     done = workbench("-p", "explain", stdin="a log\r\n")
-    assert (done.returncode, done.stdout, done.stderr) == (0, "The ␛[2Janswer.\n", "")
+    assert (done.returncode, done.stdout) == (0, "The ␛[2Janswer.\n")
+    assert done.stderr.startswith("workbench: write a: Refused") and done.stderr.count("\n") == 1
     assert model.requests[0]["messages"][0]["content"][0]["text"] == "explain\n\na log\n"
     assert "nobody is there to ask" in results(model.requests[1])[0]
+
+
+def test_turn_finished_lists_what_changed_and_what_was_refused(workbench, model):
+    calls = use("run", command="touch made"), use("run", command="rm made")
+    model.script(say(*calls), say("Done."), say("Nothing."))
+    finished = json.loads(workbench("-p", "go", "--allow", "touch", "--output-format", "json").stdout)
+    assert finished["changed"] == ["made"]
+    assert finished["refused"] == [{"name": "run", "input": {"command": "rm made"}}]
+    quiet = json.loads(workbench("-p", "go", "--output-format", "json").stdout)
+    assert (quiet["changed"], quiet["refused"]) == ([], [])
 
 
 def test_stream_json_and_then_json_on_the_same_conversation(workbench, model):

@@ -9,6 +9,7 @@ from tests.support.model import say, use
 from tests.support.programs import WORKBENCH, until
 from tests.support.window import Window
 from workbench.app.editor.dialogs import IGNORE_KEYS_SECONDS
+from workbench.app.editor.rescue import RescueCopies
 from workbench.core.config.locations import state_dir
 
 CODE = "def total(items):\n    amount = 0\n    return amount\n"
@@ -287,6 +288,29 @@ def test_unsaved_work_outlives_the_app_and_is_offered_on_the_next_open(project, 
         window.sees("cart.txt •")
         window.send("\x13")
         window.until(lambda: file.read_text() == f"precious {CODE}" and not os.listdir(state_dir("rescue")))
+
+
+@pytest.mark.parametrize(
+    ("base", "newer", "warning", "restored"),
+    [
+        ("a\nb\nc\n", "a\nb\nnew\n", "keeps both", "mine\nb\nnew\n"),
+        ("a\nb\nc\n", "new\nb\nc\n", "REPLACES", "mine\nb\nc\n"),
+        (None, "a\nb\nnew\n", "REPLACES", "mine\nb\nc\n"),
+    ],
+)
+async def test_rescued_work_says_what_it_would_do_to_newer_work(screen, file, base, newer, warning, restored):
+    earlier_run = RescueCopies()
+    earlier_run.keep(file, "mine\nb\nc\n", base)
+    earlier_run.flush()
+    os.utime(earlier := next(state_dir("rescue").iterdir()), (1, 1))
+    file.write_text(newer)
+    async with screen() as app:
+        await app.send("/open cart.txt")
+        await app.sees("were rescued", warning)
+        await app.pilot.pause(IGNORE_KEYS_SECONDS)
+        await app.press("r")
+        await until(lambda: not earlier.exists())
+        assert app.app.editing.current.text.text == restored
 
 
 async def test_enter_on_a_location_in_a_card_opens_it(screen, model, file):

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from workbench.core.workspace import writer
+from workbench.core.checkpoints import transaction
 
 TEN = "".join(f"line {number}\n" for number in range(1, 11))
 
@@ -51,14 +51,14 @@ async def test_a_fault_in_one_file_leaves_every_file_alone(tool, opened, project
 
 async def test_a_write_that_fails_midway_is_rolled_back(tool, opened, project, bench, monkeypatch):
     a, b, c = [await opened(name, TEN) for name in ("a.txt", "b.txt", "c.txt")]
-    real = writer.replace_file
+    real = transaction.replace_file
 
-    def full_disk(path, data):
+    def full_disk(path, data, **options):
         if path.name == "c.txt":
             raise OSError(errno.ENOSPC, "No space left on device")
-        real(path, data)
+        real(path, data, **options)
 
-    monkeypatch.setattr(writer, "replace_file", full_disk)
+    monkeypatch.setattr(transaction, "replace_file", full_disk)
     result = await tool("edit", patch=f"{a}\nCUT 1\n{b}\nMV new/b.txt\n{c}\nCUT 1")
     assert result.is_error and "c.txt: No space left on device. No file was changed" in result.text
     assert {path.name: path.read_text() for path in project.iterdir()} == dict.fromkeys(

@@ -14,7 +14,7 @@ from workbench.core.plaintext import count
 from workbench.core.tool import Call, Result, Tier, write_access
 from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
-from workbench.core.workspace.changes import Change
+from workbench.core.workspace.changes import Change, ShownDiffs
 from workbench.core.workspace.roots import Roots
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import Json, apply_edits, path_of
@@ -138,7 +138,9 @@ class Draft:
         if apply:
             if (access := write_access(bench, paths)).tier is Tier.EXEC:
                 await call.caller.require("lsp", self.title, access)
-            written = await bench.writer.apply(changes)
+            written = await bench.writer.apply(
+                changes, approved=call.remembered(ShownDiffs).pop(call.id, None)
+            )
             diff = written.diff
             notes += filter(None, [written.notes])
         else:

@@ -1,0 +1,1 @@
+"""Seeing what the agent changed, and taking it back."""
