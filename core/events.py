@@ -131,9 +131,11 @@ class ToolFinished(Event, frozen=True, tag="tool_finished"):
     failed: bool = False
 
 
-class Choice(Struct, frozen=True):
+class Choice(Struct, frozen=True, omit_defaults=True):
     key: str
     label: str
+    # Text that the person edits after choosing it, and that comes back with the answer.
+    draft: str | None = None
 
 
 class Asked(Event, frozen=True, tag="asked"):

@@ -13,13 +13,17 @@ from workbench.core.processes.launch import SECRET_VARIABLES
 LOG_BYTES = 2_000_000
 
 
+def provider_keys() -> dict[str, str]:
+    """By the name that stands in their place."""
+    keys = {name: os.environ.get(name, "") for name in tuple(SECRET_VARIABLES)}
+    keys |= {f"the key for {provider}": key for provider, key in stored_keys().items()}
+    # A placeholder such as "none" or "dummy" is no secret, and replacing it would garble ordinary text.
+    return {name: key for name, key in keys.items() if len(key) >= 12}
+
+
 def redact(text: str) -> str:
-    secrets = {name: os.environ.get(name, "") for name in tuple(SECRET_VARIABLES)}
-    secrets |= {f"the key for {provider}": key for provider, key in stored_keys().items()}
-    for name, secret in secrets.items():
-        # A placeholder such as "none" or "dummy" is no secret, and replacing it would garble ordinary text.
-        if len(secret) >= 12:
-            text = text.replace(secret, f"[{name}]")
+    for name, key in provider_keys().items():
+        text = text.replace(key, f"[{name}]")
     return text
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
+from workbench.core.logs import redact
 
 RESULT_LIMIT = 30_000
 SAVED_OUTPUTS = 200
@@ -16,6 +17,8 @@ def clip(text: str, limit: int = RESULT_LIMIT) -> str:
     """`text` in about `limit` characters, saying how to read what was left out."""
     if len(text) <= limit:
         return text
+    # Before the cut, which could otherwise leave half a key.
+    text = redact(text)
     head, tail = text[: limit * 2 // 5], text[-(limit * 3 // 5) :]
     if (end := head.rfind("\n")) > len(head) // 2:
         head = head[:end]

@@ -32,17 +32,38 @@ class Access:
     scope: str = ""
     # A shell line, to be matched against the allow-list.
     command: str = ""
+    # Code that runs beside the command, such as a probe's. No rule that allows the command covers it.
+    adds_code: str = ""
     # Ask even under `--approval all`, until the user says "always".
     insist: bool = False
+    # For `permissions` rules: the files that it shows and changes, the host that it reaches, a command
+    # that only deny and ask rules judge, and what a rule such as `Agent(explore)` compares.
+    reads: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
+    host: str = ""
+    also_runs: str = ""
+    detail: str = ""
+    # All that it runs goes through `confined`, so under `--approval auto` it needs no asking.
+    confinable: bool = False
+    # It asks even so, because it opens the sandbox further.
+    widens_sandbox: bool = False
+
+    @property
+    def particulars(self) -> str:
+        """What a request shows beside the tool or command, and what "always" is then limited to."""
+        return ", ".join(filter(None, (self.scope, self.adds_code and f"with {self.adds_code}")))
 
 
 READ = Access(Tier.READ)
 WRITE = Access(Tier.WRITE)
 EXEC = Access(Tier.EXEC)
+CONFINABLE = Access(Tier.EXEC, confinable=True)
 
 
 def read_access(bench: "Bench", path: Path) -> Access:
-    return READ if bench.roots.root_of(path) else Access(Tier.EXEC, scope=str(path))
+    if bench.roots.root_of(path):
+        return Access(Tier.READ, reads=(path,))
+    return Access(Tier.EXEC, scope=str(path), reads=(path,))
 
 
 def write_access(bench: "Bench", paths: Sequence[Path]) -> Access:
@@ -50,7 +71,7 @@ def write_access(bench: "Bench", paths: Sequence[Path]) -> Access:
     for path in paths:
         bench.roots.require_writable(path)
     guarded = [bench.roots.show(path) for path in paths if bench.roots.is_guarded(path)]
-    return Access(Tier.EXEC, scope=", ".join(guarded)) if guarded else WRITE
+    return Access(Tier.EXEC if guarded else Tier.WRITE, scope=", ".join(guarded), writes=tuple(paths))
 
 
 class Arguments(BaseModel):

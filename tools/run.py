@@ -3,13 +3,14 @@
 import asyncio
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
+from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import CodeView, TerminalView, TextView, View
 from workbench.core.watch.arguments import Probe, Text, points_for
@@ -26,6 +27,10 @@ MOST_REPEATS = 200
 class RunArguments(Arguments):
     command: str = Field(min_length=1, max_length=COMMAND_CHARACTERS)
     cwd: str | None = None
+    unsandboxed: bool = Field(False, description="Asks the user.")
+    host_ports: list[Annotated[int, Field(gt=0, lt=65536)]] = Field(
+        [], description="Open to the sandbox. Asks."
+    )
     timeout_s: float = Field(300, gt=0, le=86_400)
     background: bool = Field(False, description="For servers: return at once and leave it running.")
     probes: list[Probe] = Field([], description="Log expr just before the line runs. No file changes.")
@@ -47,13 +52,32 @@ class RunArguments(Arguments):
 
 def access(arguments: RunArguments, bench: Bench) -> Access:
     folder = bench.roots.resolve(arguments.cwd or ".")
-    if bench.roots.root_of(folder) is None:
-        # An allowed `make` or `pytest` would run another folder's code.
-        return Access(Tier.EXEC, scope=f"in {folder}")
-    if code := [str(each) for each in arguments.probes if each.is_code]:
-        # A rule that allows the command does not cover more code.
-        return Access(Tier.EXEC, scope=f"{arguments.command} with {'; '.join(code)}")
-    return Access(Tier.EXEC, command=arguments.command)
+    # An allowed `make` or `pytest` would run another folder's code.
+    scopes = [] if bench.roots.root_of(folder) else [f"in {folder}"]
+    ports = _new_ports(arguments, bench)
+    if arguments.unsandboxed and bench.settings.approval == "auto":
+        scopes.append("outside the sandbox")
+    elif ports:
+        scopes.append(f"and open your localhost:{', '.join(map(str, ports))} to the sandbox until you quit")
+    return Access(
+        Tier.EXEC,
+        scope=", ".join(scopes),
+        command=arguments.command,
+        adds_code="; ".join(str(each) for each in arguments.probes if each.is_code),
+        confinable=not arguments.unsandboxed,
+        widens_sandbox=bool(ports),
+    )
+
+
+def _new_ports(arguments: RunArguments, bench: Bench) -> list[int]:
+    if not arguments.host_ports or "auto" not in (
+        bench.settings.approval,
+        bench.settings.probes.investigate_approval,
+    ):
+        return []
+    from workbench.core.sandbox.service import Sandbox
+
+    return sorted(set(arguments.host_ports) - bench.service(Sandbox).host_ports)
 
 
 async def preview(arguments: RunArguments, call: Call) -> Sequence[View]:
@@ -150,6 +174,8 @@ async def run(arguments: RunArguments, call: Call) -> Result:
         raise WorkbenchError(
             "A profile of a recorded run would measure the recording. Ask for one at a time."
         )
+    if sandbox := current_sandbox():
+        sandbox.granted_ports.update(_new_ports(arguments, call.bench))
     if arguments.repeat:
         return await _repeat(arguments, arguments.repeat, call)
     pane, _ = await _start(arguments, call.bench)

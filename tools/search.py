@@ -12,7 +12,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
 from workbench.core.tool import Arguments, Call, Result, Tier, Tool
 from workbench.core.views import Location, LocationsView
-from workbench.core.workspace import listing, search_scope
+from workbench.core.workspace import closed_paths, listing, search_scope
 
 MAX_MATCHES = 5000
 LINE_CHARACTERS = 300
@@ -76,6 +76,8 @@ async def _search_place(
                     if len(matches) >= MAX_MATCHES:
                         return
                     name, text = os.fsdecode(match[1]), _decoded(match[3])
+                    if closed_paths.any_closed() and closed_paths.is_closed(place.folder / name):
+                        continue
                     if (visible is None or name in visible) and not (encoding != "auto" and _was_utf8(text)):
                         matches.setdefault((listing.spelled(bench, place.prefix, name), int(match[2])), text)
 

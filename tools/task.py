@@ -14,10 +14,10 @@ from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.model.messages import text_of
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
-from workbench.core.tool import EXEC, READ, Arguments, Call, Result, Tier, Tool
+from workbench.core.tool import Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import MarkdownView, TextView, View
 
-EXPLORING = frozenset({"read", "search", "find", "lsp", "ast_grep", "debug_read", "debug_diff"})
+EXPLORING = frozenset({"read", "search", "find", "lsp", "ast_grep", "debug_read", "debug_diff", "recording"})
 DEBUGGING = EXPLORING | {"debug", "debug_probe", "debug_strip", "debug_release_check", "run", "terminal"}
 # These belong to the conversation with the user.
 MAIN_AGENT_ONLY = frozenset({"task", "ask", "plan", "todo"})
@@ -89,6 +89,12 @@ async def task(arguments: TaskArguments, call: Call) -> Result:
     return Result(f"{clip(report)}\n\n{footer}", calls, (MarkdownView(report),), failed=reason != "done")
 
 
+def access(arguments: TaskArguments, bench: Bench) -> Access:
+    # Each call that the subagent makes is judged in its turn.
+    tier = Tier.READ if arguments.kind == "explore" else Tier.EXEC
+    return Access(tier, detail=arguments.kind, confinable=True)
+
+
 async def preview(arguments: TaskArguments, call: Call) -> Sequence[View]:
     return (TextView(arguments.prompt),)
 
@@ -101,7 +107,7 @@ TOOLS = (
         "evidence; general can also change things.",
         TaskArguments,
         task,
-        lambda arguments, bench: READ if arguments.kind == "explore" else EXEC,
+        access,
         subject=lambda arguments: f"{arguments.kind}: {arguments.prompt}",
         preview=preview,
         tiers=(Tier.READ, Tier.EXEC),

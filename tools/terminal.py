@@ -44,7 +44,12 @@ def access(arguments: TerminalArguments, bench: Bench) -> Access:
             raise WorkbenchError(f"{pane.id} is the user's own shell, which you never control. Use run.")
         return Access(Tier.EXEC, scope=f"read {pane.id}")
     if arguments.action == "send":
-        return Access(Tier.EXEC, scope=f"send {pane.id}")
+        return Access(
+            Tier.EXEC,
+            scope=f"send {pane.id}",
+            also_runs=arguments.text or "",
+            confinable=pane.sandbox is not None,
+        )
     # Stopping ends only what the agent started, but it is no mere look either.
     return EXEC if arguments.action == "stop" and bench.settings.approval == "plan" else READ
 

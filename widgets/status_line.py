@@ -12,7 +12,13 @@ from workbench.core.plaintext import one_line
 from workbench.widgets.rows.lines import row
 from workbench.widgets.rows.palette import palette_of
 
-MODES = {"plan": "plan: read only", "ask": "ask", "edits": "edits allowed", "all": "all allowed"}
+MODES = {
+    "plan": "plan: read only",
+    "ask": "ask",
+    "edits": "edits allowed",
+    "auto": "auto: sandboxed",
+    "all": "all allowed",
+}
 
 
 def brief(tokens: int) -> str:

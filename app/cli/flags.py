@@ -10,7 +10,7 @@ from workbench.core.bench import Bench
 from workbench.core.config.settings import nested
 from workbench.core.errors import UsageError, WorkbenchError
 
-APPROVAL_MODES = ("plan", "ask", "edits", "all")
+APPROVAL_MODES = ("plan", "ask", "edits", "auto", "all")
 
 
 def add_bench_flags(parser: argparse.ArgumentParser) -> None:

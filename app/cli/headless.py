@@ -19,6 +19,7 @@ from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.session import Session, Submission
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError
+from workbench.core.logs import redact
 from workbench.core.plaintext import one_line, printable
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.workspace import textfile
@@ -84,7 +85,7 @@ class Printer:
 
     def _write(self, data: bytes) -> None:
         try:
-            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.write(redact(data.decode()).encode())
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             self._session.interrupt()

@@ -9,6 +9,7 @@ MODULES = (
     "general",
     "conversations",
     "preferences",
+    "permissions",
     "workspace",
     "checkpoints",
     "editor",

@@ -24,6 +24,7 @@ APPROVALS = {
     "plan": "only reads, until you accept a plan",
     "ask": "asks before writing and before running",
     "edits": "writes freely, asks before running",
+    "auto": "writes freely, and runs unasked inside a sandbox",
     "all": "never asks",
 }
 OTHER = "\0other"

@@ -6,7 +6,8 @@ from workbench.app.screen.keymap import Action
 from workbench.app.screen.parts import Parts
 
 # What Shift+Tab steps through.
-APPROVAL_MODES = ("plan", "ask", "edits", "all")
+# What Shift+Tab goes through. `all` is reached only by name.
+APPROVAL_MODES = ("ask", "edits", "auto", "plan")
 
 
 # The editor has its own use for these.
@@ -168,8 +169,8 @@ class Actions:
 
     def cycle_approval(self) -> None:
         bench = self._app.bench
-        following = (APPROVAL_MODES.index(bench.settings.approval) + 1) % len(APPROVAL_MODES)
-        bench.change_setting("approval", APPROVAL_MODES[following], save=False)
+        following = dict(zip(APPROVAL_MODES, (*APPROVAL_MODES[1:], APPROVAL_MODES[0]), strict=True))
+        bench.change_setting("approval", following.get(bench.settings.approval, "ask"), save=False)
 
     def external_editor(self) -> None:
         self._app.attempt(self._app.write_prompt_in_editor())

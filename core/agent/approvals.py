@@ -1,16 +1,26 @@
-"""Deciding whether a call may run, and asking when the mode says so."""
+"""Deciding whether a call may run, and where, and asking when the mode or a rule says so."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from workbench.core.agent.allowlist import is_allowed, suggest_prefixes
 from workbench.core.bench import Bench
-from workbench.core.config.settings import Approval
+from workbench.core.config.settings import RULE_SYNTAX, Approval
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Choice
+from workbench.core.permissions.book import RuleBook, Verdict
+from workbench.core.permissions.matching import allows, restricting, suggested_rule
+from workbench.core.permissions.rules import Rule
 from workbench.core.plaintext import one_line
 from workbench.core.tool import Access, Tier
-from workbench.core.views import View
+from workbench.core.views import TextView, View
+from workbench.core.workspace.closed_paths import Check
+
+if TYPE_CHECKING:
+    from workbench.core.sandbox.service import Sandbox
 
 Preview = Callable[[], Awaitable[Sequence[View]]]
 
@@ -19,13 +29,33 @@ class Refused(WorkbenchError):
     pass
 
 
+class ScopeGrant(NamedTuple):
+    """An "always" that no rule can express, such as for one guarded file or one pane."""
+
+    tool: str
+    scope: str
+    command: str
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.command or self.tool, self.scope)))
+
+
+class Grants:
+    """The "always" answers of one conversation: rules, and grants of a scope."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.given: list[str | ScopeGrant] = []
+
+    async def aclose(self) -> None:
+        pass
+
+
 class Approvals:
     """Shared by an agent, its subagents and its cells."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self._always: set[tuple[str, Tier, str]] = set()
-        self._prefixes: list[str] = []
+        self._book, self._grants = bench.service(RuleBook), bench.service(Grants)
         self._asking = asyncio.Lock()
         # Any program's output can start an automatic turn, so it gets none of the user's grants.
         self.automatic = False
@@ -36,54 +66,126 @@ class Approvals:
         return settings.probes.investigate_approval if self.automatic else settings.approval
 
     def forget(self) -> None:
-        self._always.clear()
-        self._prefixes.clear()
+        self._grants.given.clear()
+
+    def closed_paths(self) -> Check | None:
+        """What tells the paths that no tool may show, if there are any."""
+        rules = self._book.path_rules("deny", "Read")
+        return partial(_denying, rules, self._bench.roots.cwd) if rules else None
+
+    def sandbox_for(self, access: Access) -> "Sandbox | None":
+        return self._sandbox() if self._wants_sandbox(access) and not self._sandbox().unavailable else None
+
+    def _wants_sandbox(self, access: Access) -> bool:
+        return self.mode == "auto" and access.confinable
+
+    def _sandbox(self) -> "Sandbox":
+        from workbench.core.sandbox.service import Sandbox
+
+        return self._bench.service(Sandbox)
+
+    def _rule(self, verdict: Verdict, tool: str, access: Access) -> Rule | None:
+        return restricting(self._book.rules(verdict), tool, access, self._bench.roots)
+
+    def check_denied(self, tool: str, access: Access) -> None:
+        if rule := self._rule("deny", tool, access):
+            raise Refused(f"Refused: the user's rule {rule.text} denies this. Do not work around it.")
 
     def permits(self, tool: str, access: Access) -> bool:
+        """Whether a call that is not denied may run unasked."""
+        if self._rule("ask", tool, access):
+            return False
         if access.tier is Tier.READ:
             return True
         if self.mode == "plan":
             return False
-        if not self.automatic and (tool, access.tier, access.scope) in self._always:
+        given = [] if self.automatic else self._grants.given
+        if ScopeGrant(tool, access.particulars, access.command) in given:
             return True
         if access.insist:
             return False
-        if self.mode == "all" or (self.mode == "edits" and access.tier is Tier.WRITE):
+        if self.mode == "all" or (self.mode in ("edits", "auto") and access.tier is Tier.WRITE):
             return True
-        prefixes = [*self._bench.settings.allow, *(() if self.automatic else self._prefixes)]
-        return bool(access.command) and is_allowed(access.command, prefixes)
+        if self.sandbox_for(access) and not access.widens_sandbox:
+            return True
+        saved = () if self.automatic else self._book.saved()
+        rules = self._book.rules("allow") + [Rule(each) for each in (*saved, *given) if isinstance(each, str)]
+        return allows(rules, self._bench.settings.allow, tool, access, self._bench.roots)
 
-    async def require(self, tool: str, subject: str, access: Access, preview: Preview | None = None) -> None:
-        """Returns if the call may run, and raises `Refused` with the reason if not."""
-        if self.permits(tool, access):
-            return
-        if self.mode == "plan":
+    async def require(
+        self, tool: str, subject: str, access: Access, preview: Preview | None = None
+    ) -> "Sandbox | None":
+        """Gives the sandbox that the call must run in, if any. Raises `Refused` if it may not run."""
+        self.check_denied(tool, access)
+        if not self.permits(tool, access):
+            self._check_can_ask(tool, access)
+            async with self._asking:
+                # An "always" given while this call waited may cover it.
+                if not self.permits(tool, access):
+                    # What the request was made for holds, even if the mode changes before the answer.
+                    sandbox = self.sandbox_for(access)
+                    await self._ask(tool, subject, access, await preview() if preview else ())
+                    return sandbox or self.sandbox_for(access)
+        return self.sandbox_for(access)
+
+    def _why_asking(self, tool: str, access: Access) -> str:
+        if rule := self._rule("ask", tool, access):
+            return f"The rule {rule.text} asks for it."
+        if self._wants_sandbox(access) and (lack := self._sandbox().unavailable):
+            return f"No sandbox can start here, so it would run outside one: {lack}"
+        return ""
+
+    def _check_can_ask(self, tool: str, access: Access) -> None:
+        if self.mode == "plan" and access.tier is not Tier.READ:
             raise Refused("Refused: plan mode only reads. Finish the plan and present it to the user.")
         if not self._bench.questions.attended:
             flag = "--approval edits" if access.tier is Tier.WRITE else "--approval all"
-            remedy = f"--allow or {flag}" if access.command else flag
+            can_be_listed = access.command and not access.particulars
+            remedy = f"The user can permit it with {'--allow or ' if can_be_listed else ''}{flag}."
             raise Refused(
                 f"Refused: this {access.tier} call needs approval, and nobody is there to ask. "
-                f"The user can permit it with {remedy}."
+                f"{self._why_asking(tool, access) or remedy}"
             )
-        async with self._asking:
-            # An "always" given while this call waited may cover it.
-            if not self.permits(tool, access):
-                await self._ask(tool, subject, access, await preview() if preview else ())
 
     async def _ask(self, tool: str, subject: str, access: Access, views: Sequence[View]) -> None:
-        prefixes = suggest_prefixes(access.command)
-        choices = [Choice("y", "yes"), Choice("n", "no")]
-        if not self.automatic and (prefixes or not access.command):
-            covers = ", ".join(prefixes) or f"{tool} {access.scope}".strip()
-            choices.insert(1, Choice("a", f"always: {covers}"))
+        rule = suggested_rule(tool, access)
+        grant = ScopeGrant(tool, access.particulars, access.command)
+        can_grant = not (self.automatic or self._rule("ask", tool, access))
         # A long command is shown whole below the title, and need not stand there twice.
         title = f"Allow {tool} {one_line(subject, 50) if views and access.command else subject}".rstrip()
-        answer = await self._bench.questions.ask(f"{title}?", choices, views, reason_for="n")
-        if answer is None or answer.key not in ("y", "a"):
+        if access.command and access.particulars:
+            title += f" {one_line(access.particulars, 200)}"
+        note = self._why_asking(tool, access)
+        while True:
+            choices = [Choice("y", "yes"), *(_always(rule, grant) if can_grant else ()), Choice("n", "no")]
+            shown = [*views, TextView(note)] if note else views
+            answer = await self._bench.questions.ask(f"{title}?", choices, shown, reason_for="n")
+            if answer is None or answer.key != "e":
+                break
+            if RULE_SYNTAX.fullmatch(answer.text):
+                rule, note = answer.text, ""
+            else:
+                note = f"{answer.text!r} is not a rule. Write one such as Bash(npm test *)."
+        if answer is None or answer.key not in ("y", "a", "p"):
             reason = f" They said: {answer.text}" if answer and answer.text else ""
             raise Refused(f"The user refused this call.{reason}")
-        if answer.key == "a" and access.command:
-            self._prefixes += prefixes
-        elif answer.key == "a":
-            self._always.add((tool, access.tier, access.scope))
+        if answer.key == "a" and can_grant:
+            self._grants.given.append(rule or grant)
+        elif answer.key == "p" and can_grant and rule:
+            self._book.save(rule)
+
+
+def _always(rule: str, grant: ScopeGrant) -> list[Choice]:
+    if not rule:
+        return [Choice("a", f"always: {grant}")]
+    covers = Rule(rule).specifier if Rule(rule).kind == "Bash" and Rule(rule).specifier else rule
+    return [
+        Choice("a", f"always: {covers}"),
+        Choice("p", "always, and save for this project"),
+        Choice("e", "edit the rule", draft=rule),
+    ]
+
+
+def _denying(rules: Sequence[Rule], cwd: Path, path: Path) -> str:
+    real = Path(os.path.realpath(path))
+    return next((rule.text for rule in rules if rule.matches_path(real, cwd)), "")

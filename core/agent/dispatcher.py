@@ -1,5 +1,6 @@
 """Running one tool call: check the arguments, get approval, run, and report. Every call goes through here."""
 
+import asyncio
 import contextlib
 import dataclasses
 import json
@@ -8,7 +9,7 @@ import os
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.core.agent.approvals import Approvals, Refused
 from workbench.core.agent.entries import Outcome
@@ -16,11 +17,16 @@ from workbench.core.agent.tracking import tracked
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
-from workbench.core.logs import redact
 from workbench.core.model.messages import ToolSpec, ToolUse
 from workbench.core.outputs import RESULT_LIMIT, clip
 from workbench.core.plaintext import encodable, encodable_struct, one_line
+from workbench.core.sandbox.current import inside
+from workbench.core.secrets.masks import Masks
 from workbench.core.tool import Access, Call, Result, Tier, Tool
+from workbench.core.workspace.closed_paths import closing
+
+if TYPE_CHECKING:
+    from workbench.core.sandbox.service import Sandbox
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +41,7 @@ class Dispatcher:
         self.tools = tools
         self.approvals = approvals
         self.read_only = read_only
+        self._masks = bench.service(Masks)
         self.memory: dict[type, Any] = {}
         # Gets each finished call, for the conversation's log.
         self.record: Callable[[Outcome], None] = lambda outcome: None
@@ -78,11 +85,15 @@ class Dispatcher:
             if fault:
                 raise WorkbenchError(fault)
             tool = self._find(name)
-            parsed = tool.parse(arguments)
-            access = await self._approve(tool, parsed, call)
+            with closing(self.approvals.closed_paths()):
+                parsed, access = await self._prepare(tool, arguments)
+                sandbox = await self._approve(tool, parsed, access, call)
             async with tracked(self.bench, tool, access, started.subject):
                 since = time.monotonic()
-                result = await tool.run(parsed, call)
+                with closing(self.approvals.closed_paths()), inside(sandbox):
+                    result = await tool.run(parsed, call)
+            if access.tier is not Tier.READ:
+                await asyncio.to_thread(self._masks.refresh)
         except Exception as error:
             if not isinstance(error, WorkbenchError | OSError):
                 log.exception("The %s tool failed", name)
@@ -94,7 +105,9 @@ class Dispatcher:
     def _report(self, started: ToolStarted, result: Result, seconds: float, *, own: bool) -> Result:
         # Tools bound their own results; this is the net under them.
         text = (
-            clip(redact(encodable(result.text)), 2 * RESULT_LIMIT) if result.text.strip() else "(no output)"
+            clip(self._masks.hide(encodable(result.text)), 2 * RESULT_LIMIT)
+            if result.text.strip()
+            else "(no output)"
         )
         finished = ToolFinished(
             started.id,
@@ -134,15 +147,25 @@ class Dispatcher:
         if self.read_only and access.tier is not Tier.READ:
             raise Refused("Refused: this agent can only read inside the project.")
 
-    async def _approve(self, tool: Tool[Any], arguments: Any, call: Call) -> Access:
+    async def _prepare(self, tool: Tool[Any], arguments: Any) -> tuple[Any, Access]:
+        """The checked arguments, with secrets in the place of their masks, and what they need."""
+        parsed = tool.parse(arguments)
         if tool.missing and (lack := tool.missing(self.bench)):
             raise WorkbenchError(lack)
-        access = tool.access_for(arguments, self.bench)
+        access = tool.access_for(parsed, self.bench)
+        self.approvals.check_denied(tool.name, access)
+        await asyncio.to_thread(self._masks.refresh, (*access.reads, *access.writes))
+        if access.writes:
+            parsed = tool.parse(self._masks.restored(arguments, access.writes))
+        elif access.tier is not Tier.READ and not access.detail:
+            self._masks.refuse_masks(arguments)
+        return parsed, access
+
+    async def _approve(self, tool: Tool[Any], arguments: Any, access: Access, call: Call) -> "Sandbox | None":
         self._check_read_only(access)
         preview = partial(tool.preview, arguments, call) if tool.preview else None
         subject = one_line(tool.subject(arguments))
-        await self.approvals.require(tool.name, subject, access, preview)
-        return access
+        return await self.approvals.require(tool.name, subject, access, preview)
 
 
 def _as_json_object(arguments: Any) -> dict[str, Any]:

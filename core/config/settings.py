@@ -1,5 +1,6 @@
 """Settings, and reading and saving them. Flags beat the project's file, which beats the user's."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,11 +14,14 @@ from workbench.core.errors import UsageError, WorkbenchError
 from workbench.core.plaintext import encodable
 from workbench.core.workspace import textfile
 
-Approval = Literal["plan", "ask", "edits", "all"]
+Approval = Literal["plan", "ask", "edits", "auto", "all"]
 Positive = Annotated[int, Meta(ge=1)]
 
 # All that a folder's settings can change before the user trusts it.
 LOOKS = frozenset({"theme"})
+
+
+RULE_SYNTAX = re.compile(r"[A-Za-z][\w*.-]*(?:\(.*\))?", re.DOTALL)
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +52,23 @@ class BrowserSettings(Section, frozen=True):
     headless: bool = True
     allowed_domains: tuple[str, ...] = ()
     executable: str = ""
+
+
+class Permissions(Section, frozen=True):
+    deny: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for rule in (*self.deny, *self.ask, *self.allow):
+            if not RULE_SYNTAX.fullmatch(rule) or "\0" in rule:
+                raise ValueError(f"{rule!r} is not a rule such as Bash(git push *) or Read(./secrets/**)")
+
+
+class SandboxSettings(Section, frozen=True):
+    network: bool = False
+    ports: tuple[Annotated[int, Meta(ge=1, le=65535)], ...] = ()
+    writable: tuple[str, ...] = ()
 
 
 class McpServer(Struct, frozen=True):
@@ -87,6 +108,9 @@ class Settings(Section, frozen=True):
     effort: Literal["default", "low", "medium", "high", "xhigh", "max"] = "default"
     approval: Approval = "ask"
     allow: tuple[str, ...] = ()
+    permissions: Permissions = Permissions()
+    sandbox: SandboxSettings = SandboxSettings()
+    mask_secrets: bool = True
     theme: str = "dark"
     max_steps: Positive = 40
     max_subagents: Positive = 4
@@ -138,7 +162,6 @@ def read_layer(path: Path) -> dict[str, Any]:
 
 
 def _describe(error: msgspec.ValidationError) -> str:
-    import re
     import typing
 
     fault, _, where = str(error).partition(" - at `$.")
@@ -181,7 +204,7 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
         for key, value in layer.items():
             if isinstance(value, dict):
                 result[key] = merged(result.get(key, {}), value)
-            elif key in ("allow", "additional_directories", "read_only_directories"):
+            elif key in ("allow", "ask", "deny", "additional_directories", "read_only_directories"):
                 result[key] = [*result.get(key, ()), *value]
             else:
                 result[key] = value
@@ -220,20 +243,24 @@ def project_layer(folder: Path, *, trusted: bool) -> dict[str, Any]:
     layer = read_layer(project_file(folder))
     # How freely an automatic turn may act is the user's choice alone.
     layer.get("probes", {}).pop("investigate_approval", None)
-    # So is where their code and their keys are sent.
+    # So is where their code and their keys are sent, and what guards them.
     layer.get("next_edit", {}).pop("provider", None)
-    for name in ("provider", "providers"):
+    for name in ("provider", "providers", "sandbox", "mask_secrets"):
         layer.pop(name, None)
-    return layer if trusted else {key: value for key, value in layer.items() if key in LOOKS}
+    if trusted:
+        return layer
+    # Rules that only restrict need no trust.
+    restrictions = {key: rules for key, rules in layer.get("permissions", {}).items() if key != "allow"}
+    return {key: value for key, value in layer.items() if key in LOOKS} | {"permissions": restrictions}
 
 
-def save(key: str, value: object) -> None:
-    """Set one key in the user's file, keeping its comments."""
+def save(key: str, value: object, file: Path | None = None) -> None:
+    """Set one key in the user's file, or in another, keeping its comments."""
     import tomlkit
 
     from workbench.core.atomic import replace_file
 
-    path = user_file().resolve()
+    path = (file or user_file()).resolve()
     read_layer(path)
     document = tomlkit.parse(read_config_text(path))
     *sections, name = key.split(".")

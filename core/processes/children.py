@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import sysconfig
 import time
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,6 +116,19 @@ def is_alive(pid: int) -> bool:
         return False
 
 
+def sandbox_pid(pid: int) -> int:
+    """The number that a sandboxed process has for itself, or 0 for one that shares our numbers."""
+
+    def numbers(process: int | str) -> list[str]:
+        found = re.search(r"^NSpid:(.*)", Path(f"/proc/{process}/status").read_text("latin-1"), re.MULTILINE)
+        return found[1].split() if found else []
+
+    try:
+        return int(numbers(pid)[len(numbers("self"))])
+    except (OSError, IndexError):
+        return 0
+
+
 def _signal(pids: Iterable[int], *signals: int) -> None:
     for pid in pids:
         for number in signals:
@@ -124,22 +138,25 @@ def _signal(pids: Iterable[int], *signals: int) -> None:
 
 def end_sessions(leaders: Sequence[int]) -> None:
     """Ask these sessions to end, then insist. Blocks for `GRACE_SECONDS` at most."""
-    members = family(leaders) if leaders else set()
-    if not members:
-        return
+    if leaders and (members := family(leaders)):
+        _signal(ask_to_end(members) | family(leaders), signal.SIGKILL)
+
+
+def ask_to_end(members: set[int]) -> set[int]:
+    """Gives those that are still there after `GRACE_SECONDS`."""
     # Interactive shells ignore TERM, and stopped jobs hear nothing until they are continued.
     _signal(members, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT)
     deadline = time.monotonic() + GRACE_SECONDS
     while time.monotonic() < deadline and (members := set(filter(is_alive, members))):
         time.sleep(0.01)
-    _signal(members | family(leaders), signal.SIGKILL)
+    return members
 
 
 class Processes:
     """Each child leads a session of its own, so that all it started can be found and ended with it."""
 
     def __init__(self) -> None:
-        self._leaders: set[int] = set()
+        self._leaders: dict[int, Callable[[], None] | None] = {}
         self._transports: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
 
     async def start(self, launch: Launch, **options: Any) -> asyncio.subprocess.Process:
@@ -160,8 +177,10 @@ class Processes:
                 *launch.argv, cwd=launch.cwd, env=launch.environment(), start_new_session=True, **options
             )
         except (OSError, ValueError) as error:
+            if launch.on_end:
+                launch.on_end()
             raise _cannot_start(launch, error) from error
-        self.adopt(process.pid)
+        self.adopt(process.pid, launch.on_end)
         self._transports.add(process._transport)  # type: ignore[attr-defined]
         return process
 
@@ -200,13 +219,14 @@ class Processes:
         """Short for `complete` with a plain launch."""
         return await self.complete(Launch(argv, cwd, env or {}), stdin=stdin, timeout=timeout)
 
-    def adopt(self, leader: int) -> None:
+    def adopt(self, leader: int, on_end: Callable[[], None] | None = None) -> None:
         """Take charge of a session leader that a library started."""
-        self._leaders.add(leader)
+        self._leaders[leader] = on_end
 
     def release(self, leader: int) -> None:
         """Leave a process running after quit, or forget one that is known to be gone."""
-        self._leaders.discard(leader)
+        if on_end := self._leaders.pop(leader, None):
+            on_end()
 
     async def end(self, leader: int) -> None:
         if leader in self._leaders:
@@ -220,4 +240,5 @@ class Processes:
             if (pid := transport.get_extra_info("subprocess").pid) in self._leaders or not is_alive(pid):
                 with contextlib.suppress(RuntimeError):
                     transport.close()
-        self._leaders.clear()
+        for leader in list(self._leaders):
+            self.release(leader)

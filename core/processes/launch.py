@@ -1,7 +1,7 @@
 """The description of a child process, from which every child is started."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class Launch:
     keeps_credentials: bool = False
     # Folders outside the roots that the program must be able to write, even in a sandbox.
     writable: Sequence[Path] = ()
+    # Called once the child and all that it started have ended.
+    on_end: Callable[[], None] | None = None
 
     def environment(self) -> dict[str, str]:
         withheld = {*self.withheld} if self.keeps_credentials else {*self.withheld, *SECRET_VARIABLES}

@@ -7,6 +7,7 @@ from typing import Literal
 
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
+from workbench.core.sandbox.advice import with_advice
 from workbench.core.terminal.input_detection import (
     Interest,
     interest_in_terminal,
@@ -85,6 +86,8 @@ async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
     if pane.exit_code is not None and (left := await pane.left_behind()):
         facts.append(f"{count(len(left), 'process', 'processes')} left running until you stop the pane")
     facts.append(f"pane {pane.id}")
+    if pane.sandbox:
+        text = await with_advice(pane.sandbox, text, failed=bool(pane.exit_code))
     facts.append(count(probes, "new probe event") + (" (see debug_read)" if probes and not news else ""))
     return Result(
         f"{text}\n[{'; '.join(facts)}]\n{news}".strip("\n"),

@@ -5,17 +5,21 @@ import contextlib
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from workbench.core.bench import Bench
+from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
-from workbench.core.processes.children import family
+from workbench.core.processes.children import ask_to_end, family, sandbox_pid
 from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import MarkSplitter
 from workbench.core.terminal.pty import Pty
 from workbench.core.terminal.runs import Runs
 from workbench.core.terminal.transcript import Transcript
+
+if TYPE_CHECKING:
+    from workbench.core.sandbox.service import Sandbox
 
 QUIET_SECONDS = 0.3
 
@@ -29,6 +33,7 @@ class Pane:
         self._bench = bench
         self.id, self.owner, self.command, self.size = pane_id, owner, command, size
         self.started_in = cwd
+        self.sandbox: Sandbox | None = None
         self.emulator = emulator_class()(*size, lambda reply: self.pty.write(reply))
         self.runs = Runs(bench.probes, pane_id, command, cwd)
         self.transcript = Transcript()
@@ -48,8 +53,13 @@ class Pane:
 
     def start(self, launch: Launch, secret: str) -> None:
         self._splitter = MarkSplitter(secret)
-        self.pty = Pty(launch, self.size, self._output, self._exited)
-        self._bench.processes.adopt(self.pty.pid)
+        try:
+            self.pty = Pty(launch, self.size, self._output, self._exited)
+        except WorkbenchError:
+            if launch.on_end:
+                launch.on_end()
+            raise
+        self._bench.processes.adopt(self.pty.pid, launch.on_end)
 
     def _output(self, data: bytes) -> None:
         for piece in self._splitter.split(data):
@@ -89,8 +99,10 @@ class Pane:
         await self.stop()
 
     async def left_behind(self) -> set[int]:
-        """Processes still running in the pane, apart from the one that holds it open."""
-        return await asyncio.to_thread(family, [self.pty.pid]) - {self.pty.pid} if self.alive else set()
+        """Processes still running in the pane, apart from those that hold it open."""
+        members = await asyncio.to_thread(family, [self.pty.pid]) - {self.pty.pid} if self.alive else set()
+        # In a sandbox, 1 is its init and 2 the shell that reports the exit code.
+        return {pid for pid in members if not (self.sandbox and sandbox_pid(pid) in (1, 2))}
 
     def _exited(self, code: int) -> None:
         if self.exit_code is None:
@@ -133,6 +145,9 @@ class Pane:
             return
         if self.exit_code is None:
             self.cut_short = True
+        if self.sandbox and (programs := await self.left_behind()):
+            # The end of the sandbox kills them at once, so they get their chance to tidy up first.
+            await asyncio.to_thread(ask_to_end, programs)
         await self._bench.processes.end(self.pty.pid)
         if self.alive:
             self.alive = False

@@ -12,6 +12,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
 from workbench.core.processes.launch import Launch
+from workbench.core.sandbox.current import current_sandbox
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.pane import Owner, Pane
 from workbench.core.terminal.shell import shell_launch
@@ -106,7 +107,8 @@ class Panes:
         size = (columns, rows) if owner == "user" else (max(columns, AGENT_COLUMNS), rows)
         pane_id = f"{'shell' if owner == 'user' else 'agent'}-{next(self._numbers)}"
         pane = Pane(self._bench, pane_id, owner, command, cwd, size)
-        pane.start(launch, secret)
+        pane.sandbox = current_sandbox() if owner == "agent" else None
+        pane.start(await pane.sandbox.wrap(launch) if pane.sandbox else launch, secret)
         finished = [old for old in self.all.values() if not old.alive]
         for old in finished[:-FINISHED_PANES]:
             self._forget(old)

@@ -13,6 +13,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.processes.children import find_program, run_blocking
 from workbench.core.processes.launch import Launch
+from workbench.core.workspace import closed_paths
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -76,6 +77,10 @@ async def files_under(bench: "Bench", folder: Path, *options: str) -> list[str]:
             names += map(os.fsdecode, batch)
             if len(names) >= MAX_LISTED_FILES:
                 break
+    if closed_paths.any_closed():
+        return await asyncio.to_thread(
+            lambda: [name for name in names if not closed_paths.is_closed(folder / name)]
+        )
     return names
 
 

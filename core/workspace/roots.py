@@ -10,7 +10,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.events import RootsChanged
 
 # A write to one of these can make code run later, so it is approved like a command.
-GUARDED_NAMES = frozenset({".git", ".workbench", ".mcp.json"})
+GUARDED_NAMES = frozenset({".git", ".workbench", ".mcp.json", ".claude", ".codex"})
 
 
 class Root(Struct, frozen=True):

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.workspace.closed_paths import require_open
 from workbench.core.workspace.encodings import sniff
 
 MAX_TEXT_BYTES = 16_000_000
@@ -166,6 +167,7 @@ def decode(data: bytes, name: str = "The file") -> TextFile:
 def open_regular(path: Path, name: str = "") -> BinaryIO:
     """Open an ordinary file. A FIFO or a device is refused without opening it, as that can block or act."""
     name = name or str(path)
+    require_open(path, name)
     try:
         if kind := _SPECIAL_FILES.get(stat.S_IFMT(path.stat().st_mode)):
             raise WorkbenchError(f"{name} is {kind}, not an ordinary file.")

@@ -14,6 +14,7 @@ from workbench.core.images import fitted
 from workbench.core.key_names import chord
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
+from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
 from workbench.tools.browser.arguments import BrowserArguments
@@ -27,6 +28,10 @@ from workbench.tools.browser.targets import find
 GLANCE_CHARACTERS = 6000
 FIND_SECONDS = 3
 SCREENSHOT_SIDE = 4000
+OUTSIDE_THE_SANDBOX = (
+    "[In the sandbox, the browser reaches only ports where a sandboxed command listens. "
+    "Start the server, or open an outside URL, which asks the user.]"
+)
 OPTIONS = "element => [...((element.control ?? element).options ?? [])].map((option) => option.label)"
 
 
@@ -42,9 +47,10 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
         url = address(call.bench, arguments.url, shown.page.url if shown else "")
         arguments = arguments.model_copy(update={"url": url})
     try:
-        await tabs.follow_settings(progress)
         if arguments.action == "tabs":
             return _listing(tabs)
+        if arguments.action != "close":
+            await tabs.follow_settings(progress, None if arguments.url else shown)
         if arguments.url:
             tab = await tabs.opened(arguments.tab, progress)
         else:
@@ -56,7 +62,10 @@ async def perform(arguments: BrowserArguments, call: Call) -> Result:
         result = await _attempt(tab, arguments, call)
         for name in sorted(tabs.by_name.keys() - before):
             tab.console.tell(f"new tab {name}: {tabs.by_name[name].page.url}")
-        return _with_news(result, tab, tabs)
+        result = _with_news(result, tab, tabs)
+        if current_sandbox() and "ERR_SOCKS_CONNECTION_FAILED" in result.text:
+            return replace(result, text=f"{result.text}\n{OUTSIDE_THE_SANDBOX}")
+        return result
     except Error as error:
         raise WorkbenchError(plain(error)) from None
 

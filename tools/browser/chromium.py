@@ -20,6 +20,8 @@ from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.capture.scanner import without_escapes
 from workbench.core.processes.launch import Launch
+from workbench.core.sandbox.current import current_sandbox
+from workbench.tools.browser.confinement import Proxy
 from workbench.tools.browser.domains import Domains
 
 if TYPE_CHECKING:
@@ -106,10 +108,12 @@ class Chromium:
         self._bench = bench
         self.settings = bench.settings.browser
         self.visible = not self.settings.headless and has_display()
+        self.sandbox = current_sandbox()
+        self._proxy = Proxy(self.sandbox) if self.sandbox else None
         self._leaders: list[int] = []
 
     async def start(self, playwright: Playwright, program: str) -> None:
-        flags = Domains(self.settings.allowed_domains).flags()
+        flags = await self._proxy.start() if self._proxy else Domains(self.settings.allowed_domains).flags()
         # With no disk cache, a worker's script is never older than its file.
         launch = Launch([program, *flags, "--disk-cache-size=1", "--hide-crash-restore-bubble"])
         profile, self._lock = claim_profile(self._bench.roots.cwd)
@@ -127,7 +131,7 @@ class Chromium:
                 timeout=60_000,
             )
         except BaseException:
-            self._lock.close()
+            self._release()
             raise
         self._leaders = await asyncio.to_thread(_session_leaders, profile)
         for leader in self._leaders:
@@ -140,7 +144,12 @@ class Chromium:
             for leader in self._leaders:
                 await self._bench.processes.end(leader)
         finally:
-            self._lock.close()
+            self._release()
+
+    def _release(self) -> None:
+        self._lock.close()
+        if self._proxy:
+            self._proxy.close()
 
 
 def _session_leaders(profile: Path) -> list[int]:

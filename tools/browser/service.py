@@ -21,6 +21,7 @@ from playwright.async_api import (
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
+from workbench.core.sandbox.current import current_sandbox
 from workbench.tools.browser.chromium import Chromium, Progress, download, installed
 from workbench.tools.browser.console import Console, formatted
 from workbench.tools.browser.domains import Domains
@@ -61,6 +62,10 @@ class Tabs:
         self._theirs: Browser | None = None
         self._changing = asyncio.Lock()
 
+    @property
+    def is_confined(self) -> bool:
+        return bool(self._own and self._own.sandbox)
+
     def named(self, name: str | None) -> Tab:
         if tab := self.by_name.get(name or self.current):
             self.current = tab.name
@@ -91,18 +96,26 @@ class Tabs:
         async with self._changing:
             await self._close(tab)
 
-    async def follow_settings(self, progress: Progress) -> None:
-        """Chromium takes its settings at the start, so a change restarts it on the same pages."""
+    async def follow_settings(self, progress: Progress, wanted: Tab | None = None) -> None:
+        """Chromium takes its settings at the start, so a change restarts it on the same pages.
+
+        Entering or leaving the sandbox restarts it too, with only the `wanted` page.
+        """
         async with self._changing:
             settings = self._bench.settings.browser
             domains = Domains(settings.allowed_domains)
             if settings.allowed_domains:
                 await self.detach()
             await self._launched()
-            if not (own := self._own) or own is self._orphaned or own.settings == settings:
+            if not (own := self._own) or own is self._orphaned:
+                return
+            crosses = own.sandbox is not current_sandbox()
+            if own.settings == settings and not crosses:
                 return
             pages = {
-                name: tab.page.url for name, tab in self.by_name.items() if tab.page.context is own.context
+                name: tab.page.url
+                for name, tab in self.by_name.items()
+                if tab.page.context is own.context and (tab is wanted or not crosses)
             }
             current, cookies = self.current, await own.context.cookies()
             await self._end_own()

@@ -12,6 +12,8 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.probes.buffer import Capture
+from workbench.core.sandbox.advice import with_advice
+from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, TextView
 from workbench.tools.cells.outputs import Outputs
@@ -133,6 +135,8 @@ class Kernel:
         shown = await outputs.render()
         text = shown.text.strip("\n")
         summary = summary or (count(text.count("\n") + 1, "line") if "\n" in text else one_line(text, 40))
+        if process.sandbox:
+            text = await with_advice(process.sandbox, text, failed=failed)
         images = () if failed else tuple(shown.images)
         return Result(text, summary, (source, *shown.views), images, is_error=failed)
 
@@ -165,6 +169,9 @@ class Kernel:
     async def _prepare(self, reset: bool) -> KernelProcess:
         if self._process and (reset or self._process.folder != self._bench.roots.cwd):
             self._loss = "was in the former working directory"
+            await self._process.end()
+        if self._process and self._process.sandbox is not current_sandbox():
+            self._loss = "was inside the sandbox" if self._process.sandbox else "was outside the sandbox"
             await self._process.end()
         if reset:
             self._loss, self._outputs = "", Outputs()

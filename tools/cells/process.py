@@ -13,6 +13,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.processes.channel import Channel, MessageTooLong
 from workbench.core.processes.children import find_program, project_python
 from workbench.core.processes.launch import Launch
+from workbench.core.sandbox.current import confined, current_sandbox
 
 INSIDE = Path(__file__).resolve().parent / "inside"
 PIPE_BYTES = 1 << 20
@@ -41,6 +42,7 @@ class KernelProcess:
         self, bench: Bench, on_output: Callable[[bytes], None], on_reply: Callable[[Message], None]
     ) -> None:
         self.folder = bench.roots.cwd
+        self.sandbox = current_sandbox()
         self._processes, self._on_output, self._on_reply = bench.processes, on_output, on_reply
         self._loop = asyncio.get_running_loop()
 
@@ -63,7 +65,9 @@ class KernelProcess:
             self._orders, _ = await self._loop.connect_write_pipe(asyncio.Protocol, order_file)
             ours.callback(self._close_orders)
             self._process = await self._processes.start(
-                Launch([*command, str(their_orders), str(their_replies)], self.folder, ENVIRONMENT),
+                await confined(
+                    Launch([*command, str(their_orders), str(their_replies)], self.folder, ENVIRONMENT)
+                ),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=their_output,
                 stderr=their_output,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from workbench.core.tool import EXEC, Arguments, Call, Result, Tool
+from workbench.core.tool import CONFINABLE, Arguments, Call, Result, Tool
 from workbench.core.views import CodeView, View
 
 CODE_CHARACTERS = 200_000
@@ -44,7 +44,7 @@ TOOLS = (
         "tool and gives its text, or raises ToolError.",
         EvalArguments,
         evaluate,
-        EXEC,
+        CONFINABLE,
         subject=subject,
         preview=preview,
     ),

@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import os
 import re
+import socket
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from workbench.core.bench import Bench
 from workbench.core.processes.children import family
+from workbench.core.sandbox.current import current_sandbox, inside
 from workbench.core.terminal.input_detection import looks_like_waiting, processor_seconds, reads_terminal
 from workbench.core.terminal.outcomes import GUESS_AFTER_SECONDS
 from workbench.core.terminal.pane import Pane
@@ -30,6 +32,7 @@ class ProgramTerminal:
     def __init__(self, bench: Bench, target: Target) -> None:
         self._bench, self._target = bench, target
         self.pane: Pane | None = None
+        self.sandbox = current_sandbox()
         self.opened = asyncio.Event()
         # The leader of the session that holds the program, when the pane only lends it a terminal.
         self.borrower = 0
@@ -63,13 +66,21 @@ class ProgramTerminal:
 
     async def lend(self) -> str:
         """Open an idle pane for a program that another process starts. Gives its terminal's path."""
-        pane = await self.run(["/bin/sh", "-c", 'echo "$BLYCK_TTY"; exec sleep 2147483647'])
+        # It runs nothing of the project's, and must tell the terminal's name outside the sandbox.
+        with inside(None):
+            pane = await self.run(["/bin/sh", "-c", 'echo "$BLYCK_TTY"; exec sleep 2147483647'])
+        pane.sandbox = self.sandbox
         while "\n" not in pane.text() and pane.exit_code is None:
             await pane.changed(0.1)
         self.tty = pane.text().strip()
         pane.transcript = Transcript()
         self.clear_screen()
         return self.tty
+
+    async def dial(self, port: int) -> socket.socket | None:
+        """A connection to a port of the sandbox's network, or None if the program is not in that."""
+        network = self.sandbox.network if self.sandbox else None
+        return await network.dial(port) if network else None
 
     def clear_screen(self) -> None:
         """Wipe what was printed before the program itself began."""

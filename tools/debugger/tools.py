@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from workbench.core.bench import Bench
-from workbench.core.tool import EXEC, READ, Access, Arguments, Call, Result, Tier, Tool
+from workbench.core.tool import CONFINABLE, EXEC, READ, Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import CodeView, View
 
 POINTS = 200
@@ -78,7 +78,15 @@ def access(arguments: DebugArguments, bench: Bench) -> Access:
     # A name only looks. Any other expression can run code.
     if arguments.action == "variables" and (not arguments.expr or _PLAIN_NAME.fullmatch(arguments.expr)):
         return READ
-    return EXEC
+    if arguments.action == "attach":
+        return EXEC
+    if arguments.action == "launch":
+        words = [arguments.program or f"python -m {arguments.module}", shlex.join(arguments.args)]
+        return Access(Tier.EXEC, also_runs=" ".join(words).strip(), confinable=True)
+    from workbench.tools.debugger.service import Debugger
+
+    live = bench.service(Debugger).live
+    return CONFINABLE if live is None or live.console.sandbox else EXEC
 
 
 def subject(arguments: DebugArguments) -> str:

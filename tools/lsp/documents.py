@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import encodable, one_line
-from workbench.core.workspace import textfile
+from workbench.core.workspace import closed_paths, textfile
 
 Json = dict[str, Any]
 Stamp = tuple[int, int, int]
@@ -52,7 +52,7 @@ def read_source(path: Path, name: str = "") -> str:
 
 def lines_of(path: Path) -> Sequence[str]:
     """Without their ends. Empty for a file that cannot be read."""
-    return _lines(path, stamp_of(path))
+    return () if closed_paths.is_closed(path) else _lines(path, stamp_of(path))
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Event, FilesWritten, RootsChanged, SettingChanged, ToolStarted
+from workbench.core.sandbox.service import Sandbox
 from workbench.core.workspace.listing import files_under
 from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.broker.link import Link
@@ -166,6 +168,7 @@ class LanguageServers:
         self._handles: dict[tuple[str, Path, str], Handle] = {}
         self._packages: dict[tuple[str, ...], list[Path]] = {}
         self._layout_expires = 0.0
+        self._was_confining = self._confining
         self.tried_on_write: set[str] = set()
         self._unsubscribe = bench.bus.subscribe(Event, self._on_event)
 
@@ -177,11 +180,23 @@ class LanguageServers:
         other_tool = isinstance(event, ToolStarted) and event.name != "lsp"
         if other_tool or isinstance(event, FilesWritten | RootsChanged | SettingChanged):
             self.forget_layout()
+        if isinstance(event, SettingChanged):
+            self._expire_layout()
 
     def forget_layout(self) -> None:
         self._layout_expires = 0
 
+    @property
+    def _confining(self) -> bool:
+        """In these modes the user expects that the project's code cannot act unasked."""
+        benches = self.bench.workspace.conversations or [self.bench]
+        return any(each.settings.approval in ("plan", "edits", "auto") for each in benches)
+
     def _expire_layout(self) -> None:
+        if self._was_confining != self._confining:
+            self._was_confining = self._confining
+            self.link.release()
+            self.forget_layout()
         if time.monotonic() > self._layout_expires:
             self._choices, self._handles, self._packages = {}, {}, {}
             self._layout_expires = time.monotonic() + LAYOUT_SECONDS
@@ -201,7 +216,10 @@ class LanguageServers:
         if key not in self._choices or not ((known := self._choices[key]) and known.program):
             root = self.root_of(path)
             inside = path if path.is_relative_to(root) else root / path.name
-            self._choices[key] = choose(inside, root, self.bench.is_trusted(root))
+            lack = self.bench.service(Sandbox).unavailable if self._confining else ""
+            # With no sandbox, only what would be safe in an untrusted folder can start.
+            choice = choose(inside, root, self.bench.is_trusted(root) and not lack)
+            self._choices[key] = choice and dataclasses.replace(choice, no_sandbox=lack)
         return self._choices[key]
 
     def handle_if_ready(self, path: Path) -> Handle | None:
@@ -211,7 +229,7 @@ class LanguageServers:
 
     async def handle_for(self, path: Path) -> Handle:
         choice = self.choice_for(path)
-        if not (choice and choice.trusted):
+        if not (choice and (choice.trusted or choice.no_sandbox)):
             root = self.root_of(path)
             why = choice.wants_trust if choice else ""
             if catalog.project_file(root).exists():
@@ -235,7 +253,11 @@ class LanguageServers:
     def _handle(self, choice: Choice) -> Handle:
         key = (choice.server.name, choice.package, choice.program)
         if key not in self._handles:
-            self._handles[key] = Handle(self.link, choice.launch())
+            # Our own ty runs none of the project's code.
+            confined = self._confining and not (choice.no_sandbox or choice.server.bundled)
+            self._handles[key] = Handle(
+                self.link, choice.launch(self.bench.service(Sandbox) if confined else None)
+            )
         return self._handles[key]
 
     async def files(self, folder: Path, extensions: Iterable[str]) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
@@ -33,7 +34,7 @@ def access(arguments: ReadArguments, bench: Bench) -> Access:
         case FileTarget(path):
             return read_access(bench, path)
         case WebTarget(url):
-            return Access(Tier.EXEC, scope=host_of(url))
+            return Access(Tier.EXEC, scope=host_of(url), host=urlsplit(url).hostname or "")
         case ResourceTarget("pr"):
             return Access(Tier.EXEC, scope="pr://")
     return READ

@@ -6,7 +6,7 @@ import time
 import zlib
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
@@ -73,7 +73,9 @@ async def _follow(url: str, call: Call) -> Download:
         for _ in range(MAX_REDIRECTS + 1):
             if (host := host_of(url)) not in approved:
                 await call.caller.require(
-                    "read", one_line(f"{url} (a redirect)"), Access(Tier.EXEC, scope=host)
+                    "read",
+                    one_line(f"{url} (a redirect)"),
+                    Access(Tier.EXEC, scope=host, host=urlsplit(url).hostname or ""),
                 )
                 approved.add(host)
             # The time that the user takes to answer does not count.

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.secrets.masks import Masks
 from workbench.core.tool import READ, Access, Arguments, Call, Result, Tier, Tool, write_access
 from workbench.core.views import TextView, View
 from workbench.core.workspace import search_scope
@@ -64,6 +65,7 @@ async def _grep(arguments: AstGrepArguments, call: Call) -> Result:
 
 
 async def _edit(arguments: AstEditArguments, call: Call) -> Result:
+    call.bench.service(Masks).refuse_masks(arguments.model_dump())
     return await _proposals(call.bench).propose(arguments.all_rules, arguments.path, arguments.lang)
 
 

@@ -41,8 +41,8 @@ class Request(Widget, can_focus=True):
         super().__init__()
         self.asked, self._questions, self._to_prompt = asked, questions, to_prompt
         self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
-        self._ignored = ""
-        self._own_words = "o" if asked.reason_for == "other" else "r" if asked.reason_for else ""
+        self._ignored = self._typing_for = ""
+        self._own_words = {"": "", "other": "o"}.get(asked.reason_for, "r")
         self.border_title = "waiting for you"
         self.border_subtitle = "Tab to answer"
 
@@ -70,6 +70,9 @@ class Request(Widget, can_focus=True):
             else:
                 rows.append(part)
         return Content("\n").join(rows)
+
+    def _editable(self, key: str) -> str | None:
+        return next((choice.draft for choice in self.asked.choices if choice.key == key), None)
 
     def on_resize(self) -> None:
         self.query_one(".choices", Static).update(self._choices(self.size.width))
@@ -127,13 +130,17 @@ class Request(Widget, can_focus=True):
         self._to_prompt(event.text)
 
     async def _choose(self, key: str) -> None:
-        if key != self._own_words:
+        draft = self._editable(key)
+        if key != self._own_words and draft is None:
             self._questions.answer(self.asked.id, key)
         elif not self.query(Input):
-            field = Input(placeholder="Enter sends it, Esc goes back", compact=True, select_on_focus=False)
+            self._typing_for = self.asked.reason_for if draft is None else key
+            field = Input(
+                draft or "", placeholder="Enter sends it, Esc goes back", compact=True, select_on_focus=False
+            )
             await self.mount(field)
             self.screen.set_focus(field)
 
     def on_input_submitted(self, submitted: Input.Submitted) -> None:
         submitted.stop()
-        self._questions.answer(self.asked.id, self.asked.reason_for, submitted.value.strip())
+        self._questions.answer(self.asked.id, self._typing_for, submitted.value.strip())

@@ -86,6 +86,15 @@ async def terminal(bench: Bench) -> AsyncIterator[Finding]:
         )
 
 
+async def sandbox(bench: Bench) -> AsyncIterator[Finding]:
+    from workbench.core.sandbox.service import why_unavailable
+
+    if lack := why_unavailable():
+        yield Finding(ABSENT, "sandbox", f"--approval auto will ask for each command: {lack}")
+    else:
+        yield Finding(FINE, "sandbox", "ready for --approval auto")
+
+
 async def language_servers(bench: Bench) -> AsyncIterator[Finding]:
     from workbench.tools.lsp.servers.status import server_states
 
@@ -117,7 +126,7 @@ async def browser_and_desktop(bench: Bench) -> AsyncIterator[Finding]:
             yield Finding(ABSENT if lack else FINE, tool.name, lack or found)
 
 
-CHECKS = (model, files, terminal, language_servers, debug_adapters, browser_and_desktop)
+CHECKS = (model, files, terminal, sandbox, language_servers, debug_adapters, browser_and_desktop)
 
 
 def _show(finding: Finding) -> None:

@@ -1,4 +1,5 @@
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -6,9 +7,23 @@ from hypothesis import strategies as st
 
 from tests.support.model import results, say, use
 from workbench.core import events
-from workbench.core.agent.allowlist import is_allowed, simple_commands, suggest_prefixes
 from workbench.core.bench import Bench
+from workbench.core.bus import Bus
+from workbench.core.permissions.allowlist import simple_commands
+from workbench.core.permissions.matching import allows, suggested_rule
+from workbench.core.permissions.rules import Rule
+from workbench.core.tool import Access, Tier
 from workbench.core.views import DiffView
+from workbench.core.workspace.roots import Roots
+
+
+def is_allowed(line, prefixes=(), rules=()):
+    access = Access(Tier.EXEC, command=line)
+    return allows([*map(Rule, rules)], prefixes, "run", access, Roots(Path(__file__).parent, Bus()))
+
+
+def suggested(line):
+    return suggested_rule("run", Access(Tier.EXEC, command=line))
 
 
 def answering(bench, *answers):
@@ -30,6 +45,7 @@ def answering(bench, *answers):
         ("plan", [False, True, True]),
         ("ask", [False, True, True]),
         ("edits", [False, False, True]),
+        ("auto", [False] * 3),
         ("all", [False] * 3),
     ],
 )
@@ -67,7 +83,7 @@ async def test_always_covers_the_prefix_that_was_shown(bench, tool):
     bench.change_setting("approval", "ask", save=False)
     asked = answering(bench, "a", "n")
     assert not (await tool("run", command="git status -s")).is_error
-    assert asked[0].choices[1].label == "always: git status"
+    assert asked[0].choices[1].label == "always: git status *"
     assert not (await tool("run", command="git status")).is_error
     assert (await tool("run", command="git push")).is_error
     assert len(asked) == 2
@@ -141,15 +157,16 @@ def test_lines_that_must_be_asked_about(line):
 
 
 @pytest.mark.parametrize(
-    ("line", "prefixes"),
+    ("line", "rule"),
     [
-        ("python -m pytest -q", ["python -m pytest"]),
-        ("npm run build && ls -l", ["npm run build", "ls"]),
-        ("a > b", []),
+        ("python -m pytest -q", "Bash(python -m pytest -q)"),
+        ("npm run build && ls -l", "Bash(npm run build && ls -l)"),
+        ("ls -l", "Bash(ls *)"),
+        ("rm *.pyc", r"Bash(rm \*.pyc)"),
     ],
 )
-def test_suggested_prefixes(line, prefixes):
-    assert suggest_prefixes(line) == prefixes
+def test_suggested_rules(line, rule):
+    assert suggested(line) == rule
 
 
 PIECES = [
@@ -170,7 +187,7 @@ PIECES = [
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=7).map("".join), min_size=40, max_size=40))
 def test_bash_runs_nothing_else_for_an_allowed_line(tmp_path_factory, tails):
     folder = tmp_path_factory.mktemp("lines")
-    lines = [f"ok {tail}" for tail in tails if is_allowed(f"ok {tail}", ["ok"])]
+    lines = [f"ok {tail}" for tail in tails if is_allowed(f"ok {tail}", ["ok"], ["Bash(ok *)"])]
     script = 'ok() { :; }; command_not_found_handle() { echo "ran $1" >&3; }; PATH=; '
     script += 'for l; do (eval "$l"); done 3>&1'
     ran = subprocess.run(["bash", "-c", script, "bash", *lines], cwd=folder, capture_output=True, text=True)
@@ -180,4 +197,4 @@ def test_bash_runs_nothing_else_for_an_allowed_line(tmp_path_factory, tails):
 @given(st.text())
 def test_any_text_is_judged_without_failing(line):
     assert all(simple_commands(line) or [["none"]])
-    assert not suggest_prefixes(line) or is_allowed(line, suggest_prefixes(line))
+    assert not line.strip() or is_allowed(line, rules=[suggested(line)])

@@ -13,6 +13,9 @@ from workbench.core.bench import Bench
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
+from workbench.core.processes.children import Finished
+from workbench.core.processes.launch import Launch
+from workbench.core.sandbox.current import confined
 from workbench.tools.debugger.backend import REQUEST_SECONDS, START_SECONDS, Target
 from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.launching.adapters import Adapter, fill
@@ -29,8 +32,10 @@ class AdapterProcess:
     ) -> None:
         self._bench, self._adapter, self._program = bench, adapter, program
         self._target, self._console = target, console
-        self._scratch = tempfile.TemporaryDirectory(dir=cache_dir("debugger"), ignore_cleanup_errors=True)
-        self._complaints = Path(self._scratch.name, "stderr")
+        place = console.sandbox.tmp if console.sandbox else cache_dir("debugger")
+        self._scratch = tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True)
+        # It has no name, so no sandboxed program can put a link in its place.
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
         self._process: asyncio.subprocess.Process | None = None
         self._port = 0
         self.is_rust = False
@@ -55,7 +60,7 @@ class AdapterProcess:
         }
 
     async def start(self) -> Streams:
-        adapter, target = self._adapter, self._target
+        adapter, target, sandbox = self._adapter, self._target, self._console.sandbox
         if self.joins_server:
             self._port = target.port
             return await self.connect()
@@ -69,7 +74,8 @@ class AdapterProcess:
             self.values["rust_printers"] = printers
             env["PYTHONPATH"] = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), printers)))
         if adapter.mentions("tty") and not target.attaches:
-            env["BLYCK_TTY"] = self.values["tty"] = await self._console.lend()
+            lent = await self._console.lend()
+            env["BLYCK_TTY"] = self.values["tty"] = sandbox.name_inside(lent) if sandbox else lent
         if adapter.mentions("listen_port"):
             with socket.create_server(("127.0.0.1", 0)) as spare:
                 self._port = self.values["listen_port"] = spare.getsockname()[1]
@@ -83,9 +89,12 @@ class AdapterProcess:
         if adapter.in_pane and self._port and not target.attaches:
             await self._console.run(argv, cwd=folder)
         else:
-            with self._complaints.open("wb") as log:
-                logs = {"stderr": log, "stdout": log} if self._port else {"stderr": log}
-                self._process = await self._bench.processes.spawn(argv, cwd=folder, env=env, **logs)
+            launch = Launch(argv, folder, env)
+            if sandbox:
+                launch = await sandbox.wrap(launch, terminal=self._console.tty)
+            log = self._complaints
+            logs = {"stderr": log, "stdout": log} if self._port else {"stderr": log}
+            self._process = await self._bench.processes.start(launch, **logs)
             self._console.borrower = self._process.pid
         if self._port:
             return await self.connect()
@@ -95,17 +104,19 @@ class AdapterProcess:
     async def _compile(self, compiler: tuple[str, ...]) -> None:
         output = os.path.join(self._scratch.name, Path(self._target.program).stem)
         argv = fill(compiler, {"program": self._target.program, "output": output})
-        built = await self._bench.processes.run(argv, cwd=self._target.cwd, timeout=START_SECONDS)
+        built = await self._run(argv, START_SECONDS)
         if built.code:
             said = clip((built.stdout + built.stderr).decode(errors="replace"), 6000)
             raise WorkbenchError(f"{Path(self._target.program).name} does not compile:\n{said}")
         self.values["program"] = output
 
+    async def _run(self, argv: list[str], timeout: float) -> Finished:
+        launch = await confined(Launch(argv, self._target.cwd))
+        return await self._bench.processes.complete(launch, timeout=timeout)
+
     async def _rust_printers(self) -> str:
         with contextlib.suppress(WorkbenchError):
-            said = await self._bench.processes.run(
-                ["rustc", "--print=sysroot"], cwd=self._target.cwd, timeout=10
-            )
+            said = await self._run(["rustc", "--print=sysroot"], 10)
             folder = os.path.join(os.fsdecode(said.stdout.strip()), "lib/rustlib/etc")
             return folder if said.code == 0 and os.path.isdir(folder) else ""
         return ""
@@ -114,6 +125,8 @@ class AdapterProcess:
         deadline = asyncio.get_running_loop().time() + REQUEST_SECONDS
         while True:
             try:
+                if inner := await self._console.dial(self._port):
+                    return await asyncio.open_connection(sock=inner)
                 return await asyncio.open_connection("127.0.0.1", self._port)
             except OSError:
                 pane = self._console.pane
@@ -125,15 +138,16 @@ class AdapterProcess:
                 await asyncio.sleep(0.005)
 
     def complaints(self) -> str:
-        if not self._complaints.exists():
+        if self._complaints.closed:
             return ""
-        with self._complaints.open("rb") as log:
-            log.seek(max(0, self._complaints.stat().st_size - COMPLAINT_BYTES))
-            return log.read().decode(errors="replace").strip()
+        log = self._complaints.fileno()
+        said = os.pread(log, COMPLAINT_BYTES, max(0, os.fstat(log).st_size - COMPLAINT_BYTES))
+        return said.decode(errors="replace").strip()
 
     async def close(self) -> None:
         if self._process:
             await self._bench.processes.end(self._process.pid)
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._process.wait(), 1)
+        self._complaints.close()
         await asyncio.to_thread(self._scratch.cleanup)

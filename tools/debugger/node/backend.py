@@ -68,9 +68,8 @@ class InspectorBackend:
 
     async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
         self._exceptions = exceptions
-        await self._wire.connect(
-            *await (find_inspector(self._target) if self._target.attaches else self._launch())
-        )
+        port, path = await (find_inspector(self._target) if self._target.attaches else self._launch())
+        await self._wire.connect(port, path, await self._console.dial(port))
         setup = f"""{INSIDE} = {{ plain: {plain_function()}, send: {_BINDING} }};
             delete globalThis.{_BINDING}; //# sourceURL=workbench:setup"""
         await asyncio.gather(

@@ -39,10 +39,11 @@ class InspectorWire:
         self._sending: set[asyncio.Task[None]] = set()
         self._reading: asyncio.Task[None] | None = None
 
-    async def connect(self, port: int, path: str) -> None:
+    async def connect(self, port: int, path: str, connected: socket.socket | None = None) -> None:
         try:
             self._socket = await connect(
                 f"ws://127.0.0.1:{port}{path}",
+                sock=connected,
                 proxy=None,
                 compression=None,
                 ping_interval=None,

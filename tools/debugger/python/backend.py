@@ -39,6 +39,8 @@ class PythonBackend(DapBackend):
         self._definitions: dict[Point, Definitions] = {}
         self._unread = b""
         self._address = socket_path("debug", (os.getpid(), id(self)))
+        if sandbox := self._console.sandbox:
+            self._address = sandbox.tmp / self._address.name
         self._process.values["own_code_only"] = all(
             self._bench.roots.root_of(point.path) and BORROWED_FOLDERS.isdisjoint(point.path.parts)
             for point in points

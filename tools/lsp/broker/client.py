@@ -257,7 +257,8 @@ def initialize_params(launch: ServerLaunch) -> Json:
         },
     }
     return {
-        "processId": os.getpid(),
+        # A sandboxed server cannot see the broker, and would take it for dead.
+        "processId": None if launch.sandboxed else os.getpid(),
         "clientInfo": {"name": "workbench"},
         "rootUri": root.as_uri(),
         "rootPath": str(root),

@@ -105,6 +105,11 @@ class Link:
             raise (Declined if reply.declined else WorkbenchError)(reply.error)
         return reply.result
 
+    def release(self) -> None:
+        """Servers that nobody else uses end."""
+        self._registered.clear()
+        self._write(wire.Release())
+
     def _write(self, order: wire.Order) -> None:
         if self._channel:
             self._channel.send(order)

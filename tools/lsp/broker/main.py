@@ -141,6 +141,8 @@ class Broker:
                     self._shared.setdefault(order.launch.key, SharedServer(order.launch)).users.add(user)
                 elif isinstance(order, wire.Leave):
                     farewell = order.id
+                elif isinstance(order, wire.Release):
+                    await self._release(user)
                 elif isinstance(order, wire.Cancel):
                     if order.id in tasks:
                         tasks[order.id].cancel()
@@ -150,6 +152,7 @@ class Broker:
         for task in tasks.values():
             task.cancel()
         await self._release(user)
+        self._users.discard(user)
         if farewell:
             user.send(wire.Reply(farewell, 0 if self._users else os.getpid()))
         user.close()
@@ -161,7 +164,6 @@ class Broker:
             shared.users.discard(user)
         unused = [self._shared.pop(key) for key, shared in list(self._shared.items()) if not shared.users]
         await asyncio.gather(*(shared.stop() for shared in unused))
-        self._users.discard(user)
 
     async def _reply(self, order: Question | wire.Status | wire.Restart, user: Channel[wire.Order]) -> None:
         try:

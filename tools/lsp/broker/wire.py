@@ -16,6 +16,7 @@ class ServerLaunch(Struct, frozen=True):
     env: dict[str, str]
     # A change in one of these folders means that libraries were installed or removed.
     libraries: tuple[str, ...] = ()
+    sandboxed: bool = False
 
 
 class _Order(Struct, frozen=True, tag=True, omit_defaults=True, kw_only=True):
@@ -56,6 +57,10 @@ class Restart(_Order, frozen=True):
     pass
 
 
+class Release(_Order, frozen=True):
+    """This workbench no longer uses the servers that it registered."""
+
+
 class Cancel(_Order, frozen=True):
     pass
 
@@ -64,7 +69,7 @@ class Leave(_Order, frozen=True):
     pass
 
 
-Order = Register | Ask | Diagnose | Capabilities | Status | Restart | Cancel | Leave
+Order = Register | Ask | Diagnose | Capabilities | Status | Restart | Release | Cancel | Leave
 
 
 class Reply(Struct, frozen=True, omit_defaults=True):

@@ -38,6 +38,8 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
     project_code: tuple[str, ...] = (".",)
     # What to lay over this entry in a folder that is not trusted.
     untrusted: dict[str, Any] = {}
+    # Added to its command in such a folder, unless a sandbox keeps it from writing there.
+    untrusted_flags: tuple[str, ...] = ()
     # Installed with Workbench, whose copy comes first.
     bundled: bool = False
     # A file beside the real binary that tells it from another program of the same name.

@@ -15,6 +15,8 @@ from msgspec.structs import replace
 from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import child_environment, find_program, project_python
+from workbench.core.processes.launch import Launch
+from workbench.core.sandbox.service import Sandbox
 from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.servers import catalog
 from workbench.tools.lsp.servers.catalog import Server
@@ -39,13 +41,20 @@ class Choice:
     program: str = ""
     # What trusting the root would allow.
     wants_trust: str = ""
+    # Why the sandbox that the approval mode calls for cannot start.
+    no_sandbox: str = ""
 
     @property
     def marked(self) -> bool:
         """Whether it serves a real package, rather than a stray file."""
         return _package(replace(self.server, needs_marker=True), [self.package], self.root) is not None
 
-    def launch(self) -> ServerLaunch:
+    def launch(self, sandbox: Sandbox | None = None) -> ServerLaunch:
+        if not self.program and self.wants_trust and self.no_sandbox:
+            raise NoServer(
+                f"{self.server.name} was not started. {self.wants_trust} In this approval mode that needs "
+                f"the sandbox, which cannot start: {self.no_sandbox}"
+            )
         if not self.program and self.wants_trust:
             raise NoServer(
                 f"{self.server.name} was not started, as {self.root} is not trusted. {self.wants_trust} "
@@ -57,7 +66,8 @@ class Choice:
             raise NoServer(f"The language server {self.server.name} is not installed. {remedy}")
         python = project_python(self.package)
         fields = merged(msgspec.to_builtins(self.server), {} if self.trusted else self.server.untrusted)
-        described = json.dumps(fields | {"command": [self.program, *self.server.command[1:]]})
+        flags = [*self.server.command[1:], *(() if self.trusted or sandbox else self.server.untrusted_flags)]
+        described = json.dumps(fields | {"command": [self.program, *flags]})
         for name, value in (("python", python), ("root", str(self.package))):
             described = described.replace(f"${{{name}}}", json.dumps(value)[1:-1])
         server = msgspec.json.decode(described, type=Server)
@@ -67,7 +77,12 @@ class Choice:
         if ".py" in server.extensions and (environment / "pyvenv.cfg").exists():
             extra["VIRTUAL_ENV"] = str(environment)
             libraries = tuple(map(str, environment.glob("lib/*/site-packages")))
-        key = hashlib.sha256(repr((described, self.package, libraries)).encode()).hexdigest()[:16]
+        identity = (described, self.package, libraries, sandbox.identity if sandbox else None)
+        key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        if sandbox:
+            launch = sandbox.wrap_reader(Launch(server.command, self.package, extra))
+            server = replace(server, command=tuple(map(str, launch.argv)))
+            return ServerLaunch(key, server, str(self.package), launch.environment(), libraries, True)
         return ServerLaunch(key, server, str(self.package), child_environment(extra), libraries)
 
 

@@ -1,0 +1,1 @@
+"""Rules that deny, ask about or allow a call."""

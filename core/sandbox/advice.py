@@ -1,0 +1,58 @@
+"""What a command's result says about the sandbox."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from workbench.core.sandbox.service import Sandbox
+
+_NO_NETWORK = (
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|ENOTFOUND|name resolution|Could not resolve|"
+    r"Name or service not known|no such host|dial (?:tcp|udp)|dns error|failed to lookup address"
+)
+_REFUSED = r"Connection refused|ECONNREFUSED|Failed to connect to|could not connect"
+_CAUSES = (
+    (
+        r"Read-only file system|EROFS|Device or resource busy|EBUSY",
+        "only the project and /tmp are writable, without git's hooks and config or agents' settings",
+    ),
+    (r"Permission denied|EACCES|Operation not permitted", "credentials and denied paths are closed"),
+    (r"No such process", "a command sees only its own processes, so end a pane with terminal stop"),
+    (
+        r"docker\.sock|Docker daemon|open display|authentication agent|connect to bus|"
+        r"\.s\.PGSQL|mysqld\.sock",
+        "the user's sockets are out of reach",
+    ),
+)
+_NETWORK_CAUSES = (
+    (_NO_NETWORK, "it has no network"),
+    (_REFUSED, "its localhost is private, and a port of the host needs run's host_ports"),
+)
+
+
+async def with_advice(sandbox: "Sandbox", output: str, *, failed: bool) -> str:
+    # A pipe into `tail` hides a failure, and these words leave no doubt.
+    failed = failed or bool(re.search("Read-only file system|Network is unreachable", output))
+    notes = [_likely_cause(sandbox, output) if failed else "", await _moved_ports(sandbox)]
+    return "\n".join(filter(None, [output, *notes]))
+
+
+def _likely_cause(sandbox: "Sandbox", output: str) -> str:
+    """For a program that failed: a sentence if the sandbox probably caused that, or else ""."""
+    causes = (*_NETWORK_CAUSES, *_CAUSES) if sandbox.is_private else _CAUSES
+    found = [cause for pattern, cause in causes if re.search(pattern, output, re.IGNORECASE)]
+    if not found:
+        return ""
+    return f"[The sandbox may be the cause: {'; '.join(found)}. run with unsandboxed asks the user.]"
+
+
+async def _moved_ports(sandbox: "Sandbox") -> str:
+    """Forwards what listens now, and names the ports that got another number on the host."""
+    if sandbox.network is None:
+        return ""
+    await sandbox.network.update()
+    return "\n".join(
+        f"[Port {port} is taken on the host, so the user reaches this one at localhost:{outer}.]"
+        for port, outer in sandbox.network.forwarded.items()
+        if port != outer
+    )

@@ -1,0 +1,1 @@
+"""Keeps the secrets of a project from the model, and their masks out of its files."""

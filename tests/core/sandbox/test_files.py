@@ -1,0 +1,125 @@
+import os
+import socket
+import subprocess
+
+import pytest
+
+from tests.core.agent.test_approvals import answering
+from tests.support.programs import need, until
+from workbench.core.bench import Bench
+from workbench.core.config.locations import config_dir, state_dir
+from workbench.core.sandbox import bubblewrap, seatbelt
+from workbench.core.sandbox.policy import Policy
+
+
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+async def test_only_the_roots_tmp_and_named_folders_are_writable(home, bench, sh, project):
+    for name in ("added", "looked_at", "named"):
+        (home / name).mkdir()
+    bench.roots.add(home / "added")
+    bench.roots.add(home / "looked_at", read_only=True)
+    bench.change_setting("sandbox.writable", ["~/named"], save=False)
+    text = await sh("touch a /tmp/a $XDG_CACHE_HOME/a ~/a ~/added/a ~/looked_at/a ~/named/a")
+    assert text.count("Read-only file system") == 2 and "The sandbox may be the cause" in text
+    assert sorted(str(path.relative_to(home)) for path in home.rglob("a")) == ["added/a", "named/a"]
+    assert (project / "a").exists()
+    assert "exit code 0" in await sh("test -f /tmp/a")
+
+
+async def test_git_works_but_its_hooks_and_config_stay(sh, project):
+    subprocess.run([need("git"), "init", "-q", "--template="], cwd=project, check=True)
+    config = (project / ".git/config").read_text()
+    await sh("echo x > .git/hooks/pre-commit; git config a.b c; mv .git moved; echo .. > .git/commondir")
+    await until(lambda: not (project / ".git/commondir").exists())
+    assert (project / ".git/config").read_text() == config
+    assert not (project / ".git/hooks/pre-commit").exists() and not (project / "moved").exists()
+    text = await sh("touch a; git add -A; git -c user.name=a -c user.email=a@b commit -qm a; git ls-files")
+    assert text.startswith("a\n[exit code 0")
+
+
+async def test_settings_cannot_be_changed_or_made_and_nothing_is_left(sh, project):
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text("{}")
+    await sh(
+        "rm -rf .claude .workbench .mcp.json; mkdir -p .workbench .codex;"
+        "for f in .claude/settings.json .workbench/config.toml .mcp.json .codex/config.toml;"
+        "do echo x > $f; done"
+    )
+    assert (project / ".claude/settings.json").read_text() == "{}"
+    await until(lambda: names(project) == [".claude"])
+
+
+async def test_a_guard_outlasts_another_commands_end(sh, tool, project):
+    await sh("read; mkdir -p .workbench; touch .workbench/config.toml", background=True)
+    await sh("true")
+    await until(lambda: not tool.dispatcher.bench.panes.all["agent-2"].alive)
+    assert "Read-only" in (await tool("terminal", action="send", pane="agent-1", text="\n")).text
+
+
+async def test_credentials_state_and_sockets_are_out_of_reach(home, sh, monkeypatch):
+    (home / ".ssh").mkdir()
+    config_dir().mkdir(parents=True)
+    files = (home / ".ssh/id_made_up", home / ".netrc", state_dir() / "a", config_dir() / "a", home / "notes")
+    for path in files:
+        path.write_text(f"text of {path.name}\n")
+    monkeypatch.setenv("GH_TOKEN", "made-up")
+    monkeypatch.chdir(home)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(home / "s"))
+        text = await sh(f"cat {' '.join(map(str, files))}; echo token=$GH_TOKEN; test -S ~/s || echo covered")
+    assert text.count("text of") == 1 and "text of notes" in text
+    assert "token=\ncovered" in text
+
+
+async def test_other_processes_and_terminals_are_out_of_sight(sh):
+    text = await sh(f"test -e /proc/{os.getpid()} || echo unseen; ls /dev/pts; grep CapEff /proc/self/status")
+    assert text.split()[:4] == ["unseen", "ptmx", "CapEff:", "0" * 16]
+
+
+async def test_denied_paths_are_closed_to_commands(bench, sh, project):
+    for name in ("app/secrets/a", "deep/er/b.pem", "migrations/1.sql"):
+        (project / name).parent.mkdir(parents=True)
+        (project / name).write_text("content")
+    rules = ["Read(./app/secrets/**)", "Read(*.pem)", "Edit(migrations/**)"]
+    bench.change_setting("permissions.deny", rules, save=False)
+    text = await sh('grep -rl content .; rm -r migrations; python3 -c \'import os; os.rename("app", "x")\'')
+    assert "./migrations/1.sql\n" in text and "secrets" not in text and "b.pem\n" not in text
+    assert (project / "migrations/1.sql").exists() and (project / "app/secrets/a").exists()
+
+
+async def test_unsandboxed_asks_even_for_an_allowed_command(home, bench, tool):
+    bench.change_setting("allow", ["touch"], save=False)
+    asked = answering(bench, "n", "y")
+    assert (await tool("run", command="touch ~/a", unsandboxed=True)).is_error
+    await tool("run", command="touch ~/a", unsandboxed=True)
+    assert (home / "a").exists() and "outside the sandbox" in asked[1].title
+
+
+async def test_with_no_sandbox_it_asks_and_says_why(bench, tool, project, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "_SYSTEM_PATH", str(project))
+    refused = await tool("run", command="touch a")
+    assert refused.is_error and "No sandbox can start" in refused.text and "apt install" in refused.text
+    assert (await tool("eval", language="python", code="1")).is_error
+    assert names(project) == []
+    asked = answering(bench, "y")
+    await tool("run", command="touch a")
+    assert names(project) == ["a"] and "No sandbox can start" in asked[0].views[-1].text
+
+
+@pytest.mark.parametrize("trust", [True, False])
+async def test_a_project_cannot_widen_the_sandbox(project, trust):
+    (project / ".workbench").mkdir()
+    (project / ".workbench/config.toml").write_text("mask_secrets = false\n[sandbox]\nnetwork = true\n")
+    settings = Bench(project, trust=trust).settings
+    assert settings.mask_secrets and not settings.sandbox.network
+
+
+def test_the_macos_profile_puts_inner_paths_last(project):
+    policy = Policy(project / "tmp", False, [project], [project / '.git/"hooks'])
+    profile = seatbelt.profile(policy)
+    writable = profile.index(f'(allow file-read* file-write* (subpath "{project}"))')
+    assert writable < profile.index(f'(deny file-write* (subpath "{project}/.git/\\"hooks"))')
+    assert "(remote ip)" not in profile
