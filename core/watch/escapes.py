@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from workbench.core.processes.children import family
+from workbench.core.processes.children import family, sandbox_pid
 from workbench.core.watch.environment import FOLDER_VARIABLE, VARIABLES
 from workbench.core.watch.reports import Escaped
 
@@ -29,7 +29,8 @@ def in_command(command: str) -> Iterator[Escaped]:
 
 
 def running(leader: int, watched: set[int]) -> Iterator[Escaped]:
-    for pid in family([leader]) - watched:
+    # A sandboxed process reports the number that it has in there.
+    for pid in (each for each in family([leader]) if (sandbox_pid(each) or each) not in watched):
         with contextlib.suppress(psutil.Error, OSError, IndexError):
             process = psutil.Process(pid)
             if time.time() - process.create_time() >= LEAST_SECONDS and (found := _escape(process)):

@@ -11,6 +11,7 @@ from workbench.core.plaintext import count
 from workbench.core.probes.capture.wire import from_values
 from workbench.core.probes.listing import listed_events
 from workbench.core.recording.reader import Recording
+from workbench.core.secrets.masks import Masks
 from workbench.core.watch import environment, reports
 from workbench.core.watch.plan import Profile
 from workbench.core.watch.points import Point
@@ -63,13 +64,15 @@ class WatchedRun:
             self._loop.call_soon_threadsafe(self._take_events)
 
     def _take_events(self) -> None:
-        probes = self._bench.probes
+        probes, masks = self._bench.probes, self._bench.service(Masks)
         while self._waiting and self.pane and (run := probes.run_info(self.run_id)):
             for event in self._waiting.pop(0):
                 if event.path not in self._shown_paths:
                     self._shown_paths[event.path] = self._bench.roots.show(Path(event.path))
+                asked_for = self.watch.findings.points[event.point].kind == "probe"
+                values = event.vals if asked_for else masks.hide_captured(event.vals)
                 probe, size = from_values(
-                    event.label, event.vals, event.level, f"{self._shown_paths[event.path]}:{event.line}"
+                    event.label, values, event.level, f"{self._shown_paths[event.path]}:{event.line}"
                 )
                 probes.append([probe], run, "debugger", self.pane.id, size, event.test or None)
 

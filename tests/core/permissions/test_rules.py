@@ -155,3 +155,19 @@ async def test_a_malformed_rule_is_named_with_its_line(project):
     settings.save("permissions.deny", ["Bash(rm"])
     with pytest.raises(UsageError, match=r"line 2.*'Bash\(rm' is not a rule"):
         Bench(project)
+
+
+async def test_a_probe_that_is_code_is_not_covered_by_its_commands_rule(project):
+    (project / "a.py").write_text("x = 1\nprint(x)\n")
+    bench = Bench(project, {"approval": "ask"}, trust=True)
+    set_rules(bench, allow=["Bash(python3 *)"], deny=["Bash(python3 -O *)"])
+
+    async def run(command, expr):
+        probes = [{"path": "a.py", "line": 2, "label": "x", "expr": expr}]
+        return (await ToolRunner(bench)("run", command=command, probes=probes)).text
+
+    assert '{"x": 1}' in await run("python3 a.py", "x")
+    assert "needs approval" in await run("python3 a.py", "abs(x)")
+    bench.change_setting("approval", "all", save=False)
+    assert "denies this" in await run("python3 -O a.py", "abs(x)")
+    await bench.aclose()

@@ -81,7 +81,7 @@ PROGRAMS = {
     ),
     "node": (
         "a.js",
-        "function twice(n) {\n\n\nn += 0\nconst r = n * 2\nreturn r\n}\nconsole.log('total')\ntwice(0)",
+        "function twice(n) {\n\n\nn += 0\nconst r = n * 2\nreturn r\n}\nconsole.log('total', twice(0))",
     ),
     "gdb": ("a.c", C),
     "lldb-dap": ("a.c", C),
