@@ -131,6 +131,10 @@ class Call:
         return [item for item in self.items if isinstance(item, Step)]
 
     @property
+    def has_gap(self) -> bool:
+        return any(isinstance(item, Gap) for item in self.items)
+
+    @property
     def raised(self) -> bool:
         return self.last is not None and self.last.kind == "x"
 

@@ -241,7 +241,19 @@ class Recording:
                 _mark_gap(calls)
             else:
                 whole &= self._grow(stream, chunk, calls, roots, start if not whole else END)
+        if None in chunks:
+            # These may have ended in the middle that was not read.
+            cut = [call for call in calls.values() if not call.ended and call.has_gap]
+            self._settle_all(stream, cut, end)
         return roots, whole
+
+    def _settle_all(self, stream: Stream, calls: list[Call], end: Position) -> None:
+        waiting = {b"%d" % call.local: call for call in calls[-200:]}
+        if waiting:
+            endings = re.compile(rb"\ne(%b)\t" % b"|".join(waiting))
+            for _, data in stream.chunks(min(call.position for call in waiting.values()), end):
+                for local in endings.findall(data):
+                    self.settle(waiting[local])
 
     def _grow(
         self, stream: Stream, chunk: Chunk, calls: dict[bytes, Call], roots: list[Call], since: Position

@@ -53,6 +53,7 @@ class Spectrum:
             Ranked(self.score(line), times, self.passed[line], self.places[line])
             for line, times in self.failed.items()
         ]
+        found = [each for each in found if each.place.site.kind != "done"]
         own = [each for each in found if not each.place.file.is_test] or found
         return sorted(own, key=lambda each: (-each.score, each.place.file.shown, each.place.site.line))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from workbench.core.plaintext import count
 from workbench.core.recording import wording
-from workbench.core.recording.calls import Call, Gap
+from workbench.core.recording.calls import Call
 from workbench.core.recording.reader import Recording
 
 DEEPEST_INDENT = 24
@@ -79,6 +79,7 @@ def render(
 ) -> list[str]:
     on_path = {above for call in shown if call.caller not in shown for above in call.ancestors()} - shown
     lines: list[str] = []
+    error = ""
     # Siblings that are left to show, last first, with their depth.
     pending: list[tuple[list[Call], int]] = [(list(reversed(roots)), 0)]
     while pending:
@@ -100,13 +101,14 @@ def render(
             lines.append(f"{indent}… {count(len(chain), 'level')} down, through {_names(chain)}")
             pending.append(([each for each in reversed(chain[-1].children) if each in shown], depth + 1))
             continue
-        line = indent + wording.headline(recording, call, width)
+        line = indent + wording.headline(recording, call, width, said=error)
+        error = call.last.error if call.last and call.raised else error
         children = call.children
         if any(child in shown or child in on_path for child in children):
             pending.append((children[::-1], depth + 1))
         elif children:
             line += f" [{count(sum(1 for _ in call.below()) - 1, 'call')} inside]"
-        if any(isinstance(item, Gap) for item in call.items):
+        if call.has_gap:
             line += " [part of it is not shown]"
         lines.append(line + (" ◀" if call in marked else ""))
     return lines
@@ -125,4 +127,5 @@ def _summed_up(recording: Recording, calls: Sequence[Call]) -> str:
     first, last = recording.number(calls[0]), recording.number(calls[-1])
     raised = sum(call.raised for call in calls)
     numbers = f"#{first}" if first == last else f"#{first}–#{last}"
-    return f"{numbers} {_names(calls)}" + (f"; {raised:,} raised" if raised else "")
+    more = " or more" if calls[0].caller and calls[0].caller.has_gap else ""
+    return f"{numbers} {_names(calls)}{more}" + (f"; {raised:,} raised" if raised else "")

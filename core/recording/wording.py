@@ -24,25 +24,26 @@ def shared_out(values: Sequence[str], room: int) -> list[str]:
     return [short(value, widths[index]) for index, value in enumerate(values)]
 
 
-def outcome(call: Call, width: int) -> str:
+def outcome(call: Call, width: int, said: str = "") -> str:
+    """`said` is an error that a line above has given in full."""
     if call.last is not None and call.raised:
-        return f"raised {short(call.last.error, width + 20)}"
+        return "raised the same" if call.last.error == said else f"raised {short(call.last.error, width + 20)}"
     if call.result is None:
         return "(no end recorded)"
     return "" if call.place.is_module else f"→ {short(call.result, width)}"
 
 
-def headline(recording: Recording, call: Call, width: int = 160, *, receiver: bool = False) -> str:
+def headline(recording: Recording, call: Call, width: int = 160, *, receiver: bool = False, said: str = "") -> str:
     """`#12 total(cart=Cart(…)) → 40.5`"""
     context = f" [{call.context}]" if call.context else ""
     if call.place.is_module:
         return (
             f"#{recording.number(call)} {call.place.file.shown} top "
-            f"level{context} {outcome(call, width // 2)}"
+            f"level{context} {outcome(call, width // 2, said)}"
         ).rstrip()
     arguments = [each for each in call.arguments if receiver or each[0] not in _RECEIVERS]
     arguments = [each for each in arguments if receiver or each not in (("args", "()"), ("kwargs", "{}"))]
-    ending = outcome(call, width * 2 // 5)
+    ending = outcome(call, width * 2 // 5, said)
     values = shared_out([value for _, value in arguments], width - len(ending) - len(call.place.name))
     listed = ", ".join(f"{name}={value}" for (name, _), value in zip(arguments, values, strict=True))
     return f"#{recording.number(call)} {printable(call.place.name)}({listed}){context} {ending}"

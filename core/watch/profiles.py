@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.plaintext import one_line
+from workbench.core.plaintext import count, one_line
 from workbench.core.syntax.sourcemaps import map_of_file
 from workbench.core.watch.javascript import outline
 from workbench.core.watch.javascript.script import Script
@@ -73,9 +73,16 @@ def _script(path: Path, copy: Path) -> Script | None:
 def _in_source(row: _Row, script: Script | None) -> tuple[Path, int, str]:
     if script is None:
         return Path(row.path), row.line, row.name
-    piece = script.outline.functions.at(script.outline.offset(max(row.line - 1, 0), max(row.column, 0)))
-    is_top_level = row.line <= 1 and row.column <= script.wrapper_end
-    if piece and not is_top_level and (same := script.function_of(piece.node)):
+    functions = script.outline.functions
+    if row.line == 0:
+        # V8 knows only the name of a function that has been freed.
+        named = (each for each in functions.pieces if outline.function_name(each.node).endswith(row.name))
+        piece = next(named, None)
+    elif row.line == 1 and row.column <= script.wrapper_end:
+        piece = None
+    else:
+        piece = functions.at(script.outline.offset(row.line - 1, row.column))
+    if piece and (same := script.function_of(piece.node)):
         return same.file.path, same.line, outline.function_name(same.piece.node)
     return script.sources[0] if len(script.sources) == 1 else Path(row.path), 1, "<module>"
 
@@ -108,7 +115,7 @@ def table(costs: Costs, earlier: Costs | None, kind: Profile) -> list[str]:
             "Python saves its profile when it ends, and none when it is killed outright."
         ]
     what = {
-        "cpu": "Time, waiting included, under a profiler that slows small Python calls",
+        "cpu": "Time (Python: waiting included, and small calls are slowed)",
         "memory": "Memory (Python: held at the peak, by line; Node: allocated in all, by function)",
     }[kind]
     heading = f"{what}: {_amount(total, kind)} in the project's code"
@@ -125,7 +132,7 @@ def table(costs: Costs, earlier: Costs | None, kind: Profile) -> list[str]:
             break
         facts = [f"{cost.own / total:4.0%} {_amount(cost.own, kind)} own"]
         facts += [f"{_amount(cost.total, kind)} total"] if cost.total > cost.own else []
-        facts += [f"{cost.calls:,} {'calls' if kind == 'cpu' else 'blocks'}"] if cost.calls else []
+        facts += [count(cost.calls, "call" if kind == "cpu" else "block")] if cost.calls else []
         if earlier is not None:
             facts.append(
                 _change(cost.own, earlier[path, name].own if (path, name) in earlier else None, kind)

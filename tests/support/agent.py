@@ -1,3 +1,5 @@
+import os
+
 from workbench.core.agent.approvals import Approvals
 from workbench.core.agent.dispatcher import Dispatcher
 from workbench.core.agent.session import Session, Submission
@@ -12,6 +14,8 @@ class ToolRunner:
         self.dispatcher = Dispatcher(bench, load_tools(bench), Approvals(bench))
 
     async def __call__(self, name, /, **arguments):
+        # A watched program would take itself for a part of the test that runs it.
+        os.environ.pop("PYTEST_CURRENT_TEST", None)
         return await self.dispatcher.call(name, arguments)
 
 

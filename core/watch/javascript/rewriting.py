@@ -16,6 +16,8 @@ from workbench.core.watch.javascript.script import Counterpart, Original, Script
 
 # These run a generator in place of an async function, for an older target.
 _ASYNC_HELPERS = re.compile(r"(?:__awaiter|__async|_asyncToGenerator\w*)(?:\.default)?\)?$")
+# Keeps Node from printing a line, with our code in it, above an uncaught error.
+_NO_ECHO = "node-do-not-add-exception-line"
 _CHAIN = re.compile(r"(this|[\w$]+)((?:\??\.[\w$]+)*)")
 
 # Given a function's file and name, the traces that name it: each a point's number and a label.
@@ -134,7 +136,7 @@ class Rewriter:
             enter += f".trace({details},[{','.join(given.values())}])"
         opening, closing = (
             f";const __wb={enter};try{{",
-            "}catch(__wbe){__wb.raise(__wbe)}finally{__wb.leave()}",
+            "}catch(__wbe){__wb.failing=1;__wb.raise(__wbe)}finally{__wb.leave()}",
         )
         if body.kind() != "statement_block":
             line = file.outline.line_of(span(part(same.piece.node, "body"))[0])
@@ -320,7 +322,7 @@ class Rewriter:
 
 def _do(scope: _Scope, code: str) -> str:
     """At the top level a declaration, since a script's result is that of its last plain statement."""
-    return f";{code};" if scope.handle == "__wb" else f";var{{}}=[{code}];"
+    return f";{code};" if scope.handle == "__wb" else f";var{{}}=[{code}/*{_NO_ECHO}*/];"
 
 
 def _literal(value: Any) -> str:

@@ -1,16 +1,27 @@
 // What rewritten code calls. Each running call has one `Call`.
 "use strict";
 const events = require("./events.cjs");
-const { threadId } = require("./reports.cjs");
+const { plan, threadId } = require("./reports.cjs");
 const { whenIdle, write } = require("./steps.cjs");
 const tests = require("./tests.cjs");
 const { GETTER, cut, describeError, follow, line, plain, summary } = require("./values.cjs");
 
+const OVERFLOW = "RangeError: Maximum call stack size exceeded";
 let count = 0, current = null, lastError = 0;
 const errors = new WeakMap();
 const modules = new Map();
 // A module that threw never said that it had ended.
-whenIdle.push(() => (current = null));
+let abandoned = null;
+whenIdle.push(() => ([abandoned, current] = [current, null]));
+if (plan.record) process.on("uncaughtExceptionMonitor", leaveModules);
+
+// No `try` can stand around a module, so an uncaught error is written down for those that were running.
+function leaveModules(error) {
+  for (let call = current ?? abandoned; call?.number; call = call.outer) {
+    call.exception("x", call.site, error);
+    call.leave();
+  }
+}
 
 function summaries(values) {
   let text = "";
@@ -36,6 +47,8 @@ class Call {
   outer = null;
   waits = false;
   traced = null;
+  // Set until an exception that leaves has been written down, for which a full stack may leave no room.
+  failing = 0;
 
   emit(kind, site, text) {
     if (this.number === 0) return;
@@ -80,6 +93,7 @@ class Call {
     try {
       if (this.number) this.exception("x", this.site, error);
       if (this.traced) this.traced.end = ["raise", { exception: cut(describeError(error)) }];
+      this.failing = 0;
     } catch {
       // The stack is full.
     }
@@ -114,8 +128,10 @@ class Call {
       if (this.number) {
         this.back();
         current = this.outer;
-        write(`e${this.number}\t\n`);
+        write(`${this.failing ? `x${this.number}\t${this.site}\t${this.line}\t0\t${OVERFLOW}\n` : ""}e${this.number}\t\n`);
+        this.number = 0;
       }
+      if (this.traced && this.failing) this.traced.end = ["raise", { exception: OVERFLOW }];
       if (this.traced) {
         const { traces, path, end: [how, vals] } = this.traced;
         for (const [point, label] of traces) events.send(point, `${label}:${how}`, vals, how === "raise" ? "warn" : "debug", path, this.line);

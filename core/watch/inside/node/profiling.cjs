@@ -6,7 +6,8 @@ const { pathOf } = require("./scripts.cjs");
 const tests = require("./tests.cjs");
 
 const session = new Session();
-const own = new Map(), sources = new Map();
+// The path of each of the project's scripts by its id, since V8 forgets a script whose functions are freed.
+const own = new Map();
 let saves = 0;
 
 function post(method, parameters) {
@@ -15,9 +16,14 @@ function post(method, parameters) {
   return result;
 }
 
-function ownPath(url) {
-  if (!own.has(url)) own.set(url, pathOf(url) && isOwn(pathOf(url)) ? pathOf(url) : "");
-  return own.get(url);
+const copyName = (scriptId) => `script-${process.pid}-${threadId}-${scriptId}`;
+
+// The workbench needs the text that ran, for its source map.
+function parsed({ params: { url, scriptId } }) {
+  const path = pathOf(url);
+  if (!path || !isOwn(path)) return;
+  own.set(scriptId, path);
+  append(`profiles/${copyName(scriptId)}`, post("Debugger.getScriptSource", { scriptId })?.scriptSource ?? "");
 }
 
 // A function's own amount includes that of the library code which it calls.
@@ -26,10 +32,11 @@ function totals(root, childrenOf, amountOf) {
   const pending = [[root, []]];
   while (pending.length > 0) {
     let [node, stack] = pending.pop();
-    const { url, scriptId, lineNumber, columnNumber, functionName } = node.callFrame;
-    if (ownPath(url)) {
-      const key = `${scriptId}:${lineNumber}:${columnNumber}`;
-      if (!rows.has(key)) rows.set(key, [ownPath(url), lineNumber + 1, functionName || "<anonymous>", 0, 0, 0, columnNumber, sourceOf(scriptId)]);
+    const { scriptId, lineNumber, columnNumber, functionName } = node.callFrame;
+    // A freed function that has no name is counted with its caller.
+    if (own.has(scriptId) && (lineNumber >= 0 || functionName || stack.length === 0)) {
+      const key = `${scriptId}:${lineNumber}:${columnNumber}:${functionName}`;
+      if (!rows.has(key)) rows.set(key, [own.get(scriptId), lineNumber + 1, functionName || "<anonymous>", 0, 0, 0, columnNumber, copyName(scriptId)]);
       stack = [...stack.filter((row) => row !== rows.get(key)), rows.get(key)];
     }
     const amount = amountOf(node);
@@ -38,16 +45,6 @@ function totals(root, childrenOf, amountOf) {
     for (const child of childrenOf(node)) pending.push([child, stack]);
   }
   return [...rows.values()].filter((row) => row[4] > 0);
-}
-
-// The workbench needs the text that ran, for its source map.
-function sourceOf(scriptId) {
-  if (!sources.has(scriptId)) {
-    if (sources.size === 0) post("Debugger.enable");
-    sources.set(scriptId, `script-${process.pid}-${threadId}-${scriptId}`);
-    append(`profiles/${sources.get(scriptId)}`, post("Debugger.getScriptSource", { scriptId })?.scriptSource ?? "");
-  }
-  return sources.get(scriptId);
 }
 
 function takeTimes() {
@@ -71,6 +68,8 @@ function save() {
 
 function start() {
   session.connect();
+  session.on("Debugger.scriptParsed", parsed);
+  post("Debugger.enable");
   post("Profiler.enable");
   begin();
   process.on("exit", save);

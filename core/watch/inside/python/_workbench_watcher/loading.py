@@ -226,6 +226,8 @@ def follow_pytest_rewriting(namespace: dict[str, Any]) -> None:
 
 def _await_main_script() -> None:
     """The interpreter compiles a script without any hook. So ours runs in its place, just as it starts."""
+    # Before 3.12, cProfile holds the same hook.
+    profiler: Any = sys.getprofile()
 
     def starting(frame: FrameType, event: str, argument: Any) -> None:
         if event != "call" or frame.f_back is not None or frame.f_globals.get("__name__") != "__main__":
@@ -234,26 +236,29 @@ def _await_main_script() -> None:
         filename = frame.f_code.co_filename
         path = _real(filename)
         seen.add(path)
-        if not path or not (rewriting.defines_traced(path, "", frame.f_code) or _surely_wanted(path)):
-            return
-        _importing[path] = ""
-        try:
-            code = _watched_code(_read(path), filename, path, 0, -1)
-        finally:
-            del _importing[path]
-        _run_main(code, frame.f_globals)
+        code = frame.f_code
+        if path and (rewriting.defines_traced(path, "", code) or _surely_wanted(path)):
+            _importing[path] = ""
+            try:
+                code = _watched_code(_read(path), filename, path, 0, -1)
+            finally:
+                del _importing[path]
+        if hasattr(profiler, "runctx") or code is not frame.f_code:
+            _run_main(getattr(profiler, "runctx", exec), code, frame.f_globals)
 
     sys.setprofile(starting)
 
 
-def _run_main(code: CodeType, namespace: dict[str, Any]) -> None:
+def _run_main(run: Any, code: CodeType, namespace: dict[str, Any]) -> None:
     """Never returns, or the script would run a second time."""
     try:
-        sys.call_tracing(exec, (code, namespace))
+        sys.call_tracing(run, (code, namespace, namespace))
     except SystemExit:
         raise
     except BaseException as error:
-        traceback, report = error.__traceback__ and error.__traceback__.tb_next, sys.excepthook
+        traceback, report = error.__traceback__, sys.excepthook
+        while traceback is not None and traceback.tb_frame.f_code is not code:
+            traceback = traceback.tb_next
 
         def without_our_frames(kind: Any, error: BaseException, _: Any) -> None:
             sys.excepthook = report

@@ -141,8 +141,23 @@ def caught(site: str) -> None:
         pass
 
 
+def _hide_our_frames(error: BaseException | None) -> None:
+    """A runaway recursion mostly fills the stack while we take a step down. It is still the program's."""
+    if type(error) is not RecursionError:
+        return
+    traceback = error.__traceback__
+    # Each frame on the way up comes here, so the first that has room finds ours within a few links.
+    for _ in range(50):
+        if traceback is None or traceback.tb_next is None:
+            return
+        if traceback.tb_next.tb_frame.f_globals is globals():
+            traceback.tb_next, error.args = None, ("maximum recursion depth exceeded",)
+        traceback = traceback.tb_next
+
+
 def raising(site: str) -> None:
     try:
+        _hide_our_frames(exc_info()[1])
         _exception("x", _getframe(1), site)
     except RecursionError:
         _unwritten.append(f"x{_calls.get(id(_getframe(1)), 0)}{site}0\t0\tRecursionError\n")
