@@ -27,13 +27,17 @@ def shared_out(values: Sequence[str], room: int) -> list[str]:
 def outcome(call: Call, width: int, said: str = "") -> str:
     """`said` is an error that a line above has given in full."""
     if call.last is not None and call.raised:
-        return "raised the same" if call.last.error == said else f"raised {short(call.last.error, width + 20)}"
+        return (
+            "raised the same" if call.last.error == said else f"raised {short(call.last.error, width + 20)}"
+        )
     if call.result is None:
         return "(no end recorded)"
     return "" if call.place.is_module else f"→ {short(call.result, width)}"
 
 
-def headline(recording: Recording, call: Call, width: int = 160, *, receiver: bool = False, said: str = "") -> str:
+def headline(
+    recording: Recording, call: Call, width: int = 160, *, receiver: bool = False, said: str = ""
+) -> str:
     """`#12 total(cart=Cart(…)) → 40.5`"""
     context = f" [{call.context}]" if call.context else ""
     if call.place.is_module:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.core.plaintext import count, one_line
-from workbench.core.probes.marks import PROBE_MARK
+from workbench.core.probes.marks import is_added
 from workbench.core.workspace.roots import Roots
 
 MOST_POINTS = 200
@@ -70,7 +70,7 @@ def check(point: Point) -> Point:
         return point
     try:
         with point.path.open(encoding="latin-1") as file:
-            added = [line.rstrip().endswith(PROBE_MARK) for line in file]
+            added = list(map(is_added, file))
     except OSError as error:
         point.problem = f"the file cannot be read ({error.strerror})"
         return point

@@ -63,7 +63,8 @@ async def debug_probe(arguments: ProbeArguments, call: Call) -> Result:
         facts.append(
             f"None can stand at line {arguments.line}, so it moved to before line {insertion.before_line}."
         )
-    facts.append(f"Lines below it are now {count(insertion.added_lines, 'line')} further down.")
+    if insertion.added_lines:
+        facts.append(f"Lines below it are now {count(insertion.added_lines, 'line')} further down.")
     facts += [f"Added {bench.roots.show(path)}, which the build must include." for path in companions]
     return Result(" ".join(facts), written.summary, (folded(written.diff, arguments.label, arguments.expr),))
 
@@ -79,8 +80,8 @@ DEBUG_SHIM = Tool(
 )
 DEBUG_PROBE = Tool(
     "debug_probe",
-    "Insert a removable probe that reports expr each time, just before the statement at line runs. "
-    "For JS, TS, Python, bash, Dart, Go, Rust, Java and C. It shifts later lines, so work bottom up.",
+    "Edit in a removable probe that reports expr just before the line runs: for Go, Rust, Java, C, Dart, "
+    "bash, or remote or lasting JS and Python (else use run's probes). It shifts lines, so work bottom up.",
     ProbeArguments,
     debug_probe,
     lambda arguments, bench: write_access(bench, [bench.roots.resolve(arguments.path)]),

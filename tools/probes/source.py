@@ -106,6 +106,13 @@ class ParsedSource:
         parent = node.parent()
         return parent is not None and any(span(each) == span(node) for each in self.statements(parent))
 
+    @staticmethod
+    def is_string(statement: SgNode) -> bool:
+        first = statement.child(0) if statement.kind() == "expression_statement" else statement
+        while first is not None and first.kind() == "parenthesized_expression":
+            first = first.child(1)
+        return first is not None and first.kind() in ("string", "concatenated_string")
+
     def fault_count(self) -> int:
         if self.language.name != "python":
             return len(faults(self.root))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from workbench.core.plaintext import count
+from workbench.core.probes.marks import PROBE_MARK, folded_support
 from workbench.core.reading import lines, selectors
 from workbench.core.reading.page import Page
 from workbench.core.reading.selectors import Selection, Span
@@ -43,7 +44,12 @@ def held(
     if folds:
         edges = [0, *(edge for fold in folds for edge in fold), len(source.lines) + 1]
         selection = Selection(tuple((a + 1, b - 1) for a, b in zip(edges[::2], edges[1::2], strict=True)))
-    excerpt = lines.select(name, lines.HeldLines(source.lines), selection, asides=source.asides)
+    shown = (
+        source.lines
+        if selection.raw or PROBE_MARK not in source.text
+        else list(map(folded_support, source.lines))
+    )
+    excerpt = lines.select(name, lines.HeldLines(shown), selection, asides=source.asides)
     notes = [f"[{warning}]"] if (warning := kinds.wrong_extension(name)) else []
     if is_notebook(name) and not (source.cells or selection.raw):
         notes.append("[This is not a valid notebook, so it is shown as plain text.]")

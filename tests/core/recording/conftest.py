@@ -77,7 +77,7 @@ SHOP = {
         module.exports = { Cart };
     """,
     "shop.test.js": """
-        const { Cart } = require("./shop.js"), { test } = require("node:test"), assert = require("node:assert");
+        const { Cart } = require("./shop.js"), test = require("node:test"), assert = require("assert");
         function cart(tier) {
           const made = new Cart(tier);
           for (let index = 0; index < 50; index += 1)

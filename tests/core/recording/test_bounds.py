@@ -34,7 +34,8 @@ async def test_a_killed_programs_recording_opens(record, ask):
 
 
 async def test_past_the_cap_passing_tests_go_first(tool, project, ask, bench, small_cap):
-    tests = "import busy\ndef test_long():\n    busy.spin(250_000)\n    busy.only_in_the_middle()\n    busy.spin(99_999)\n"
+    tests = "import busy\ndef test_long():\n    busy.spin(250_000)\n    busy.only_in_the_middle()\n"
+    tests += "    busy.spin(99_999)\n"
     write(project, {"busy.py": BUSY, "test_it.py": tests + "def test_bad():\n    assert busy.spin(3)\n"})
     text = (await tool("run", command="pytest -q", record=True)).text
     assert "passed its cap" in text
@@ -82,7 +83,9 @@ async def test_a_damaged_recording_never_breaks_a_question(tool, project, bench,
         data = bytearray(whole)
         for _ in range(40):
             at = chance.randrange(len(data))
-            data[at : at + chance.randrange(4)] = bytes(chance.choices(b"\t\n\xffcsrxheTE0129", k=chance.randrange(3)))
+            data[at : at + chance.randrange(4)] = bytes(
+                chance.choices(b"\t\n\xffcsrxheTE0129", k=chance.randrange(3))
+            )
         part.path.write_bytes(data)
         part.is_final, part.size = False, -1
         assert "Recorded run-1" in digest(recording, 1)

@@ -21,7 +21,8 @@ async def test_the_digest_names_the_cause_of_the_first_failure(shop, language):
 
 async def test_the_digest_of_a_huge_failing_test_stays_within_its_size(tool, project):
     functions = "".join(
-        f"def f{n}(text):\n    kept = text * 40\n    return f{n + 1}(kept[:300]) + f{n + 1}(text)\n" for n in range(14)
+        f"def f{n}(text):\n    kept = text * 40\n    return f{n + 1}(kept[:300]) + f{n + 1}(text)\n"
+        for n in range(14)
     )
     write(
         project,
@@ -72,4 +73,7 @@ async def test_an_endless_loop_shows_how_it_began_and_what_repeats(record):
 
 
 async def test_a_command_with_no_code_of_the_projects_says_so(tool):
-    assert "none of the project's Python or Node code ran" in (await tool("run", command="true", record=True)).text
+    assert (
+        "none of the project's Python or Node code ran"
+        in (await tool("run", command="true", record=True)).text
+    )

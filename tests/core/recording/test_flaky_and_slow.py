@@ -63,11 +63,15 @@ async def test_debug_diff_compares_two_recordings(record, tool, project):
     (project / "marks").mkdir()
     for _ in range(3):
         await record(FLAKY_PY, FLAKY_JS)
-    assert "the same path throughout, with other values" in (await tool("debug_diff", a="run-1", b="run-2")).text
+    assert (
+        "the same path throughout, with other values" in (await tool("debug_diff", a="run-1", b="run-2")).text
+    )
     assert "The runs part" in (await tool("debug_diff", a="run-1", b="run-3")).text
 
 
-@pytest.mark.parametrize(("language", "python"), [("py", "oldest"), ("py", "own"), ("py", "newest"), ("js", "own")])
+@pytest.mark.parametrize(
+    ("language", "python"), [("py", "oldest"), ("py", "own"), ("py", "newest"), ("js", "own")]
+)
 async def test_profiles_name_the_costly_code_and_the_change(tool, project, monkeypatch, language, python):
     use_python(monkeypatch, python)
     write(project, SLOW)

@@ -46,7 +46,7 @@ async def test_origin_follows_an_attribute_to_the_test(shop, ask):
     call = number(await ask("find", name="rate_for", test="capital"), "rate_for")
     trail = await ask("origin", call=call, name="tier")
     assert re.search(r"\.tier = tier", trail)
-    assert re.search("made there, by `\"Gold\"`", trail)
+    assert re.search('made there, by `"Gold"`', trail)
 
 
 async def test_origin_says_where_it_loses_the_trail(record, ask):

@@ -9,7 +9,8 @@ PYTHON = """
     from django.conf import settings
     from sqlalchemy import orm
 
-    settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}, DEBUG=True)
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}
+    settings.configure(DATABASES={"default": database}, DEBUG=True)
     django.setup()
     from django.db import connection, models
 
@@ -53,8 +54,9 @@ PYTHON = """
         pass
 
     for value in (
-        Book.objects.filter(title="a"), Book(id=1, title="a"), Row(id=1), Login("ann", "hush"), Pin("ann", "hush"),
-        Model(user="ann", word="hush"), Slotted(), Touchy(), numpy.zeros((2, 1)), pandas.DataFrame({"a": [1]}),
+        Book.objects.filter(title="a"), Book(id=1, title="a"), Row(id=1),
+        Login("ann", "hush"), Pin("ann", "hush"), Model(user="ann", word="hush"),
+        Slotted(), Touchy(), numpy.zeros((2, 1)), pandas.DataFrame({"a": [1]}),
     ):
         show(value)
     show(list(range(10**5)), "seen")
@@ -67,7 +69,8 @@ JAVASCRIPT = """
     const loop = { a: 1 };
     loop.self = loop;
     for (const value of [
-      new Point(), { get lazy() { touch(); } }, new Proxy({}, { get: touch, ownKeys: touch, getPrototypeOf: touch }),
+      new Point(), { get lazy() { touch(); } },
+      new Proxy({}, { get: touch, ownKeys: touch, getPrototypeOf: touch }),
       new Map([["a", new Set([1])]]), loop, 10n, new Date(0), new RangeError("far"),
     ]) show(value);
     show(Array.from({ length: 1e5 }, String), "seen");

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 
@@ -120,7 +121,7 @@ async def test_a_probe_that_cannot_stand_at_a_line_moves_and_says_so(text, follo
     (project / "a.py").write_text(code)
     result = await probe(tool, "a.py", code[: code.index(text)].count("\n") + 1, "1")
     assert "moved" in result.text
-    assert (project / "a.py").read_text().partition("@BLYCK@:probe\n")[2].lstrip().startswith(following)
+    assert (project / "a.py").read_text().rpartition("@BLYCK@:probe\n")[2].lstrip().startswith(following)
 
 
 @pytest.mark.parametrize("lang", SAMPLES)
@@ -147,9 +148,10 @@ async def test_a_python_probe_sees_closures_private_names_and_class_bodies(tool,
     code = "def f(a):\n    class C:\n        b = 2\n"
     code += "        def g(self):\n            self.__c = 3\n            pass\n    C().g()\nf(1)\n"
     (project / "main.py").write_text(code)
-    await probe(tool, "main.py", 6, "[a, self.__c]")
-    await probe(tool, "main.py", 3, "a")
-    await probe(tool, "main.py", 4, "__qualname__")
+    for text, expr in (("pass", "[a, self.__c]"), ("b = 2", "a"), ("def g", "__qualname__")):
+        lines = [line.strip() for line in (project / "main.py").read_text().split("\n")]
+        at = next(number for number, line in enumerate(lines, 1) if line.startswith(text))
+        await probe(tool, "main.py", at, expr)
     values = [list(event["vals"].values()) for event in printed(build("python", project)().stderr)]
     assert values == [[1], ["f.<locals>.C"], [[1, 3]]]
 
@@ -172,12 +174,12 @@ async def test_a_probe_is_seen_once_through_a_test_runner(runner, tool, project)
             'import test from "node:test"; import assert from "node:assert";\n'
             'test("a", () => { const total = 5;\n  assert.equal(total, 6);\n});\n'
         )
-    await probe(tool, name, 3, "total")
+    line = int(re.search(r":(\d+)\.", (await probe(tool, name, 3, "total")).text)[1])
     await tool("run", command=command)
     events = json.loads((await tool("debug_read")).text)["events"]
     assert [(event["label"], event["loc"]) for event in events] == [
-        ("p", f"{name}:3"),
-        ("crash", f"{name}:4"),
+        ("p", f"{name}:{line}"),
+        ("crash", f"{name}:{line + 1}"),
     ]
     assert events[0]["vals"] == {"total": 5}
 
@@ -193,7 +195,7 @@ async def test_the_agents_probes_are_counted_through_edits(tool, bench, project)
     (project / "b.ts").write_text("let x = 1;\n")
     await probe(tool, "a.py", 1, "1")
     await probe(tool, "b.ts", 1, "1")
-    assert any("a.py:1, b.ts:2" in remind() for remind in bench.reminders)
+    assert any("a.py:2, b.ts:2" in remind() for remind in bench.reminders)
     await tool("read", path="a.py")
     await tool("write", path="a.py", content="x = 2\n")
     await until(lambda: len(badges()) == 3)

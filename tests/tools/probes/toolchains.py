@@ -83,7 +83,7 @@ def _build(lang, folder, release):
         call(folder, "swiftc", "-O" if release else "-DDEBUG", "-o", "program", *sources("*.swift"))
         return [*os.environ.get("SWIFT_RUNNER", "").split(), str(folder / "program")], {}
     else:
-        strict = ("-std=c11", "-Wall", "-Wextra", "-Werror", "-pedantic")
+        strict = ("-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic")
         call(folder, need("gcc"), *strict, *["-DNDEBUG"] * release, "-o", "program", "main.c")
     return [str(folder / "program")], {}
 

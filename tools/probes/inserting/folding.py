@@ -5,7 +5,7 @@ import shlex
 
 from msgspec.structs import replace
 
-from workbench.core.probes.marks import PROBE_MARK
+from workbench.core.probes.marks import folded_support, is_added
 from workbench.core.views import DiffView
 
 # Enough for what a probe's line holds before and between its label and its expression.
@@ -17,8 +17,10 @@ def folded(diff: DiffView, label: str = "", expr: str = "") -> DiffView:
     room = LEAD_CHARACTERS + max(20, len(shlex.quote(json.dumps(label + expr))))
 
     def fold(line: str) -> str:
+        if (shared := folded_support(line[1:])) != line[1:]:
+            return line[0] + shared
         cut = len(line) - len(line[1:].lstrip()) + room
-        if not line.rstrip().endswith(PROBE_MARK) or len(line) < cut + 200:
+        if not is_added(line) or len(line) < cut + 240:
             return line
         head, found, _ = line[:cut].rpartition(f"({expr})")
         return f"{head + found if expr and found else line[:cut]} … probe code"

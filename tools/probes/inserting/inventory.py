@@ -10,7 +10,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged, ConversationReplaced, FilesWritten, TurnFinished
 from workbench.core.plaintext import count
-from workbench.core.probes.marks import PROBE_MARK, SUPPORT
+from workbench.core.probes.marks import is_probe
 from workbench.core.workspace import textfile
 from workbench.core.workspace.listing import run_ripgrep
 from workbench.tools.probes.stripping.leftovers import SEARCH, Survey, survey_files
@@ -23,9 +23,7 @@ def _probe_lines(path: Path) -> list[int]:
         return []
     # gofmt spreads a supporting declaration out, and leaves its mark after a bracket in the first column.
     closers = ("}", ")") if path.suffix == ".go" else ()
-    numbered = (each for each in enumerate(lines, 1) if PROBE_MARK in each[1])
-    marked = ((number, line.strip()) for number, line in numbered if not line.startswith(closers))
-    return [number for number, line in marked if line.endswith(PROBE_MARK) and not SUPPORT.match(line)]
+    return [number for number, line in enumerate(lines, 1) if is_probe(line) and not line.startswith(closers)]
 
 
 class InsertedProbes:

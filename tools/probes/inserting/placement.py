@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
+from workbench.core.probes.marks import is_added
 from workbench.core.syntax.trees import span
 from workbench.tools.probes.source import ParsedSource, ancestors
 
@@ -13,7 +14,7 @@ from workbench.tools.probes.source import ParsedSource, ancestors
 _BRANCH = re.compile(r"(?:\}\s*)?(?:else\b(?!\s+if\b)|(?:except|catch|finally|case|default|do|then)\b|\{$)")
 # Comments and attributes that speak about the next line, and must stay on top of it.
 _ATTACHED = re.compile(
-    r"\s*(?:(?://|/\*)\s*(?:@ts-|eslint-disable-next|prettier-ignore|ignore:)|# shellcheck)"
+    r"\s*(?:(?://|/\*)\s*(?:@ts-|eslint-disable-next|prettier-ignore|ignore:)|# shellcheck)(?!.*blyckProbe\()"
 )
 _LEAVES = re.compile(r"(?:return|break|continue|throw|raise|goto|fallthrough|yield|panic|exit|exec)\b")
 _COMPOUND = re.compile(r"(?:^|_)(?:if|while|for|do|switch|select|try|synchronized|labeled)_|block")
@@ -110,20 +111,13 @@ def _must_stay_first(source: ParsedSource, node: SgNode, siblings: list[SgNode])
     index = [span(each) for each in siblings].index(span(node))
     if source.language.name == "python":
         future = any(each.kind() == "future_import_statement" for each in siblings[index:])
-        return future or (index == 0 and _is_string(node))
+        return future or (index == 0 and source.is_string(node))
     if source.language.name in ("js", "ts"):
         overloaded = index > 0 and re.fullmatch(
             r"(?:export )?(?:default )?(?:async )?function\b[^{]*[^}]", siblings[index - 1].text()
         )
-        return bool(overloaded) or all(map(_is_string, siblings[: index + 1]))
+        return bool(overloaded) or all(map(source.is_string, siblings[: index + 1]))
     return node.kind() == "explicit_constructor_invocation" or "preproc" in node.kind()
-
-
-def _is_string(statement: SgNode) -> bool:
-    first = statement.child(0) if statement.kind() == "expression_statement" else statement
-    while first is not None and first.kind() == "parenthesized_expression":
-        first = first.child(1)
-    return first is not None and first.kind() in ("string", "concatenated_string")
 
 
 def _before(source: ParsedSource, node: SgNode) -> Place | None:
@@ -138,7 +132,12 @@ def _before(source: ParsedSource, node: SgNode) -> Place | None:
         node = above
     row = source.first_row(node)
     guarded = span(node)[0] == source.start_of(row) + len(source.indent(row)) + 1
-    if not (source.begins_line(node) or (guarded and _guarding_semicolon(source, row))):
+    ours = (
+        is_added(source.line(row))
+        and source.language.name in ("js", "ts")
+        and node.text().startswith("blyckProbe(")
+    )
+    if not (source.begins_line(node) or ours or (guarded and _guarding_semicolon(source, row))):
         return None
     indent = source.indent(row)
     while row and _ATTACHED.match(source.line(row - 1)):

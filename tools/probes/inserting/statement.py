@@ -6,6 +6,7 @@ import re
 import shlex
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.marks import PROBE_MARK
@@ -26,13 +27,23 @@ _SURROUNDINGS = {
 _SUSPENDS = re.compile("await|yield|try_expression|(?:return|break|continue)_expression")
 
 
+class Support(NamedTuple):
+    # Lines that the probed file still lacks, and the row that they go before.
+    row: int = 0
+    lines: tuple[str, ...] = ()
+    # A file to add beside it, and its text.
+    companion: tuple[Path, str] | None = None
+    # What a Go probe calls.
+    helper: str = "blyckProbe"
+
+
 def template(name: str) -> str:
     return (Path(__file__).with_name("statements") / name).read_text(encoding="utf-8")
 
 
 def literal(text: str, language: ProbeLanguage) -> str:
     """A string literal in ASCII, which every encoding can hold."""
-    if language.name in ("js", "ts", "java"):
+    if language.name == "java":
         return json.dumps(text)
     if language.name == "bash":
         return shlex.quote(json.dumps(text))
@@ -95,25 +106,11 @@ def check_expression(expr: str, language: ProbeLanguage) -> None:
         )
 
 
-def probe_lines(
-    language: ProbeLanguage, label: str, expr: str, path: str, row: int, *, in_class: bool, helper: str
-) -> list[str]:
-    """The probe that is to start at `row`, with no indent or line ends."""
-    mark = f"{language.comment} {PROBE_MARK}"
-    code = template(language.statement)
-    if language.name == "python":
-        # A lambda sees closures and private names, but neither a class body's names nor the frame's locals().
-        by_frame = in_class or bool(re.search(r"\b(?:locals|vars|dir)\(\)", expr))
-        scope = f"{{'label': {label!a}, 'read': lambda: ({expr}), 'key': {expr!a}, 'path': {path!a}"
-        # The code leaves itself there, compiled, or a probe in a loop would spend its time compiling.
-        compiled = f'getattr(__import__("sys"), "_blyck_probe", {code!r})'
-        # As a default argument, the label and the expression lead the line, where a reader looks for them.
-        return [f"(lambda probe={scope}, 'by_frame': {by_frame}}}: exec({compiled}, probe))()  {mark}"]
-    # The probe is plain JavaScript, and must not fail a type check.
-    above = [f"// @ts-ignore {PROBE_MARK}"] if language.name == "ts" else []
-    texts = {"label": label, "key": expr, "path": path, "loc": f"{path}:{row + len(above) + 1}"}
+def from_template(language: ProbeLanguage, label: str, expr: str, path: str, helper: str) -> str:
+    """The probe on one line, with no indent. The number in its `loc` is filled in later."""
+    texts = {"label": label, "key": expr, "path": path, "loc": f"{path}:0"}
     fields = {name: literal(text, language) for name, text in texts.items()}
     fields["helper"] = helper
     fields["expr"] = _shell_word(expr) if language.name == "bash" else expr
-    flat = " ".join(line.strip() for line in code.splitlines())
-    return [*above, re.sub(r"«(\w+)»", lambda found: fields[found[1]], flat) + f" {mark}"]
+    flat = " ".join(line.strip() for line in template(language.statement).splitlines())
+    return re.sub(r"«(\w+)»", lambda found: fields[found[1]], flat) + f" {language.comment} {PROBE_MARK}"

@@ -2,12 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.marks import FILE_MARK, PROBE_MARK
+from workbench.tools.probes.inserting import python_probes, script_probes
 from workbench.tools.probes.inserting.placement import Place
-from workbench.tools.probes.inserting.statement import literal, template
+from workbench.tools.probes.inserting.statement import Support, literal, template
 from workbench.tools.probes.source import ParsedSource, ancestors
 
 _DART_IMPORTS = ("import 'dart:convert' as blyck_convert;", "import 'dart:io' as blyck_io;")
@@ -15,18 +15,12 @@ _C_INCLUDE = '#include "blyck_probe.h"'
 _JAVA_UTIL = "Collections?|(?:Identity|Linked)HashMap|Map|Set|StringJoiner"
 
 
-class Support(NamedTuple):
-    # Lines that the probed file still lacks, and the row that they go before.
-    row: int = 0
-    lines: tuple[str, ...] = ()
-    # A file to add beside it, and its text.
-    companion: tuple[Path, str] | None = None
-    # What a Go probe calls.
-    helper: str = "blyckProbe"
-
-
 def support_for(source: ParsedSource, place: Place, path: Path, shown: str) -> Support:
     name = source.language.name
+    if name == "python":
+        return python_probes.support(source, place, shown)
+    if name in ("js", "ts"):
+        return script_probes.support(source, shown)
     if name == "dart":
         lacking = [line for line in _DART_IMPORTS if line not in source.text]
         return Support(_dart_import_row(source), _marked(lacking))

@@ -1,5 +1,5 @@
 /* @BLYCK@:shim  blyck_dbg("after-add", BLYCK_VAL(qty), BLYCK_VAL(name)); blyck_assert(total >= 0, "total-ok", BLYCK_VAL(total));
-   C11. Takes numbers, strings and pointers. Silent under NDEBUG, unless BLYCK_DEBUG=1. */
+   C11, or C99 with GCC or Clang. Takes numbers, strings and pointers. Silent under NDEBUG, unless BLYCK_DEBUG=1. */
 #ifndef BLYCK_H
 #define BLYCK_H
 #include <errno.h>
@@ -24,8 +24,13 @@ static inline blyck_val blyck_pointer(const char *name, const volatile void *x) 
     if (x) snprintf(val.plain, sizeof val.plain, "0x%zx", (size_t)x);
     return val;
 }
+#ifdef __GNUC__
+#define BLYCK_GENERIC __extension__ _Generic
+#else
+#define BLYCK_GENERIC _Generic
+#endif
 /* The conditional promotes small integers and bit-fields, and turns an array into a pointer. */
-#define BLYCK_NAMED(name, x) _Generic(1 ? (x) : 0, int: blyck_signed, long: blyck_signed, long long: blyck_signed, \
+#define BLYCK_NAMED(name, x) BLYCK_GENERIC(1 ? (x) : 0, int: blyck_signed, long: blyck_signed, long long: blyck_signed, \
     unsigned: blyck_unsigned, unsigned long: blyck_unsigned, unsigned long long: blyck_unsigned, \
     float: blyck_real, double: blyck_real, long double: blyck_real, \
     char *: blyck_text, const char *: blyck_text, default: blyck_pointer)(name, x)

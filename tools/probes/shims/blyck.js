@@ -1,38 +1,50 @@
 // @BLYCK@:shim  blyckDbg("after-add", { qty });  blyckAssert(total >= 0, "total-ok", { total });
 // Silent when NODE_ENV is "production", unless BLYCK_DEBUG=1 (in a browser, globalThis.BLYCK_DEBUG = 1).
-function blyckEmit(level, label, vals) {
+function blyckOn() {
+  const scope = globalThis;
+  // Spelled out, so that a bundler can fill it in.
+  try { if (process.env.NODE_ENV !== "production") return true; } catch { return true; }
+  return String(scope.process?.env?.BLYCK_DEBUG ?? scope.BLYCK_DEBUG) === "1";
+}
+
+// No getter or toJSON of the program's is run.
+function blyckPlain(v, up) {
   try {
-    const host = globalThis.process, env = host?.env ?? {};
-    let release = false;
-    // Spelled out, so that a bundler can fill it in.
-    try { release = process.env.NODE_ENV === "production"; } catch {}
-    if (release && String(env.BLYCK_DEBUG ?? globalThis.BLYCK_DEBUG) !== "1") return;
-    const plain = (v, up) => {
-      try {
-        if (typeof v === "number") return Number.isFinite(v) ? v : String(v);
-        if (typeof v === "function") return `[function ${v.name}]`;
-        if (v === null || typeof v === "boolean") return v;
-        if (typeof v !== "object" || v instanceof Error || v instanceof RegExp) return String(v);
-        if (up.includes(v)) return "[cycle]";
-        if (up.length > 8) return "[deep]";
-        const inner = (item) => plain(item, [...up, v]);
-        if (typeof v.toJSON === "function") return inner(v.toJSON());
-        if (Array.isArray(v) || v instanceof Set) return Array.from(v, inner);
-        return Object.fromEntries(Array.from(v instanceof Map ? v : Object.entries(v), ([k, x]) => [String(k), inner(x)]));
-      } catch { return "[unreadable]"; }
-    };
-    const frame = (new Error().stack ?? "").split("\n").filter((line) => /:\d+:\d+\)?$/.test(line))[2] ?? "";
-    const loc = /([^/\\(@]+?)(?:\?.*)?(:\d+):\d+\)?$/.exec(frame)?.slice(1).join("");
-    const line = "@BLYCK@ " + JSON.stringify({ label: String(label), vals: plain(vals ?? {}, []), level, loc });
+    if (typeof v === "number") return Number.isFinite(v) ? v : String(v);
+    if (typeof v === "function") return `[function ${v.name}]`;
+    if (v === null || typeof v === "boolean") return v;
+    if (typeof v !== "object" || v instanceof Error || v instanceof RegExp) return String(v);
+    if (v instanceof Date) return Number.isNaN(v.getTime()) ? "Invalid Date" : v.toISOString();
+    if (v instanceof Promise) return "[Promise]";
+    if (v.constructor?.name === "URL") return String(v);
+    if (up.includes(v)) return "[cycle]";
+    if (up.length > 8) return "[deep]";
+    const inner = (item) => blyckPlain(item, [...up, v]);
+    if (Array.isArray(v) || v instanceof Set) return Array.from(v, inner);
+    if (v instanceof Map) return Object.fromEntries(Array.from(v, ([key, item]) => [String(key), inner(item)]));
+    const fields = Object.entries(Object.getOwnPropertyDescriptors(v)).filter(([, field]) => field.enumerable);
+    return Object.fromEntries(fields.map(([key, field]) => [key, "value" in field ? inner(field.value) : "[getter]"]));
+  } catch { return "[unreadable]"; }
+}
+
+function blyckEmit(level, label, vals, loc) {
+  try {
+    const scope = globalThis, host = scope.process;
+    if (!loc) {
+      const frame = (new Error().stack ?? "").split("\n").filter((line) => /:\d+:\d+\)?$/.test(line))[2] ?? "";
+      loc = /([^/\\(@]+?)(?:\?.*)?(:\d+):\d+\)?$/.exec(frame)?.slice(1).join("");
+    }
+    const line = "@BLYCK@ " + JSON.stringify({ label: String(label), vals: blyckPlain(vals ?? {}, []), level, loc });
     try {
       const fs = host.getBuiltinModule?.("fs") ?? host.mainModule.require("fs");
-      fs.appendFileSync(env.BLYCK_TTY, line + "\n", { flag: fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_NOCTTY });
+      fs.appendFileSync(host.env.BLYCK_TTY, line + "\n", { flag: fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_NOCTTY });
     } catch {
-      if (host?.stderr) host.stderr.write(line + "\n"); else console.log(line);
+      if (host?.stderr) host.stderr.write(line + "\n"); else scope.console.log(line);
     }
   } catch {}
 }
-function blyckDbg(label, vals) { blyckEmit("debug", label, vals); }
-function blyckAssert(cond, label, vals) { if (!cond) blyckEmit("assert", label, vals); }
+
+function blyckDbg(label, vals) { if (blyckOn()) blyckEmit("debug", label, vals); }
+function blyckAssert(cond, label, vals) { if (!cond && blyckOn()) blyckEmit("assert", label, vals); }
 Object.assign(globalThis, { blyckDbg, blyckAssert });
 if (typeof module === "object" && module?.exports) Object.assign(module.exports, { blyckDbg, blyckAssert });

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from workbench.core.probes.event import MARKER
-from workbench.core.probes.marks import PROBE_MARK, SHIM_MARK, SUPPORT
+from workbench.core.probes.marks import INLINE_MARK, PROBE_MARK, SHIM_MARK, SUPPORT
 from workbench.core.syntax.trees import span
 from workbench.core.workspace.textfile import line_end
 from workbench.tools.probes.languages import ProbeLanguage
@@ -19,6 +19,9 @@ _DEFINES_SHIM = re.compile(
 )
 # What follows a marker that is being printed as a probe, and not spoken of.
 _PAYLOAD = re.compile(r"""\s*(?:[{%$\\"'`]|$)""")
+_ONLY_PRAGMAS = re.compile(r"\s*(?:(?:/\* [\w-]+ \*/ )*// @ts-ignore|/\* prettier-ignore \*/ //)")
+# The number counts the blank lines that came with the line.
+_PYTHON_PRAGMAS = re.compile(r"  # noqa: [\w, ]+ # fmt: skip(?: # \+(\d))? #$")
 _STRING = re.compile("string|^word$")
 _ARGUMENTS = frozenset({"arguments", "argument_list", "value_arguments"})
 _FORMATS = re.compile(r"(?:[\w.]*\.)?(?:[fF]ormat|Sprint(?:f|ln)?|concat|Concat)\b|.*\.join\s*\($")
@@ -40,6 +43,8 @@ class _Cut(NamedTuple):
     start: int
     end: int
     filler: str = ""
+    # Whether the spaces around it are the program's own.
+    inline: bool = False
 
 
 def survey(
@@ -83,18 +88,26 @@ def _added_line(source: ParsedSource, offset: int) -> _Cut | None:
     """The statement that a mark closes. A formatter may have spread it over several lines."""
     row = source.row_of(offset)
     end = source.start_of(row + 1) - 1
+    if source.text.startswith(INLINE_MARK, offset - 3):
+        return _inline_probe(source, offset)
     if source.text[offset:end].rstrip() != PROBE_MARK:
         return None
     code = source.text[source.start_of(row) : offset].rstrip()
-    if code.strip() == "// @ts-ignore" and is_comment(source.at(offset)):
+    if _ONLY_PRAGMAS.fullmatch(code) and is_comment(source.at(offset)):
         return _Cut(source.start_of(row), end)
+    if pragmas := _PYTHON_PRAGMAS.search(code):
+        code = code[: pragmas.start()] + " #"
+        for below in range(row + 1, min(row + 1 + int(pragmas[1] or 0), len(source.lines))):
+            if source.line(below):
+                break
+            end = source.start_of(below)
     if not code.endswith(source.language.comment):
         return None
     code = code.removesuffix(source.language.comment).rstrip()
     if not any(is_comment(node) or node.kind() == "preproc_include" for node in ancestors(source.at(offset))):
         return None
     first = source.start_of(row) + len(source.indent(row))
-    if not code.strip() or is_comment(source.at(first)):
+    if not code.strip() or (is_comment(source.at(first)) and "prettier-ignore */ blyck" not in code):
         return None
     if re.match(r"\s*(?:import |#\s*include|#\[allow\(warn).*blyck", code):
         return _Cut(first, end)
@@ -102,9 +115,24 @@ def _added_line(source: ParsedSource, offset: int) -> _Cut | None:
     statement = next((node for node in ancestors(last) if _stands_alone(source, node)), None)
     if statement is None or "blyck" not in statement.text().lower() or source.last_row(statement) != row:
         return None
-    if (above := statement.prev()) and above.kind() == "attribute_item":
+    while (above := statement.prev()) and (
+        above.kind() == "attribute_item"
+        or (
+            above.text() == "/* prettier-ignore */" and source.first_row(above) == source.first_row(statement)
+        )
+    ):
         statement = above
     return _Cut(span(statement)[0], end)
+
+
+def _inline_probe(source: ParsedSource, offset: int) -> _Cut | None:
+    """The call and the empty branch that stand before an arrow function's expression."""
+    comment = source.at(offset)
+    choice = comment.parent()
+    if not is_comment(comment) or choice is None or not choice.text().startswith("blyckProbe("):
+        return None
+    rest = choice.field("alternative")
+    return _Cut(span(choice)[0], min(span(comment)[1] + 1, span(rest)[0]), inline=True) if rest else None
 
 
 def _stands_alone(source: ParsedSource, node: SgNode) -> bool:
@@ -214,7 +242,7 @@ def _apply(source: ParsedSource, cuts: list[_Cut]) -> str:
     """Every line that no cut touches keeps its bytes. One that is left blank goes."""
     lines = list(source.lines)
     limit = len(source.text) + 1
-    for start, end, filler in sorted(cuts, reverse=True):
+    for start, end, filler, inline in sorted(cuts, reverse=True):
         if start >= limit:
             continue
         end, limit = min(end, limit), start
@@ -223,7 +251,7 @@ def _apply(source: ParsedSource, cuts: list[_Cut]) -> str:
             lines[first][: start - source.start_of(first)],
             lines[last][end - source.start_of(last) :],
         )
-        if not filler:
+        if not filler and not inline:
             tail = tail.lstrip(" \t") if not head.strip() or head.endswith(" ") else tail
             head = head if tail.strip() else head.rstrip(" \t")
         joined = head + filler + tail
