@@ -5,7 +5,6 @@ from textual import events
 from workbench.app.screen.keymap import Action
 from workbench.app.screen.parts import Parts
 
-# What Shift+Tab steps through.
 # What Shift+Tab goes through. `all` is reached only by name.
 APPROVAL_MODES = ("ask", "edits", "auto", "plan")
 

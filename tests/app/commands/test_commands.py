@@ -38,8 +38,9 @@ async def test_model_approval_and_settings(screen, project):
     async with screen() as app:
         await app.send("/model claude-opus-5-5 high")
         await app.sees("claude-opus-5-5 high ·")
-        await app.press("shift+tab")
-        await app.sees("plan: read only")
+        for mode in ("· ask ·", "edits allowed", "auto: sandboxed", "plan: read only"):
+            await app.press("shift+tab")
+            await app.sees(mode)
         await app.send("/approval edits")
         await app.sees("edits allowed")
         await app.send("/settings max_steps many")
