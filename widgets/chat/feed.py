@@ -82,12 +82,16 @@ class ChatFeed:
         match event:
             case events.TextStreamed(text):
                 self._stream(ReplyBlock, text, event.parent)
+                return
             case events.ThinkingStreamed(text):
                 self._stream(ThinkingBlock, text, event.parent)
+                return
             case events.ToolInputStreamed(call, name, piece):
                 if call not in self._running:
                     self._streaming.setdefault(event.parent, []).append(self._card(call, name, event.parent))
                 self._running[call].stream(piece)
+                self._chat.redraw_streamed()
+                return
             case events.ReplyFinished(discarded):
                 streamed = self._streaming.pop(event.parent, [])
                 for block in streamed if discarded else ():
@@ -136,6 +140,7 @@ class ChatFeed:
             self.add(block, parent)
         block.text += text
         block.changed()
+        self._chat.redraw_streamed()
 
     def _card(self, call: str, name: str, parent: str) -> ToolCard:
         if call not in self._running:
@@ -147,7 +152,7 @@ class ChatFeed:
     def _tick(self) -> None:
         for card in self._running.values():
             card.changed()
-        self._chat.redraw_soon()
+        self._chat.redraw_streamed()
         self._ticking = (
             asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick) if self._running else None
         )

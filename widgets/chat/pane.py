@@ -7,7 +7,7 @@ from itertools import islice
 from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Region
+from textual.geometry import Region, clamp
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
@@ -15,9 +15,13 @@ from textual.widget import Widget
 from workbench.widgets.chat.blocks import Block, WelcomeBlock
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.rows.lines import BLANK, Line, overlay
+from workbench.widgets.rows.links import Links
 from workbench.widgets.rows.palette import palette_of
 
 FRAME_SECONDS = 1 / 25
+# While a reply streams, frames are spaced so that all of Workbench takes about this much of a core.
+STREAMING_SHARE = 0.11
+SLOWEST_FRAME_SECONDS = 0.6
 BLOCKS_KEPT_DRAWN = 300
 WHEEL_LINES = 3
 
@@ -63,8 +67,11 @@ class Chat(Widget, can_focus=True):
         self._rows: list[tuple[Place, Line]] = []
         self._painted: Sequence[tuple[Strip, object]] = []
         self._recent: dict[Block, None] = {}
-        self._pacer = Pacer(self.redraw)
+        self._pacer, self._stream_pacer = Pacer(self.redraw), Pacer(self._draw_streamed)
         self._last_frame = 0.0
+        self._streamed_frame_seconds = FRAME_SECONDS
+        # The clock and the processor's, at the last streamed frame.
+        self._streamed_at = (0.0, 0.0)
 
     def replace(self, blocks: Sequence[Block]) -> None:
         self.blocks = list(blocks) or [WelcomeBlock()]
@@ -74,6 +81,19 @@ class Chat(Widget, can_focus=True):
 
     def redraw_soon(self) -> None:
         self._pacer.request(self._last_frame + FRAME_SECONDS - time.monotonic())
+
+    def redraw_streamed(self) -> None:
+        self._stream_pacer.request(self._streamed_at[0] + self._streamed_frame_seconds - time.monotonic())
+
+    def _draw_streamed(self) -> None:
+        (then, used_then), now = self._streamed_at, (time.monotonic(), time.thread_time())
+        share = (now[1] - used_then) / max(now[0] - then, FRAME_SECONDS)
+        wait = self._streamed_frame_seconds * share / STREAMING_SHARE
+        self._streamed_at, self._streamed_frame_seconds = (
+            now,
+            clamp(wait, FRAME_SECONDS, SLOWEST_FRAME_SECONDS),
+        )
+        self.redraw()
 
     def redraw(self) -> None:
         self._pacer.cancel()
@@ -160,6 +180,7 @@ class Chat(Widget, can_focus=True):
 
     def on_unmount(self) -> None:
         self._pacer.cancel()
+        self._stream_pacer.cancel()
 
     def on_resize(self) -> None:
         self._selection = []
@@ -202,8 +223,10 @@ class Chat(Widget, can_focus=True):
                 self.scroll_lines(direction * (beyond.index(self._cursor) + 1))
         self.redraw()
 
-    def action_activate(self) -> None:
+    def action_activate(self, column: int | None = None) -> None:
         target = next((line.target for place, line in self._rows if place == self._cursor), None)
+        if isinstance(target, Links) and column is not None:
+            target = target.at(column)
         if isinstance(target, Block):
             # What opens grows downwards from where the eye is.
             self._top = self._rows[0][0]
@@ -259,9 +282,9 @@ class Chat(Widget, can_focus=True):
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self.release_mouse()
         if len(self._selection) == 1:
-            self._cursor = self._selection.pop()[0]
+            self._cursor, column = self._selection.pop()
             if event.get_content_offset_capture(self).y < len(self._rows):
-                self.action_activate()
+                self.action_activate(column)
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-WHEEL_LINES)

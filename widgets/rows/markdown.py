@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown
 from rich.segment import Segment
@@ -14,13 +13,13 @@ from textual.strip import Strip
 from workbench.core.plaintext import printable
 from workbench.widgets.rows.highlighting import highlight
 from workbench.widgets.rows.lines import BLANK, Line, indent, shade, wrap, wrap_plain
+from workbench.widgets.rows.links import with_links
 from workbench.widgets.rows.palette import Palette
+from workbench.widgets.rows.tables import continues_table, is_table_head, parser, table_lines
 
 PIECE_LINES = 12
 LONGEST_PROSE = 20_000
 
-# With HTML off, `List<int>` stays in the text.
-_parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *(\S*)")
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
 
@@ -40,7 +39,7 @@ class _Prose(Markdown):
     elements = Markdown.elements | {"heading_open": _Heading, "fence": _NestedCode, "code_block": _NestedCode}
 
     def __init__(self, text: str) -> None:
-        self.markup, self.parsed, self.code_theme, self.style = text, _parser.parse(text), "", "none"
+        self.markup, self.parsed, self.code_theme, self.style = text, parser.parse(text), "", "none"
         self.justify = self.inline_code_lexer = None
         self.hyperlinks, self.inline_code_theme = False, ""
 
@@ -51,12 +50,25 @@ class Piece(NamedTuple):
     language: str | None
     # Whether it carries on from the piece before, with no gap.
     continues: bool = False
+    is_table: bool = False
 
 
 def pieces(text: str) -> Iterator[Piece]:
     held: list[str] = []
+    table: list[str] = []
     fence, language, continues = "", None, False
     for line in text.split("\n"):
+        if table and continues_table(table[:2], line):
+            table.append(line)
+            continue
+        if table:
+            yield Piece("\n".join(table), None, is_table=True)
+            table = []
+        if held and not fence and is_table_head(held[-1], line):
+            if any(map(str.strip, held[:-1])):
+                yield Piece("\n".join(held[:-1]), None, continues)
+            held, table, continues = [], [held[-1], line], False
+            continue
         marker = _FENCE.match(line)
         if fence:
             if marker and marker[2].startswith(fence) and not marker[3]:
@@ -79,7 +91,9 @@ def pieces(text: str) -> Iterator[Piece]:
             language = marker[3]
         else:
             held.append(line)
-    if language is not None:
+    if table:
+        yield Piece("\n".join(table), None, is_table=True)
+    elif language is not None:
         for start in range(0, len(held), PIECE_LINES):
             yield Piece("\n".join(held[start : start + PIECE_LINES]), language, bool(start))
     elif any(map(str.strip, held)):
@@ -87,6 +101,12 @@ def pieces(text: str) -> Iterator[Piece]:
 
 
 def _draw(piece: Piece, width: int, palette: Palette) -> list[Line]:
+    if piece.is_table:
+        return table_lines(piece.text, width, palette)
+    return list(map(with_links, _code_or_prose(piece, width, palette)))
+
+
+def _code_or_prose(piece: Piece, width: int, palette: Palette) -> list[Line]:
     if piece.language is not None:
         rows = [
             row for text in highlight(piece.text, piece.language) for row in wrap(text, width - 2, palette)
