@@ -27,9 +27,28 @@ async def _diff(bench: "Bench", a: str | None = None, b: str | None = None) -> s
     return await compare(bench.probes, a, b)
 
 
+async def _recording(bench: "Bench", run: str | None = None, **question: Any) -> list[str]:
+    from workbench.core.recording import questions
+    from workbench.core.watch.runs import Watches
+
+    recording = await bench.service(Watches).recording(run)
+    return await asyncio.to_thread(questions.answer, recording, questions.Question(**question))
+
+
+def is_of_own_recordings(bench: "Bench", query: str, arguments: dict[str, Any]) -> bool:
+    """Recordings stay with the bench that made them, while its events go on to the app."""
+    from workbench.core.watch.runs import Watches
+
+    own = bench.service(Watches).recordings
+    keys = {"recording": ["run"], "diff": ["a", "b"]}.get(query, [])
+    return len(own) >= len(keys) > 0 and all(arguments[key] in own for key in keys if key in arguments)
+
+
 async def answer(bench: "Bench", query: str, arguments: dict[str, Any]) -> Any:
     if query == "read":
         return digest(bench.probes, arguments)
+    if query == "recording":
+        return await _recording(bench, **arguments)
     if query == "diff":
         return await _diff(bench, **arguments)
     raise WorkbenchError(f"The open workbench does not know the query {query!r}. Restart it.")

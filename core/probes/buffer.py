@@ -66,7 +66,7 @@ class Capture:
         self._buffer = buffer
         self._run = run
         self._source = source
-        self._pane_id = pane_id
+        self.pane_id = pane_id
         self._scanners: dict[int, Scanner] = {}
 
     @property
@@ -96,7 +96,7 @@ class Capture:
         if duplicates := self._buffer.duplicates:
             probes = duplicates.first_seen(probes, from_log=self._source == "log")
         if probes:
-            self._buffer.append(probes, self._run, self._source, self._pane_id, size)
+            self._buffer.append(probes, self._run, self._source, self.pane_id, size)
 
 
 class ProbeBuffer:

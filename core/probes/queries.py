@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.probes.answers import answer
+from workbench.core.probes.answers import answer, is_of_own_recordings
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.relay.frames import APP, Kind, find_relay, frame
 from workbench.core.probes.relay.server import Forwarded, Query, read_frame
@@ -53,7 +53,7 @@ class Queries:
     async def ask(self, query: str, arguments: dict[str, Any]) -> Any:
         await self.connect()
         async with self._turn:
-            if self._link:
+            if self._link and not is_of_own_recordings(self._bench, query, arguments):
                 with contextlib.suppress(EOFError, ConnectionError):
                     return await self._ask_app(query, arguments, *self._link)
         return await answer(self._bench, query, arguments)

@@ -1,7 +1,7 @@
 """Calls and steps, as read back from a stream."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,8 +14,10 @@ _TEST_FILE = re.compile(
 
 
 class File:
-    def __init__(self, file_id: bytes, source: SourceFile, shown: str) -> None:
-        self.source, self.shown = source, shown
+    def __init__(
+        self, file_id: bytes, source: SourceFile, shown: str, hide: Callable[[str, str], str]
+    ) -> None:
+        self.source, self.shown, self.hide = source, shown, hide
         self.is_python = (
             not re.search(r"\.(?:[cm]?[jt]sx?|vue|svelte)$", source.path)
             and "node" not in source.text.partition("\n")[0].partition("#!")[2]
@@ -28,6 +30,10 @@ class File:
     @cached_property
     def lines(self) -> list[str]:
         return self.source.text.replace("\r\n", "\n").split("\n")
+
+    def named_values(self, names: list[str], text: str) -> list[tuple[str, str]]:
+        values = text.split("\t") if text else []
+        return [(name, self.hide(name, value)) for name, value in zip(names, values, strict=False)]
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 1 <= number <= len(self.lines) else ""
@@ -83,7 +89,12 @@ class Step:
 
     @property
     def error(self) -> str:
-        return self.text.split("\t", 2)[2]
+        return self.place.file.hide("", self.text.split("\t", 2)[2])
+
+    @property
+    def result(self) -> str:
+        """What it returned or yielded. A function called `get_token` returns a secret."""
+        return self.place.file.hide(self.place.name.rpartition(".")[2], self.text)
 
     @property
     def values(self) -> list[tuple[str, str]]:
@@ -91,7 +102,7 @@ class Step:
             return [(name, self.error) for name in self.place.site.names]
         if self.kind != "s" or not self.text:
             return []
-        return list(zip(self.place.site.names, self.text.split("\t"), strict=False))
+        return self.place.file.named_values(self.place.site.names, self.text)
 
 
 class Gap:
@@ -118,9 +129,7 @@ class Call:
 
     @property
     def arguments(self) -> list[tuple[str, str]]:
-        return list(
-            zip(self.place.function.site.names[1:], self.text.split("\t") if self.text else [], strict=False)
-        )
+        return self.place.file.named_values(self.place.function.site.names[1:], self.text)
 
     @property
     def children(self) -> "list[Call]":
@@ -141,7 +150,7 @@ class Call:
     @property
     def result(self) -> str | None:
         if self.last is not None:
-            return None if self.raised else self.last.text
+            return None if self.raised else self.last.result
         if not self.ended:
             return None
         return "None" if self.place.file.is_python else "undefined"

@@ -19,7 +19,7 @@ RUNAWAY_DEPTH = 100
 _ROUTINE = ("StopIteration", "StopAsyncIteration", "CancelledError", "GeneratorExit")
 
 
-def digest(recording: Recording, exit_code: int | None, limit: int = DIGEST_BYTES) -> str:
+def digest(recording: Recording, limit: int = DIGEST_BYTES) -> str:
     with recording.reading():
         ending = [
             *recording.caveats(),
@@ -36,7 +36,7 @@ def digest(recording: Recording, exit_code: int | None, limit: int = DIGEST_BYTE
                 ]
             )
         heading = [_heading(recording)]
-        failure = first_failure(recording, exit_code)
+        failure = first_failure(recording)
         room = limit - _size(heading + ending)
         body = _explain(recording, failure, room) if failure else _overview(recording, room)
         while _size(body) > room:

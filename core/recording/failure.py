@@ -63,8 +63,8 @@ class Failure:
         )
 
 
-def first_failure(recording: Recording, exit_code: int | None, test: str = "") -> Failure | None:
-    failure = _choose(recording, exit_code, test)
+def first_failure(recording: Recording, test: str = "") -> Failure | None:
+    failure = _choose(recording, test)
     for stretch in failure.stretches[:8] if failure else ():
         assert failure is not None
         roots, whole = recording.forest(stretch.stream, stretch.start, stretch.end)
@@ -73,7 +73,7 @@ def first_failure(recording: Recording, exit_code: int | None, test: str = "") -
     return failure
 
 
-def _choose(recording: Recording, exit_code: int | None, test: str) -> Failure | None:
+def _choose(recording: Recording, test: str) -> Failure | None:
     tests = recording.tests()
     failed = {name: stretches for name, stretches in tests.items() if outcome(stretches) == "failed"}
     if recording.cut_short:
@@ -92,7 +92,7 @@ def _choose(recording: Recording, exit_code: int | None, test: str) -> Failure |
     last = [each for each in recording.store.stretches if recording.store.sites(each)]
     if recording.cut_short and last:
         return Failure("stuck", "", "", [max(last, key=_length)])
-    if exit_code:
+    if recording.exit_code:
         for stretch in reversed(last[-20:]):
             if message := _uncaught(recording, stretch):
                 return Failure("crashed", "", message, [stretch])

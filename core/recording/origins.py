@@ -181,7 +181,7 @@ class Trail:
                 last = next(
                     (each for each in self._earlier(item, step.position) if isinstance(each, Step)), None
                 )
-                if last is not None and last.place.site.kind == "yield" and last.text == value:
+                if last is not None and last.place.site.kind == "yield" and last.result == value:
                     return self._from_return(item, last)
                 break
         return _Wanted(call, step.position, node, None)
@@ -213,7 +213,7 @@ class Trail:
         node = statements.returned(step.place.file, step.place.site.line, step.place.site.end)
         if node is None:
             self.ending = "It was made there."
-        return _Wanted(call, step.position, node, step.text) if node else None
+        return _Wanted(call, step.position, node, step.result) if node else None
 
     def _from_expression(self, wanted: _Wanted) -> _Wanted | None:
         call, before, whole, value = wanted

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
@@ -17,6 +18,44 @@ from workbench.core.recording.streams import Position, Stream, Stretch, line_at,
 
 PAGE_LINES = 60
 FOUND_CALLS = 30
+
+
+class Question(NamedTuple):
+    action: str
+    call: int | None = None
+    test: str | None = None
+    depth: int | None = None
+    name: str = ""
+    path: str = ""
+    line: int | None = None
+    start: int = 0
+
+
+_NEEDS = {"call": "`call`", "find": "`name`, or `path` and `line`", "origin": "`call` and `name`"}
+
+
+def answer(recording: Recording, question: Question) -> list[str]:
+    action, number, test, depth, name, path, line, start = question
+    name = name.strip()
+    with recording.reading():
+        match action:
+            case "tree":
+                lines = tree(recording, number, test, depth, start)
+            case "call" if number is not None:
+                lines = call(recording, number, start)
+            case "find" if path and line is not None:
+                lines = find_line(recording, Path(path), line, test, start)
+            case "find" if name:
+                lines = find_function(recording, name, test, start)
+            case "origin" if number is not None and name:
+                lines = origin(recording, number, name, line)
+            case "exceptions":
+                lines = raised(recording, test, start)
+            case "suspects":
+                lines = suspects(recording, start)
+            case _:
+                raise WorkbenchError(f"{action} needs {_NEEDS.get(action, 'a newer workbench')}.")
+        return lines + recording.caveats()
 
 
 def _page(lines: Iterable[str], start: int, size: int = PAGE_LINES) -> list[str]:

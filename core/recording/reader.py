@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -27,6 +27,8 @@ class Recording:
     def __init__(self, store: Store, roots: Roots, run_id: str, command: str) -> None:
         self.store, self.roots, self.run_id, self.command = store, roots, run_id, command
         self.running = True
+        self.exit_code: int | None = None
+        self.hide: Callable[[str, str], str] = lambda name, value: value
         # Whether the program was ended from outside, and why some of its code was not recorded.
         self.cut_short = False
         self.blind_spots: list[str] = []
@@ -54,7 +56,7 @@ class Recording:
                         (self.store.folder / "sources" / name).read_bytes(), type=SourceFile
                     )
                     file = self.files[name.encode()] = File(
-                        name.encode(), source, self.roots.show(Path(source.path))
+                        name.encode(), source, self.roots.show(Path(source.path)), self.hide
                     )
                     self._places.update((place.token, place) for place in file.places)
 

@@ -67,7 +67,7 @@ def effect(step: Step, width: int) -> str:
     if step.kind == "h":
         return f"caught {short(step.error, width)}"
     if step.kind == "r" or kind == "yield":
-        return f"{'returns' if step.kind == 'r' else 'yields'} {short(step.text, width)}"
+        return f"{'returns' if step.kind == 'r' else 'yields'} {short(step.result, width)}"
     values = shared_out([value for _, value in step.values], width)
     shown = [f"{short(name, 40)} = {value}" for (name, _), value in zip(step.values, values, strict=True)]
     return ", ".join([*([kind] if kind in ("true", "false", "done") else []), *shown])

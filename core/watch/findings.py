@@ -76,6 +76,9 @@ class Findings:
             for cause in causes
         ]
 
+    def missing_from_recording(self) -> list[str]:
+        return [*self.gaps, *self.blind_spots()]
+
     def _state(self, number: int, point: Point, running: bool) -> str:
         if point.problem:
             return f"{NOT_WATCHED}: {point.problem}"
@@ -102,6 +105,11 @@ class Findings:
             )
         if escaped:
             return f"{NOT_WATCHED}: {_listed(escaped)}"
+        return self.absence(number, point, so_far)
+
+    def absence(self, number: int, point: Point, so_far: str) -> str:
+        """The state of a point whose code was never seen."""
+        language = language_of(point.path) if point.path else None
         processes = sum(len(pids) for each, pids in list(self.started.items()) if language in (each, None))
         kind = _LANGUAGES[language] if language else "Python or Node"
         if not processes:

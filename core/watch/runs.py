@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
-from workbench.core.probes.capture.wire import from_values
 from workbench.core.probes.listing import listed_events
 from workbench.core.recording.reader import Recording
+from workbench.core.recording.secrets import hiding
 from workbench.core.secrets.masks import Masks
 from workbench.core.watch import environment, reports
+from workbench.core.watch.delivery import add_events, probe_numbers
 from workbench.core.watch.plan import Profile
 from workbench.core.watch.points import Point
 from workbench.core.watch.session import Watch
@@ -36,7 +37,6 @@ class WatchedRun:
         self.run_id = ""
         self.recording: Recording | None = None
         self._waiting: list[list[reports.Event]] = []
-        self._shown_paths: dict[str, str] = {}
         self._closing: asyncio.Task[None] | None = None
         # What the model has been told.
         self._told_seq, self._told_events = bench.probes.last_seq, 0
@@ -64,17 +64,9 @@ class WatchedRun:
             self._loop.call_soon_threadsafe(self._take_events)
 
     def _take_events(self) -> None:
-        probes, masks = self._bench.probes, self._bench.service(Masks)
-        while self._waiting and self.pane and (run := probes.run_info(self.run_id)):
-            for event in self._waiting.pop(0):
-                if event.path not in self._shown_paths:
-                    self._shown_paths[event.path] = self._bench.roots.show(Path(event.path))
-                asked_for = self.watch.findings.points[event.point].kind == "probe"
-                values = event.vals if asked_for else masks.hide_captured(event.vals)
-                probe, size = from_values(
-                    event.label, values, event.level, f"{self._shown_paths[event.path]}:{event.line}"
-                )
-                probes.append([probe], run, "debugger", self.pane.id, size, event.test or None)
+        while self._waiting and self.pane and (run := self._bench.probes.run_info(self.run_id)):
+            asked_for = probe_numbers(self.watch.findings.points)
+            add_events(self._bench, run, self.pane.id, self._waiting.pop(0), asked_for)
 
     def _pane_changed(self) -> None:
         if self.pane and not self.pane.alive:
@@ -92,10 +84,10 @@ class WatchedRun:
 
     def _update_recording(self) -> None:
         if self.recording and self.pane:
-            findings = self.watch.findings
             self.recording.running = not self.watch.closed
             self.recording.cut_short = self.pane.cut_short or self.pane.exit_code in (124, 137, 143)
-            self.recording.blind_spots = [*findings.gaps, *findings.blind_spots()]
+            self.recording.blind_spots = self.watch.findings.missing_from_recording()
+            self.recording.exit_code = self.pane.exit_code
 
     async def catch_up(self) -> bool:
         """Take in all that has been reported. True while any of the command's processes still runs."""
@@ -165,7 +157,7 @@ class WatchedRun:
             if self.watch.closed and not self.recording:
                 self.watch.discard()
         if self.recording and self.pane:
-            lines.append(digest(self.recording, self.pane.exit_code, max(DIGEST_BYTES - used, 4000)))
+            lines.append(digest(self.recording, max(DIGEST_BYTES - used, 4000)))
         return lines
 
 
@@ -221,6 +213,7 @@ class Watches:
         return run
 
     def keep(self, recording: Recording) -> None:
+        recording.hide = hiding(self._bench.service(Masks))
         self.recordings[recording.run_id] = recording
         while len(self.recordings) > KEPT_RECORDINGS:
             del self.recordings[next(iter(self.recordings))]

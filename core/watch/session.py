@@ -17,6 +17,7 @@ import msgspec
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import explain
 from workbench.core.recording.pruning import keep_within_caps, make_room
+from workbench.core.recording.secrets import remove_provider_keys
 from workbench.core.recording.streams import Store
 from workbench.core.watch import environment, escapes, reports
 from workbench.core.watch.findings import Findings
@@ -101,6 +102,8 @@ class Watch:
         for name in ("questions", "answers", "bin") if kept else (".",):
             shutil.rmtree(self.folder / name, ignore_errors=True)
         if self.record:
+            with contextlib.suppress(OSError):
+                remove_provider_keys(self.store)
             keep_within_caps(self.store, finished=True)
 
     def discard(self) -> None:

@@ -17,9 +17,11 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
+from workbench.core.watch.arguments import points_for
 from workbench.tools.browser.arguments import BrowserArguments
 from workbench.tools.browser.domains import address, refusal
 from workbench.tools.browser.evaluation import value_of
+from workbench.tools.browser.probes import PageProbes
 from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.targets import find
@@ -97,9 +99,9 @@ def _with_news(result: Result, tab: Tab, tabs: Tabs) -> Result:
     news, probes = news + more_news, probes + more_probes
     if probes:
         news.append(f"{count(probes, 'new probe event')}: debug_read source=preview")
-    if not news:
+    notes = "\n".join([*(f"[{line}]" for line in news), *(tab.probes.news() if tab.probes else ())])
+    if not notes:
         return result
-    notes = "\n".join(f"[{line}]" for line in news)
     return replace(
         result,
         text=f"{result.text}\n{notes}",
@@ -135,6 +137,10 @@ async def _find(tab: Tab, arguments: BrowserArguments) -> Locator:
 
 
 async def open_page(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
+    if arguments.probes is not None:
+        bench = call.bench
+        points = await asyncio.to_thread(points_for, bench.roots, None, arguments.probes, ())
+        await tab.watch(await asyncio.to_thread(PageProbes, bench, tab.console, points) if points else None)
     response = await tab.go(arguments.url)
     return await _after(tab, f" HTTP {response.status}" if response and response.status >= 400 else "")
 

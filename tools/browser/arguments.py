@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from workbench.core.tool import Arguments
+from workbench.core.watch.arguments import Probe
 
 NEEDS = {"click": ("target",), "fill": ("target", "text"), "press": ("text",), "evaluate": ("text",)}
 
@@ -24,6 +25,7 @@ class BrowserArguments(Arguments):
         coerce_numbers_to_str=True,
         description="fill: the value. press: a key. evaluate: JavaScript. click: a prompt()'s answer.",
     )
+    probes: list[Probe] | None = Field(None, description="open: log expr before the line runs, as in run.")
     timeout_s: float = Field(15, gt=0, le=600)
 
     @model_validator(mode="after")
@@ -34,4 +36,6 @@ class BrowserArguments(Arguments):
             raise ValueError("target is empty")
         if self.url and self.action in ("tabs", "close"):
             raise ValueError(f"{self.action} takes no url")
+        if self.probes and self.action != "open":
+            raise ValueError("probes go with open")
         return self

@@ -139,8 +139,13 @@ class Console:
         probes, size, self._batch, self._batch_size = self._batch, self._batch_size, [], 0
         if not probes:
             return
-        buffer = self._bench.probes
+        self._new_probes += len(probes)
+        self._bench.probes.append(probes, self.run(), "preview", self.pane_id, size)
+
+    def run(self) -> Run:
+        """That of this load of the page."""
         if self._run is None:
+            buffer = self._bench.probes
             capture = buffer.begin_run(
                 source="preview",
                 pane_id=self.pane_id,
@@ -150,8 +155,7 @@ class Console:
             capture.close()
             self._run = buffer.run_info(capture.session_id)
             assert self._run
-        self._new_probes += len(probes)
-        buffer.append(probes, self._run, "preview", self.pane_id, size)
+        return self._run
 
     def _find_loc(self, url: str, line: int) -> str | None:
         if not url or url.startswith("data:"):

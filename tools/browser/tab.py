@@ -12,6 +12,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.tools.browser.console import Console
 from workbench.tools.browser.domains import Domains, refusal
+from workbench.tools.browser.probes import PageProbes
 
 QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 2
@@ -30,6 +31,7 @@ class Tab:
         self._domains = Domains(bench.settings.browser.allowed_domains)
         self._turn = asyncio.Lock()
         self._session: CDPSession | None = None
+        self.probes: PageProbes | None = None
         self._dialog: Dialog | None = None
         self._dialog_text: str | None = None
         self._requests: set[Request] = set()
@@ -51,6 +53,14 @@ class Tab:
             # An edited file must show at the next load.
             await self._session.send("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0})
             await self._session.send("Network.setCacheDisabled", {"cacheDisabled": True})
+
+    async def watch(self, probes: PageProbes | None) -> None:
+        """They take the place of the earlier ones, from the next load on."""
+        if self.probes:
+            await self.probes.stop()
+        self.probes = probes
+        if probes:
+            await probes.start(await self.page.context.new_cdp_session(self.page))
 
     @contextlib.asynccontextmanager
     async def acting(self, seconds: float, dialog_text: str | None) -> AsyncIterator[None]:

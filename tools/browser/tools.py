@@ -62,7 +62,8 @@ async def browser(arguments: BrowserArguments, call: Call) -> Result:
 async def preview(arguments: BrowserArguments, call: Call) -> Sequence[View]:
     if arguments.action == "evaluate":
         return (CodeView(arguments.text or "", language="javascript"),)
-    return [TextView(text) for text in (arguments.url, arguments.text) if text and len(text) > 60]
+    texts = [text for text in (arguments.url, arguments.text) if text and len(text) > 60]
+    return [TextView(text) for text in (*texts, *map(str, arguments.probes or ()))]
 
 
 def subject(arguments: BrowserArguments) -> str:

@@ -28,6 +28,9 @@ class Kind(IntEnum):
     QUERY = 4
     ANSWER = 5
     REFUSAL = 6
+    # Events that `workbench run` has from the watcher, and the recording that it leaves in the cache.
+    WATCHED = 7
+    RECORDED = 8
 
 
 IN_PANE = b"in a pane"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from workbench.core.config.locations import socket_path
+from workbench.core.config.locations import cache_dir, socket_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.probes.event import ProbeEvent
@@ -23,6 +23,7 @@ from workbench.core.probes.relay.frames import (
     frame,
 )
 from workbench.core.processes.sockets import dial
+from workbench.core.watch import reports
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -51,6 +52,18 @@ class Forwarded(msgspec.Struct):
     command: str
     cwd: str | None
     events: list[ProbeEvent]
+
+
+class Watched(msgspec.Struct):
+    events: list[reports.Event]
+    asked_for: list[int]
+
+
+class Recorded(msgspec.Struct):
+    folder: str
+    exit_code: int
+    cut_short: bool
+    blind_spots: list[str]
 
 
 async def read_frame(reader: asyncio.StreamReader) -> tuple[int, bytes]:
@@ -125,6 +138,8 @@ class Relay:
                     if quiet:
                         quiet.cancel()
                     quiet = asyncio.get_running_loop().call_later(QUIET_SECONDS, capture.flush)
+                elif kind in (Kind.WATCHED, Kind.RECORDED) and capture:
+                    self._take_watched(kind, payload, capture)
                 elif kind == Kind.EVENTS:
                     self._adopt(msgspec.json.decode(payload, type=Forwarded), len(payload))
                 elif kind == Kind.QUERY:
@@ -152,6 +167,24 @@ class Relay:
             command=begin.command,
             cwd=Path(begin.cwd),
         )
+
+    def _take_watched(self, kind: int, payload: bytes, capture: "Capture") -> None:
+        from workbench.core.recording.reader import Recording
+        from workbench.core.recording.streams import Store
+        from workbench.core.watch.delivery import add_events
+        from workbench.core.watch.runs import Watches
+
+        run = self._bench.probes.run_info(capture.session_id)
+        if run and kind == Kind.WATCHED:
+            watched = msgspec.json.decode(payload, type=Watched)
+            add_events(self._bench, run, capture.pane_id, watched.events, watched.asked_for)
+        elif run:
+            facts = msgspec.json.decode(payload, type=Recorded)
+            store = Store(cache_dir("watched") / Path(facts.folder).name)
+            recording = Recording(store, self._bench.roots, run.session_id, run.command)
+            recording.running, recording.exit_code = False, facts.exit_code
+            recording.cut_short, recording.blind_spots = facts.cut_short, facts.blind_spots
+            self._bench.service(Watches).keep(recording)
 
     def _adopt(self, batch: Forwarded, size: int) -> None:
         if batch.events:

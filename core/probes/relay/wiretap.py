@@ -10,8 +10,9 @@ import socket
 import stat
 import subprocess
 import termios
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +31,8 @@ class Uplink:
 
     def __init__(self, command: str) -> None:
         self.in_pane = False
+        self.sends_output = True
+        self._sending = threading.Lock()
         self._folder = Path.cwd()
         self._begin = {
             "command": encodable(command),
@@ -54,14 +57,21 @@ class Uplink:
         return self._socket is not None
 
     def send(self, stream: int, data: bytes) -> None:
-        if self._socket is None and time.monotonic() >= self._retry_at:
-            self.connect()
-        try:
-            if self._socket:
-                self._socket.sendall(frame(Kind.OUTPUT, bytes([stream]) + data))
-        except OSError as error:
-            self._drop()
-            self._retry_at = time.monotonic() + (30 if isinstance(error, TimeoutError) else 0)
+        if self.sends_output:
+            self.send_frame(Kind.OUTPUT, bytes([stream]) + data)
+
+    def send_frame(self, kind: Kind, payload: bytes) -> bool:
+        """From any thread. False if no workbench took it."""
+        with self._sending:
+            if self._socket is None and time.monotonic() >= self._retry_at:
+                self.connect()
+            try:
+                if self._socket:
+                    self._socket.sendall(frame(kind, payload))
+            except OSError as error:
+                self._drop()
+                self._retry_at = time.monotonic() + (30 if isinstance(error, TimeoutError) else 0)
+            return self._socket is not None
 
     def close(self) -> None:
         """Waits until the workbench has taken it all."""
@@ -122,7 +132,7 @@ def _reaches_pane(target: int) -> bool:
     return os.isatty(target) or stat.S_ISFIFO(os.fstat(target).st_mode)
 
 
-def tap(command: Sequence[str], env: dict[str, str], uplink: Uplink) -> int:
+def tap(command: Sequence[str], env: dict[str, str], uplink: Uplink, ended: Callable[[int], None]) -> int:
     """The program keeps our standard input, process group and terminal, so Ctrl+C and Ctrl+Z reach it."""
     # What a pane shows is captured there.
     targets = [target for target in (1, 2) if not (uplink.in_pane and _reaches_pane(target))]
@@ -139,7 +149,7 @@ def tap(command: Sequence[str], env: dict[str, str], uplink: Uplink) -> int:
     stdout, stderr = (outputs[target].theirs if target in outputs else None for target in (1, 2))
     modes = _Modes(lines)
     child = subprocess.Popen(command, env=env, stdout=stdout, stderr=stderr, close_fds=False)
-    _pump(child, lines, modes, uplink)
+    _pump(child, lines, modes, uplink, ended)
     return child.returncode
 
 
@@ -170,7 +180,13 @@ def _pass_signals(child: "subprocess.Popen[bytes]", lines: list[_Line]) -> int:
     return woken
 
 
-def _pump(child: "subprocess.Popen[bytes]", lines: list[_Line], modes: _Modes, uplink: Uplink) -> None:
+def _pump(
+    child: "subprocess.Popen[bytes]",
+    lines: list[_Line],
+    modes: _Modes,
+    uplink: Uplink,
+    ended: Callable[[int], None],
+) -> None:
     woken = _pass_signals(child, lines)
     live = {line.ours: (number, line.target) for number, line in enumerate(lines)}
 
@@ -192,6 +208,7 @@ def _pump(child: "subprocess.Popen[bytes]", lines: list[_Line], modes: _Modes, u
     for _ in range(DRAIN_CHUNKS):
         if not (live and step(0.02)):
             break
+    ended(child.returncode)
     if not live:
         uplink.close()
     elif os.fork() == 0:

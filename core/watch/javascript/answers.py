@@ -122,7 +122,7 @@ class Answer:
         for number, probe in self._probes:
             if probe["path"] != str(file.path):
                 continue
-            line = placing.current_line(file, probe["line"], probe["text"])
+            line = placing.current_line(file.text, probe["line"], probe["text"])
             try:
                 placements = placing.place(script, file, line, probe["expr"], probe["condition"])
             except Unwatchable as error:

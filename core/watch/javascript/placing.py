@@ -66,7 +66,6 @@ def _renamed(source: str, aliases: dict[str, str]) -> str:
 def _running_code(script: Script, file: Original) -> dict[tuple[int, int], list[SgNode]]:
     """For each statement and arrow's expression in the source, what runs it."""
     found: dict[tuple[int, int], list[SgNode]] = {}
-    owners: set[tuple[int, int, int]] = set()
     for piece in script.outline.functions.pieces:
         body = part(piece.node, "body")
         if (
@@ -75,14 +74,21 @@ def _running_code(script: Script, file: Original) -> dict[tuple[int, int], list[
             and same.file is file
         ):
             found.setdefault((same.piece.start, same.piece.end), []).append(body)
+    made_from: dict[tuple[int, int], list[Piece]] = {}
     for piece in script.outline.statements.pieces:
         if (same := script.statement_of(piece.node)) and same.file is file and _runs(piece.node):
-            # One statement may have become several. Only a bundle holds a second copy.
-            key = (same.piece.start, same.piece.end, 0)
-            if key not in owners:
-                owners.add(key)
-                found.setdefault(key[:2], []).append(piece.node)
+            made_from.setdefault((same.piece.start, same.piece.end), []).append(piece)
+    for key, pieces in made_from.items():
+        # One statement may have become several, of which the first is wanted.
+        first = next((each for each in pieces[:-1] if not _is_added_import(script, each)), pieces[-1])
+        found.setdefault(key, []).append(first.node)
     return found
+
+
+def _is_added_import(script: Script, statement: Piece) -> bool:
+    """The import that JSX needs is put at the top, and mapped to where the first tag stands."""
+    places = {origin.offset for _, origin in script.origins(statement.start, statement.end)}
+    return len(places) == 1 and bool(re.search("import|require", statement.node.text(), re.IGNORECASE))
 
 
 def _runs(statement: SgNode) -> bool:
@@ -183,7 +189,7 @@ def _alias(script: Script, file: Original, name: str, at: int) -> str:
     return max(top_level, key=lambda each: "." in each, default=name)
 
 
-def current_line(file: Original, line: int, text: str) -> int:
+def current_line(source: str, line: int, text: str) -> int:
     """After an edit and a reload, a probe follows its line's text."""
-    same = [number for number, each in enumerate(file.text.split("\n"), 1) if each.strip() == text]
+    same = [number for number, each in enumerate(source.split("\n"), 1) if each.strip() == text]
     return min(same, key=lambda number: abs(number - line), default=line)

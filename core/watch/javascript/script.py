@@ -70,7 +70,7 @@ def _read(path: Path) -> str:
         raise Unwatchable(f"{path.name} cannot be read ({error})") from None
 
 
-def _same(one: str, other: str) -> bool:
+def same_text(one: str, other: str) -> bool:
     return (
         one.removeprefix("\ufeff").rstrip().splitlines() == other.removeprefix("\ufeff").rstrip().splitlines()
     )
@@ -89,6 +89,13 @@ class Script:
         # Where the file's own text starts in a script with no map.
         self._start = 0
 
+    @classmethod
+    def as_written(cls, path: Path, text: str) -> "Script":
+        """One that is known to have its file's own lines."""
+        script = cls(path, text, None)
+        script._originals[0] = Original(path, text, script.outline)
+        return script
+
     def open_source(self, index: int) -> Original:
         """Only the sources that have been opened count as origins."""
         if index not in self._originals:
@@ -100,7 +107,7 @@ class Script:
         assert self._map is not None
         text, built_from = _read(path), self._map.contents[index]
         if built_from is not None:
-            stale = not _same(built_from, text)
+            stale = not same_text(built_from, text)
         else:
             built = self.path != path and self.path.is_file()
             stale = built and self.path.stat().st_mtime + 1 < path.stat().st_mtime

@@ -20,7 +20,7 @@ def serve(project, *flags):
     )
 
 
-async def use(client, name, **arguments):
+async def use(client, name, /, **arguments):
     result = await client.call_tool(name, arguments)
     return ("error: " if result.is_error else "") + result.content[0].text
 

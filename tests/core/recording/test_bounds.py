@@ -88,7 +88,7 @@ async def test_a_damaged_recording_never_breaks_a_question(tool, project, bench,
             )
         part.path.write_bytes(data)
         part.is_final, part.size = False, -1
-        assert "Recorded run-1" in digest(recording, 1)
+        assert "Recorded run-1" in digest(recording)
         call = chance.randrange(1, 170)
         for question in (
             {"action": "tree", "call": call},

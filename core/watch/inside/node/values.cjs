@@ -30,6 +30,7 @@ const isDate = types?.isDate ?? accepts(getTime), isRegExp = types?.isRegExp ?? 
 const isTyped = types?.isTypedArray ?? accepts(typedLength);
 const isError = types?.isNativeError ?? ((value) => value instanceof Error);
 const isPromise = types?.isPromise ?? ((value) => value instanceof Promise);
+const isDom = (value) => types === undefined && typeof Node === "function" && (value === globalThis || value instanceof Node);
 const isProxy = types?.isProxy ?? (() => false);
 
 function own(value, key) {
@@ -72,7 +73,7 @@ function kindOf(value) {
   if (kind === undefined) {
     const maker = inherited(prototype, "constructor");
     const name = typeof maker === "function" ? functionName(maker) : "";
-    const tests = { array: isArray, map: isMap, set: isSet, date: isDate, regexp: isRegExp, typed: isTyped, error: isError, promise: isPromise };
+    const tests = { array: isArray, map: isMap, set: isSet, date: isDate, regexp: isRegExp, typed: isTyped, error: isError, promise: isPromise, dom: isDom };
     const is = keys(tests).find((each) => tests[each](value)) ?? "object";
     kind = { name: name === "Object" || name === "Array" ? "" : name, is };
     kinds.set(prototype, kind);
@@ -110,6 +111,7 @@ function open(value, most) {
   if (is === "regexp") return { text: `/${call(regExpSource, value)}/${name === "RegExp" ? call(regExpFlags, value) : ""}` };
   if (is === "error") return { text: typeof inherited(value, "message") === "string" ? describeError(value) : name };
   if (is === "promise") return { text: "[Promise]" };
+  if (is === "dom") return { text: `[${name}]` };
   if (name === "URL" && accepts(urlText)(value)) return { text: call(urlText, value) };
   const names = keys(value), pairs = [];
   for (let index = 0; index < names.length && index < most; index += 1) pairs.push([names[index], own(value, names[index])]);

@@ -1,0 +1,30 @@
+import re
+
+from workbench.core.config.locations import cache_dir
+
+
+async def test_captured_secrets_are_masked_and_still_tell_values_apart(record, ask):
+    await record(
+        "def login(password, options):\n    pass\n"
+        "for word in ('hunter2', 'hunter2', 'swordfish'):\n"
+        "    login(word + '!', {'api_key': 'k-' + word, 'user': 'ann'})",
+        "function login(password, options) {}\n"
+        "for (const word of ['hunter2', 'hunter2', 'swordfish'])\n"
+        "  login(word + '!', { apiKey: 'k-' + word, user: 'ann' });",
+    )
+    calls = await ask("find", name="login")
+    first, second, third = re.findall(r"password=.(\[masked:\w+\])", calls)
+    assert first == second != third
+    assert "hunter2" not in calls
+    assert "ann" in calls
+
+
+async def test_a_providers_key_is_not_kept_in_a_recording(record, ask, project, monkeypatch):
+    key = "sk-dummy-" + "0123456789abcdef" * 8
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    (project / "note.txt").write_text(key)
+    await record(
+        "note = [open('note.txt').read()]", "const note = [require('fs').readFileSync('note.txt', 'utf8')];"
+    )
+    assert "[provider key]" in await ask("call", call=1)
+    assert not any(b"sk-dummy-0123" in path.read_bytes() for path in cache_dir("watched").glob("*/*/*"))
