@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from workbench.core.plaintext import count, one_line
-from workbench.core.recording import exceptions, suspicion, trees, wording
+from workbench.core.recording import exceptions, forests, suspicion, trees, wording
 from workbench.core.recording.calls import Call, Step
 from workbench.core.recording.failure import Failure, first_failure
 from workbench.core.recording.reader import Recording
@@ -65,7 +65,7 @@ def _overview(recording: Recording, room: int) -> list[str]:
     lines = ["No test failed, and no exception left the recorded code. The top of the tree:"]
     chosen = (tests or stretches)[:3]
     for stretch in chosen:
-        roots, _ = recording.forest(stretch.stream, stretch.start, stretch.end)
+        roots, _ = forests.of_stretch(recording, stretch, steps=False, room=forests.WHOLE_BYTES // 4)
         if stretch.test or len(chosen) > 1:
             lines.append(
                 f"In {one_line(stretch.test, 200)}:" if stretch.test else f"Process {stretch.stream.pid}:"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from workbench.core.recording import forests
 from workbench.core.recording.calls import Call
 from workbench.core.recording.reader import Recording, outcome
 from workbench.core.recording.streams import Stretch
@@ -67,7 +68,7 @@ def first_failure(recording: Recording, test: str = "") -> Failure | None:
     failure = _choose(recording, test)
     for stretch in failure.stretches[:8] if failure else ():
         assert failure is not None
-        roots, whole = recording.forest(stretch.stream, stretch.start, stretch.end)
+        roots, whole = forests.of_stretch(recording, stretch)
         failure.roots += roots
         failure.whole &= whole
     return failure

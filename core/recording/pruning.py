@@ -1,11 +1,13 @@
 """Keeping recordings within their caps. What is dropped leaves a line that says so."""
 
 import contextlib
+import itertools
 import os
 import shutil
 from pathlib import Path
 
 from workbench.core.processes.children import is_alive
+from workbench.core.recording.outlines import GAP
 from workbench.core.recording.streams import Part, Store, Stream, sites_in
 
 RECORDING_BYTES = 256 << 20
@@ -43,7 +45,7 @@ def _drop_passing_tests(store: Store, excess: int) -> None:
     for stretch in store.stretches:
         if stretch.outcome == "passed" and stretch.test not in failing:
             for part, low, high in stretch.stream.between(stretch.start, stretch.end):
-                if part.is_final and high - low > 200:
+                if _holds_steps(part) and high - low > 200:
                     pieces.setdefault(part, []).append((low, high))
     for part, ranges in pieces.items():
         if excess <= 0:
@@ -58,13 +60,17 @@ def _drop_passing_tests(store: Store, excess: int) -> None:
 
 
 def _drop(store: Store, part: Part) -> int:
+    """Its outline stays, and which lines ran in each test."""
     data = part.read()
-    kept = b"".join(b"\nG\t" + data[mark.offset : mark.end] for mark in part.marks)
-    return _replace(store, part, kept + b"\nG\t")
+    kept = [(0, GAP), *((mark.offset, data[mark.offset + 1 : mark.end]) for mark in part.marks)]
+    for low, high in itertools.pairwise([0, *(mark.offset for mark in part.marks), part.size]):
+        kept.append((low, b"K\t" + b" ".join(store.sites_between(part, low, high))))
+    kept = sorted([*kept, *part.outline().lines], key=lambda line: line[0])
+    return _replace(store, part, b"".join(b"\n" + line for _, line in kept))
 
 
 def _holds_steps(part: Part) -> bool:
-    return part.is_final and not (part.has_gap and part.size < 200 * (len(part.marks) + 1))
+    return part.is_final and not part.is_outline
 
 
 def _middles(stream: Stream) -> list[Part]:

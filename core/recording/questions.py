@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
-from workbench.core.recording import exceptions, origins, spectrum, trees, wording
+from workbench.core.recording import exceptions, forests, origins, spectrum, trees, wording
 from workbench.core.recording.calls import Call, Gap, Place, Step
 from workbench.core.recording.reader import Recording, outcome
 from workbench.core.recording.streams import Position, Stream, Stretch, line_at, position
 
 PAGE_LINES = 60
 FOUND_CALLS = 30
+PROCESSES = 20
 
 
 class Question(NamedTuple):
@@ -73,38 +74,31 @@ def tree(
     recording: Recording, call: int | None, test: str | None, depth: int | None, start: int
 ) -> list[str]:
     if call is not None:
-        top = recording.by_number(call)
-        roots, whole = recording.forest(top.stream, top.position, recording.settle(top))
-        return _trees(recording, [roots[:1]], whole, depth, start)
+        return _trees(recording, [forests.below(recording, recording.by_number(call))], depth, start)
     if not test and (tests := recording.tests()):
         ordered = sorted(tests.items(), key=lambda item: outcome(item[1]) != "failed")
         listed = (f"{outcome(each) or 'did not end'}: {one_line(name, 200)}" for name, each in ordered)
         return [f"{count(len(tests), 'test')}. Give `test` or `call` for a tree.", *_page(listed, start)]
-    forests = [
-        recording.forest(each.stream, each.start, each.end) for each in _stretches(recording, test)[:20]
-    ]
-    return _trees(
-        recording, [roots for roots, _ in forests], all(whole for _, whole in forests), depth, start
-    )
+    stretches = _stretches(recording, test)
+    room = forests.WHOLE_BYTES // 2 // max(min(len(stretches), PROCESSES), 1)
+    found = [forests.of_stretch(recording, each, steps=False, room=room) for each in stretches[:PROCESSES]]
+    if len(stretches) > PROCESSES:
+        found.append(forests.Forest([], whole=False))
+    return _trees(recording, found, depth, start)
 
 
-def _trees(
-    recording: Recording, forests: list[list[Call]], whole: bool, depth: int | None, start: int
-) -> list[str]:
-    forests = [roots for roots in forests if roots]
+def _trees(recording: Recording, found: list[forests.Forest], depth: int | None, start: int) -> list[str]:
     lines = []
-    for roots in forests:
-        if len(forests) > 1:
+    if not all(each.whole for each in found):
+        lines.append(
+            "Only part of this is shown: the rest was not kept, or is too long. "
+            "`find` searches all that was kept."
+        )
+    shown = [each.roots for each in found if each.roots]
+    for roots in shown:
+        if len(shown) > 1:
             lines.append(f"Process {roots[0].stream.pid}:")
         lines += trees.render(recording, roots, trees.to_depth(roots, 3 if depth is None else depth), 200)
-    if not whole:
-        lines.insert(
-            0,
-            (
-                "Only part of this is shown: the rest was not kept, or is too long. "
-                "`find` searches all that was kept."
-            ),
-        )
     return _page(lines or ["No call of the project's code was recorded there."], start)
 
 
@@ -238,10 +232,9 @@ def _found(
         return [f"There is nothing from start={start} on."]
     if not calls:
         if ran := [each.test for each in stretches if not recording.store.sites(each).isdisjoint(tokens)]:
-            return [
-                f"{subject} ran, but its steps were not kept. Record one of these alone: "
-                f"{one_line(', '.join(ran[:5]), 600)}"
-            ]
+            tests = one_line(", ".join(filter(None, ran[:5])), 600)
+            advice = f"Record one of these alone: {tests}" if tests else "A probe there would show it."
+            return [f"{subject} ran, but its steps were not kept. {advice}"]
         if any(map(recording.has_gap, stretches)):
             return [
                 f"{subject} is not in the part of the recording that was kept. It may have run in the rest."

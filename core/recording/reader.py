@@ -16,8 +16,7 @@ from workbench.core.recording.format import FILE_ID_CHARACTERS, SourceFile
 from workbench.core.recording.streams import END, Position, Store, Stream, Stretch, line_at, position
 from workbench.core.workspace.roots import Roots
 
-# Of a longer stretch, only this much of its start and of its end is read at once.
-HEAD_BYTES, TAIL_BYTES = 2 << 20, 4 << 20
+# Of a longer call, only this many of its first and last items are read at once.
 HEAD_ITEMS, TAIL_ITEMS = 2000, 20_000
 
 Chunk = tuple[Position, bytes]
@@ -126,7 +125,7 @@ class Recording:
     def parse_call(self, stream: Stream, line: bytes, at: Position) -> Call | None:
         head, token, parent, parent_line, context, text = (*line.split(b"\t", 5), *[b""] * 5)[:6]
         place = self._places.get(token)
-        if place is None or not (head[1:] + parent + parent_line).isdigit() or not parent_line:
+        if place is None or not (head[1:].isdigit() and parent.isdigit() and parent_line.isdigit()):
             return None
         return Call(
             stream,
@@ -169,12 +168,14 @@ class Recording:
 
     def settle(self, call: Call) -> Position:
         """Find how it ended, and give the place just past its end."""
-        found = call.stream.find(b"e%d\t" % call.local, call.position)
+        found = call.stream.find(b"e%d\t" % call.local, call.position, of=call.local)
         if found is None:
             return END
         call.ended = True
         # Its return may be followed by the steps of a `finally` block, or by those of other threads.
-        for base, data in call.stream.chunks(call.position, found[0], backward=True):
+        for base, data in itertools.islice(
+            call.stream.chunks(call.position, found[0], backward=True, of=call.local), 8
+        ):
             at = max(data.rfind(b"\n%b%d\t" % (kind, call.local)) for kind in (b"r", b"x"))
             if at >= 0:
                 call.last = self.parse_step(line_at(data, at), base + at)
@@ -191,14 +192,14 @@ class Recording:
         start = self._past_steps(call, skip, end) if skip else call.position
         lines = (
             (base + each.start(), each[0])
-            for base, data in call.stream.chunks(start, end)
+            for base, data in call.stream.chunks(start, end, of=call.local)
             for each in own.finditer(data)
         )
         found = list(itertools.islice(lines, HEAD_ITEMS + 1))
         if len(found) > HEAD_ITEMS:
             tail: list[Chunk] = []
             after = found.pop()[0]
-            for base, data in call.stream.chunks(after, end, backward=True):
+            for base, data in call.stream.chunks(after, end, backward=True, of=call.local):
                 if len(tail) >= TAIL_ITEMS:
                     tail.insert(0, (base, b"\nG\t"))
                     break
@@ -219,7 +220,7 @@ class Recording:
 
     def _past_steps(self, call: Call, skip: int, end: Position) -> Position:
         needle = b"\ns%d\t" % call.local
-        for base, data in call.stream.chunks(call.position, end):
+        for base, data in call.stream.chunks(call.position, end, of=call.local):
             if (here := data.count(needle)) >= skip:
                 at = -1
                 for _ in range(skip):
@@ -233,84 +234,6 @@ class Recording:
             call.caller = self.header(call.stream, call.parent)
         return call.caller
 
-    def forest(self, stream: Stream, start: Position, end: Position) -> tuple[list[Call], bool]:
-        """The calls of a stretch as trees, and whether all of it was read."""
-        chunks, whole = _ends(stream, start, end)
-        calls: dict[bytes, Call] = {}
-        roots: list[Call] = []
-        for chunk in chunks:
-            if chunk is None:
-                _mark_gap(calls)
-            else:
-                whole &= self._grow(stream, chunk, calls, roots, start if not whole else END)
-        if None in chunks:
-            # These may have ended in the middle that was not read.
-            cut = [call for call in calls.values() if not call.ended and call.has_gap]
-            self._settle_all(stream, cut, end)
-        return roots, whole
-
-    def _settle_all(self, stream: Stream, calls: list[Call], end: Position) -> None:
-        waiting = {b"%d" % call.local: call for call in calls[-200:]}
-        if waiting:
-            endings = re.compile(rb"\ne(%b)\t" % b"|".join(waiting))
-            for _, data in stream.chunks(min(call.position for call in waiting.values()), end):
-                for local in endings.findall(data):
-                    self.settle(waiting[local])
-
-    def _grow(
-        self, stream: Stream, chunk: Chunk, calls: dict[bytes, Call], roots: list[Call], since: Position
-    ) -> bool:
-        """A call that began after `since` and was not read is looked up, with its callers."""
-        at, data = chunk
-        whole = True
-        for line in data[1:].split(b"\n"):
-            kind, local = line[:1], line[1 : line.find(b"\t")]
-            if kind == b"c":
-                if call := self.parse_call(stream, line, at):
-                    calls[local] = call
-                    self._attach(call, calls, roots, since)
-            elif kind in (b"G", b"K"):
-                whole = False
-                _mark_gap(calls)
-            elif kind.islower() and (
-                call := calls.get(local) or self._recall(stream, local, calls, roots, since)
-            ):
-                if kind == b"e":
-                    call.ended = True
-                elif step := self.parse_step(line, at):
-                    call.items.append(step)
-                    if kind in (b"r", b"x"):
-                        call.last = step
-            at += len(line) + 1
-        return whole
-
-    def _attach(self, call: Call, calls: dict[bytes, Call], roots: list[Call], since: Position) -> None:
-        parent = b"%d" % call.parent
-        call.caller = calls.get(parent) or self._recall(call.stream, parent, calls, roots, since)
-        if call.caller is None:
-            roots.append(call)
-        else:
-            call.caller.items.append(call)
-
-    def _recall(
-        self, stream: Stream, local: bytes, calls: dict[bytes, Call], roots: list[Call], since: Position
-    ) -> Call | None:
-        if since == END or local == b"0" or not local.isdigit():
-            return None
-        chain: list[Call] = []
-        wanted = int(local)
-        while wanted and b"%d" % wanted not in calls and len(chain) < 200:
-            call = self.header(stream, wanted)
-            if call is None or call.position < since:
-                break
-            chain.append(call)
-            wanted = call.parent
-        for call in reversed(chain):
-            call.items.append(Gap())
-            calls[b"%d" % call.local] = call
-            self._attach(call, calls, roots, END)
-        return calls.get(local)
-
 
 def outcome(stretches: list[Stretch]) -> str:
     outcomes = {stretch.outcome for stretch in stretches}
@@ -319,27 +242,3 @@ def outcome(stretches: list[Stretch]) -> str:
 
 def _text(data: bytes) -> str:
     return data.decode(errors="replace")
-
-
-def _mark_gap(calls: dict[bytes, Call]) -> None:
-    for call in calls.values():
-        if not call.ended and not (call.items and isinstance(call.items[-1], Gap)):
-            call.items.append(Gap())
-
-
-def _ends(stream: Stream, start: Position, end: Position) -> tuple[list[Chunk | None], bool]:
-    """None stands for the middle of a stretch that is too long to read."""
-    covered = stream.between(start, end)
-    sizes = [high - low for _, low, high in covered]
-    if sum(sizes) <= HEAD_BYTES + TAIL_BYTES + (2 << 20):
-        return list(stream.chunks(start, end)), True
-    head = next(index for index, size in enumerate(itertools.accumulate(sizes), 1) if size >= HEAD_BYTES)
-    tail = next(
-        index for index, size in enumerate(itertools.accumulate(reversed(sizes)), 1) if size >= TAIL_BYTES
-    )
-    chunks: list[Chunk | None] = [
-        (position(part.number, low), part.read()[low:high])
-        for part, low, high in covered[:head] + covered[max(head, len(covered) - tail) :]
-    ]
-    chunks.insert(head, None)
-    return chunks, False

@@ -8,11 +8,14 @@ import os
 import re
 import tempfile
 import threading
+import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from workbench.core.recording.outlines import Outline, outline
 
 PART_BYTES = 16 << 20
 END = 1 << 62
@@ -48,8 +51,10 @@ class Part:
         self.first_call = self.last_call = 0
         # Whether steps were dropped from it.
         self.has_gap = False
+        self.is_outline = False
         self.is_final = False
         self._sites: dict[tuple[int, int], frozenset[bytes]] = {}
+        self._outline: Outline | None = None
 
     def read(self) -> bytes:
         """Its whole lines, each after a newline."""
@@ -65,17 +70,29 @@ class Part:
         data = self.read()
         if len(data) == self.size:
             return
-        self.size, self._sites = len(data), {}
+        self.size, self._sites, self._outline = len(data), {}, None
         self.marks = [
             Mark(found.start(), found.end(), found[1].decode(), found[2].decode(errors="replace"))
             for found in _MARK.finditer(data)
         ]
         self.has_gap = b"\nG\t" in data or b"\nK\t" in data
+        self.is_outline = data.startswith(b"\nG\t")
         first, last = _CALL.search(data), _CALL.match(data, max(data.rfind(b"\nc"), 0))
         if first and last:
             # Threads may write their lines slightly out of order.
             self.first_call = self.first_call or int(first[1])
             self.last_call = max(self.last_call, *map(int, _CALL.findall(data, max(last.start() - 8192, 0))))
+
+    def outline(self) -> Outline:
+        if self._outline is None:
+            self._outline = outline(self.read()[: self.size])
+        return self._outline
+
+    def continues(self, call: int) -> bool:
+        """Whether a call that began earlier may have lines here."""
+        if self.has_gap or self._outline is None:
+            return True
+        return b"%d" % call in self._outline.continued
 
     def sites(self, start: int, end: int, known: dict[bytes, bytes]) -> frozenset[bytes]:
         """The sites that reported between two offsets. The whole part is worked out at once."""
@@ -118,15 +135,20 @@ class Stream:
         ]
 
     def chunks(
-        self, start: Position = 0, end: Position = END, *, backward: bool = False
+        self, start: Position = 0, end: Position = END, *, backward: bool = False, of: int = 0
     ) -> Iterator[tuple[Position, bytes]]:
+        """With `of`, a call that has begun by `start`, the parts that hold no line of it are skipped."""
         covered = self.between(start, end)
+        if of:
+            covered[1:] = [each for each in covered[1:] if each[0].continues(of)]
         for part, low, high in reversed(covered) if backward else covered:
             yield position(part.number, low), part.read()[low:high]
 
-    def find(self, needle: bytes, start: Position = 0, end: Position = END) -> tuple[Position, bytes] | None:
+    def find(
+        self, needle: bytes, start: Position = 0, end: Position = END, *, of: int = 0
+    ) -> tuple[Position, bytes] | None:
         """The first line that starts with `needle`."""
-        for base, data in self.chunks(start, end):
+        for base, data in self.chunks(start, end, of=of):
             if (at := data.find(b"\n" + needle)) >= 0:
                 return base + at, line_at(data, at)
         return None
@@ -192,6 +214,17 @@ class Store:
                 self.calls += last - stream.numbered
                 stream.numbered = last
         self.stretches = [stretch for stream in self.streams for stretch in _stretches(stream)]
+
+    def index_ahead(self, seconds: float, *, finished: bool) -> None:
+        """Work out what questions will need, for `seconds` at most, so that they are quick."""
+        deadline = time.monotonic() + seconds
+        with self.lock:
+            self.refresh(finished=finished)
+            for part in (part for stream in self.streams for part in stream.parts):
+                if part.is_final and time.monotonic() < deadline:
+                    part.sites(0, 0, self._known_sites)
+                    if not part.marks:
+                        part.outline()
 
     def number(self, stream: Stream, local: int) -> int:
         """A stream counts its own calls. This is the number that people see."""

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import math
 import os
 import re
 import shutil
@@ -105,6 +106,8 @@ class Watch:
             with contextlib.suppress(OSError):
                 remove_provider_keys(self.store)
             keep_within_caps(self.store, finished=True)
+            with contextlib.suppress(OSError):
+                self.store.index_ahead(math.inf, finished=True)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -120,6 +123,8 @@ class Watch:
         while not self._closed.wait(CHORE_SECONDS):
             if self.record:
                 keep_within_caps(self.store, finished=False)
+                with contextlib.suppress(OSError):
+                    self.store.index_ahead(CHORE_SECONDS, finished=False)
             if self.leader:
                 watched = {pid for pids in list(self.findings.started.values()) for pid in list(pids)}
                 for escape in escapes.running(self.leader, watched):

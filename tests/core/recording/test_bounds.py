@@ -15,6 +15,10 @@ BUSY = """
         for index in range(rounds):
             last = index
     def only_in_the_middle():
+        inner()
+    def inner():
+        pass
+    def never():
         pass
 """
 
@@ -40,7 +44,7 @@ async def test_past_the_cap_passing_tests_go_first(tool, project, ask, bench, sm
     text = (await tool("run", command="pytest -q", record=True)).text
     assert "passed its cap" in text
     assert "spin(rounds=3)" in text
-    assert "ran, but its steps were not kept" in await ask("find", name="only_in_the_middle")
+    assert "ran, but its steps were not kept" in await ask("find", name="inner")
     assert (await bench.service(Watches).recording(None)).store.size() <= pruning.RECORDING_BYTES
 
 
@@ -48,7 +52,9 @@ async def test_then_the_middle_of_what_repeats_and_no_answer_denies_it(tool, pro
     main = "import busy\nbusy.spin(200_000)\nbusy.only_in_the_middle()\nbusy.spin(200_001)\n"
     write(project, {"busy.py": BUSY, "main.py": main})
     await tool("run", command="python3 main.py", record=True)
-    assert "It may have run in the rest" in await ask("find", name="only_in_the_middle")
+    assert "only_in_the_middle() → None" in await ask("find", name="only_in_the_middle")
+    assert "ran, but its steps were not kept" in await ask("find", name="inner")
+    assert "It may have run in the rest" in await ask("find", name="never")
     assert "in the part of the recording that was kept" in await ask("exceptions")
     assert "index = 0" in await ask("call", call=3)
     assert "no end recorded" not in await ask("tree")
