@@ -1,4 +1,4 @@
-"""The one start-up and shutdown of a conversation, for the screen, `-p` and `workbench mcp`.
+"""The one start-up and shutdown of a conversation, for the screen, `-p`, MCP and ACP.
 
 For several conversations at once, give each a `Bench` on the same `Host`, and a `Runtime` of its own.
 """
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.session import Session
 from workbench.core.bench import Bench
+from workbench.core.config import settings
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import start_logging
 from workbench.tools.registry import load_tools, load_tools_gently
@@ -26,12 +27,14 @@ class Runtime:
         """Make the conversation ready for prompts and tool calls. Returns warnings for the person."""
         from workbench.core.probes.relay.frames import APP, SERVER
         from workbench.core.probes.relay.server import Relay
+        from workbench.core.setup.consent import Consent
         from workbench.tools.probes.inserting.inventory import InsertedProbes
 
         start_logging()
         warnings = self.add_configured_roots()
         self.session.attach()
         warnings += await self._recover()
+        await self.bench.service(Consent).refresh(ask=False)
         self.bench.service(InsertedProbes).recall()
         await self.bench.service(Relay).start(APP if on_screen else SERVER)
         return warnings
@@ -60,6 +63,21 @@ class Runtime:
                 except WorkbenchError as error:
                     problems.append(f"A root in the settings was left out: {error}")
         return problems
+
+    async def start_project_programs(self, *, wait: bool = False) -> list[str]:
+        """Ask what the project's set-up needs agreed, then start the MCP servers. Returns warnings."""
+        from workbench.core.setup.consent import Consent
+
+        bench, folder, warnings = self.bench, self.bench.roots.cwd, []
+        wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
+        reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] if wanted else []
+        if (folder / ".mcp.json").is_file():
+            reasons.append("Its .mcp.json names programs to start.")
+        if reasons and not bench.is_trusted(folder) and await bench.ask_trust(folder, " ".join(reasons)):
+            warnings = self.add_configured_roots()
+        await bench.service(Consent).refresh()
+        await self.connect_servers(wait=wait)
+        return warnings
 
     async def connect_servers(self, *, wait: bool = False) -> None:
         """Add the tools of the MCP servers as they come up. With `wait`, give them a few seconds."""

@@ -51,6 +51,7 @@ class Bench:
         self.host = host or Host(overrides)
         if trust:
             self.host.trust[cwd.resolve()] = True
+            self.host.trusted_by_flag.add(cwd.resolve())
         workspace = self.host.workspace(cwd)
         self._join(workspace, Bus(workspace.bus), (overrides or {}) if host else {})
         workspace.conversations.append(self)

@@ -1,6 +1,7 @@
 """Scaling and encoding pictures to the size and format that models accept."""
 
 import base64
+import contextlib
 import io
 
 from PIL import Image, ImageOps
@@ -28,6 +29,15 @@ def fitted(image: Image.Image) -> ImageView:
     flat.paste(image, mask=image if image.mode == "RGBA" else None)
     flat.save(saved := io.BytesIO(), "JPEG", quality=80)
     return image_view("JPEG", saved.getvalue())
+
+
+def fitted_base64(data: str) -> ImageView | None:
+    """None for what is no picture, or is too large to decode."""
+    with contextlib.suppress(OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        image = Image.open(io.BytesIO(base64.b64decode(data)), formats=("PNG", "JPEG", "GIF", "WEBP", "BMP"))
+        if image.width * image.height <= MAX_PIXELS:
+            return fitted(image)
+    return None
 
 
 def image_view(kind: str, data: bytes) -> ImageView:

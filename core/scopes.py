@@ -44,6 +44,7 @@ class Host:
         self.workspaces: list[Workspace] = []
         # The answers given in this run, which hold even if they could not be saved.
         self.trust: dict[Path, bool] = {}
+        self.trusted_by_flag: set[Path] = set()
         self.asking_trust = asyncio.Lock()
 
     def is_trusted(self, folder: Path) -> bool:

@@ -47,6 +47,9 @@ class Access:
     confinable: bool = False
     # It asks even so, because it opens the sandbox further.
     widens_sandbox: bool = False
+    # What the user's hooks decided, `ask` or `allow`, and why it asks.
+    hook: str = ""
+    hook_reason: str = ""
 
     @property
     def particulars(self) -> str:
@@ -157,6 +160,8 @@ class Tool(Generic[A]):
     survives_summary_as: str = ""
     # For tools whose schema comes from elsewhere (MCP).
     given_schema: dict[str, Any] | None = None
+    # Told to the model once, when the tool is first offered. Several tools may share one text.
+    guidance: str = ""
 
     @property
     def possible_tiers(self) -> tuple[Tier, ...]:

@@ -22,11 +22,24 @@ os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
 def private_environment(tmp_path_factory, monkeypatch):
     """No test sees the user's key, settings or state."""
     for name in list(os.environ):
-        if name.startswith(("ANTHROPIC_", "BLYCK_", "WORKBENCH_")) or name == "NO_COLOR":
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "BLYCK_", "WORKBENCH_")) or name == "NO_COLOR":
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("xdg")
     for kind in ("config", "state", "cache"):
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.setenv(variable, str(home / variable))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, in which other agents' files are looked for too."""
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(variable)
+    return folder
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal
 
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
@@ -11,21 +10,19 @@ from workbench.core.agent.logfile import find_log, parse
 from workbench.core.agent.transcript import as_markdown
 from workbench.core.bench import Bench
 from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.hooks.turns import TurnHooks
+from workbench.core.model.client import ModelClient
 from workbench.core.model.messages import text_of
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count
+from workbench.core.setup.subagents import subagent_kind
 from workbench.core.tool import Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import MarkdownView, TextView, View
-
-EXPLORING = frozenset({"read", "search", "find", "lsp", "ast_grep", "debug_read", "debug_diff", "recording"})
-DEBUGGING = EXPLORING | {"debug", "debug_probe", "debug_strip", "debug_release_check", "run", "terminal"}
-# These belong to the conversation with the user.
-MAIN_AGENT_ONLY = frozenset({"task", "ask", "plan", "todo"})
 
 
 class TaskArguments(Arguments):
     prompt: str
-    kind: Literal["explore", "debug", "general"] = "explore"
+    kind: str = "explore"
 
 
 class Subagents:
@@ -61,21 +58,21 @@ async def task(arguments: TaskArguments, call: Call) -> Result:
     assert isinstance(outer, Dispatcher)
     if not arguments.prompt.strip():
         raise WorkbenchError("The prompt is empty. A subagent sees nothing but its prompt.")
-    allowed = {"explore": EXPLORING, "debug": DEBUGGING}.get(
-        arguments.kind, set(outer.tools) - MAIN_AGENT_ONLY
-    )
-    tools = {name: tool for name, tool in outer.tools.items() if name in allowed}
-    dispatcher = Dispatcher(bench, tools, outer.approvals, read_only=arguments.kind == "explore")
+    kind = await asyncio.to_thread(subagent_kind, arguments.kind, bench)
+    tools = {name: tool for name, tool in outer.tools.items() if kind.has_tool(name)}
+    dispatcher = Dispatcher(bench, tools, outer.approvals, read_only=kind.read_only)
+    model = ModelClient(bench, call.id, kind.provider, kind.model)
 
     async def before_step() -> None:
         bench.check_spending()
+        bench.service(TurnHooks).check_halted()
 
     async with bench.service(Subagents).places:
         conversation = Conversation.new(bench.roots.cwd, bench.bus, "subagents")
         try:
             conversation.append(Prompt(1, arguments.prompt))
             controller = Controller(
-                conversation, dispatcher, before_step, role=arguments.kind, parent=call.id
+                conversation, dispatcher, before_step, role=kind.role, parent=call.id, model=model
             )
             reason = await controller.run_turn()
         except WorkbenchError as error:
@@ -91,7 +88,7 @@ async def task(arguments: TaskArguments, call: Call) -> Result:
 
 def access(arguments: TaskArguments, bench: Bench) -> Access:
     # Each call that the subagent makes is judged in its turn.
-    tier = Tier.READ if arguments.kind == "explore" else Tier.EXEC
+    tier = Tier.READ if subagent_kind(arguments.kind, bench).read_only else Tier.EXEC
     return Access(tier, detail=arguments.kind, confinable=True)
 
 

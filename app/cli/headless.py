@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import msgspec
 
 from workbench.app import patches
-from workbench.app.prompt.attachments import attach_mentions
+from workbench.app.prompt.attachments import submission_for
 from workbench.app.runtime import Runtime
 from workbench.core import events
 from workbench.core.agent.conversation import Conversation
@@ -137,9 +137,9 @@ async def _one_turn(runtime: Runtime, prompt: str, piped: str, output_format: st
         # There is only one turn, so here the tools of MCP servers are worth a short wait.
         await runtime.connect_servers(wait=True)
         patches.resume_collector()
-        attachments = await attach_mentions(prompt, session)
-        text = "\n\n".join(part for part in (prompt, piped) if part.strip())
-        return EXIT_CODES[(await session.submit(Submission(text, attachments))).reason]
+        typed = await submission_for(prompt, session)
+        text = "\n\n".join(part for part in (typed.text, piped) if part.strip())
+        return EXIT_CODES[(await session.submit(Submission(text, typed.attachments))).reason]
     except asyncio.CancelledError:
         return EXIT_CODES["interrupted"]
     finally:

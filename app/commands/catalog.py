@@ -10,6 +10,7 @@ MODULES = (
     "conversations",
     "preferences",
     "permissions",
+    "setup",
     "workspace",
     "checkpoints",
     "editor",
@@ -19,6 +20,9 @@ MODULES = (
     "browser",
     "computer",
 )
+
+# A project's own command of the same name is used instead of these.
+YIELDING = frozenset({"login", "init", "copy", "redo", "skills", "hooks", "permissions"})
 
 
 @cache

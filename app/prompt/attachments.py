@@ -3,7 +3,7 @@
 import os
 import re
 
-from workbench.core.agent.session import Session
+from workbench.core.agent.session import Session, Submission
 from workbench.core.errors import explain
 from workbench.core.events import Failed
 from workbench.core.logs import redact
@@ -28,24 +28,30 @@ def _mentioned_files(text: str, session: Session) -> list[str]:
 
 async def attach_mentions(text: str, session: Session, *, own_words: bool = True) -> tuple[Attachment, ...]:
     """Content blocks for the files named. The user's own words approve any read; a project's do not."""
-    names = _mentioned_files(text, session)
+    return await attach_files(_mentioned_files(text, session), session, own_words=own_words)
+
+
+async def submission_for(text: str, session: Session) -> Submission:
+    """For a prompt that does not come from our screen: `/NAME` is expanded, and `@file` attached."""
+    from workbench.core.setup.library import Library
+
+    if item := Library.of(session.bench).expanded(text):
+        text = item.prompt("".join(text.split(maxsplit=1)[1:]))
+    return Submission(text, await attach_mentions(text, session, own_words=item is None))
+
+
+async def attach_files(
+    names: list[str], session: Session, *, own_words: bool = True
+) -> tuple[Attachment, ...]:
     if not names:
         return ()
     dispatcher = (await session.controller()).dispatcher
-    from workbench.core.tool import Call
-
     if len(names) > MOST_ATTACHMENTS:
         session.bench.bus.publish(Failed(f"Only the first {MOST_ATTACHMENTS} files are attached."))
-    read, blocks = dispatcher.tools["read"], list[Attachment]()
+    blocks: list[Attachment] = []
     for name in names[:MOST_ATTACHMENTS]:
         try:
-            if not own_words:
-                await dispatcher.require(
-                    "read", name, read.access_for(read.parse({"path": name}), session.bench)
-                )
-            result = await read.run(
-                read.parse({"path": name}), Call("", session.bench, dispatcher, dispatcher.memory)
-            )
+            result = await dispatcher.read_attachment(name, needs_approval=not own_words)
         except Exception as error:
             session.bench.bus.publish(Failed(f"@{name} was not attached: {explain(error)}"))
             continue

@@ -47,12 +47,9 @@ class Prompting:
         return self._history.prompts
 
     def commands(self) -> dict[str, Command]:
-        from workbench.app.commands.catalog import built_in
-        from workbench.app.commands.custom import project_commands
+        from workbench.app.commands.custom import every_command
 
-        own = built_in()
-        custom = project_commands(self._app.bench.roots.cwd)
-        return own | {name: command for name, command in custom.items() if name not in own}
+        return every_command(self._app.bench)
 
     def complete(self, before_cursor: str) -> Sequence[Completion]:
         if "@" not in before_cursor and not before_cursor.startswith("/"):

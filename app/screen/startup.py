@@ -7,7 +7,6 @@ from workbench.app.prompt.requests import Requests
 from workbench.app.screen.notifications import Notifications
 from workbench.app.screen.parts import Parts
 from workbench.core import events
-from workbench.core.config import settings
 from workbench.core.model.access import why_unusable
 
 NEEDED_SOON = (
@@ -107,12 +106,4 @@ async def _follow_project(app: Parts) -> None:
 
 
 async def _start_project_programs(app: Parts) -> None:
-    """Ask for trust if the project's settings need it, then start the MCP servers."""
-    bench, folder = app.bench, app.bench.roots.cwd
-    wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
-    reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] if wanted else []
-    if (folder / ".mcp.json").is_file():
-        reasons.append("Its .mcp.json names programs to start.")
-    if reasons and not bench.is_trusted(folder) and await bench.ask_trust(folder, " ".join(reasons)):
-        _warn(app, app.runtime.add_configured_roots())
-    await app.runtime.connect_servers()
+    _warn(app, await app.runtime.start_project_programs())

@@ -93,7 +93,7 @@ class Approvals:
 
     def permits(self, tool: str, access: Access) -> bool:
         """Whether a call that is not denied may run unasked."""
-        if self._rule("ask", tool, access):
+        if access.hook == "ask" or self._rule("ask", tool, access):
             return False
         if access.tier is Tier.READ:
             return True
@@ -106,10 +106,13 @@ class Approvals:
             return False
         if self.mode == "all" or (self.mode in ("edits", "auto") and access.tier is Tier.WRITE):
             return True
+        if access.hook == "allow" and not self.automatic:
+            return True
         if self.sandbox_for(access) and not access.widens_sandbox:
             return True
         saved = () if self.automatic else self._book.saved()
-        rules = self._book.rules("allow") + [Rule(each) for each in (*saved, *given) if isinstance(each, str)]
+        rules = self._book.rules("allow", imported=not self.automatic)
+        rules += [Rule(each) for each in (*saved, *given) if isinstance(each, str)]
         return allows(rules, self._bench.settings.allow, tool, access, self._bench.roots)
 
     async def require(
@@ -131,6 +134,8 @@ class Approvals:
     def _why_asking(self, tool: str, access: Access) -> str:
         if rule := self._rule("ask", tool, access):
             return f"The rule {rule.text} asks for it."
+        if access.hook_reason:
+            return access.hook_reason
         if self._wants_sandbox(access) and (lack := self._sandbox().unavailable):
             return f"No sandbox can start here, so it would run outside one: {lack}"
         return ""
@@ -150,7 +155,7 @@ class Approvals:
     async def _ask(self, tool: str, subject: str, access: Access, views: Sequence[View]) -> None:
         rule = suggested_rule(tool, access)
         grant = ScopeGrant(tool, access.particulars, access.command)
-        can_grant = not (self.automatic or self._rule("ask", tool, access))
+        can_grant = not (self.automatic or access.hook == "ask" or self._rule("ask", tool, access))
         # A long command is shown whole below the title, and need not stand there twice.
         title = f"Allow {tool} {one_line(subject, 50) if views and access.command else subject}".rstrip()
         if access.command and access.particulars:

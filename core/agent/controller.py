@@ -4,18 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import groupby, takewhile
 
+from workbench.core.agent.briefing import Briefing
 from workbench.core.agent.compaction import Compactor
 from workbench.core.agent.context import (
     context_tokens,
     derive,
     entries_with_images,
     estimate_tokens,
-    since_summary,
 )
 from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
-from workbench.core.agent.entries import ImagesDropped, Note, Prompt, Said, SystemPrompt, ThinkingDropped
-from workbench.core.agent.system_prompt import build_system_prompt
+from workbench.core.agent.entries import ImagesDropped, Note, Prompt, Said, ThinkingDropped
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import EndReason, Notice, ReplyFinished
 from workbench.core.model.client import ModelClient
@@ -50,15 +49,17 @@ class Controller:
         self._bench, self._before_step, self._role, self._parent = dispatcher.bench, before_step, role, parent
         self.model = model or ModelClient(self._bench, parent)
         self.compactor = Compactor(conversation, dispatcher, self.model, parent)
+        self._briefing = Briefing(conversation, dispatcher, role)
         self._streaming = Reply()
         self.fixed_tokens = 0
         dispatcher.record = conversation.append
 
-    async def run_turn(self, has_more: Callable[[], bool] = lambda: False) -> EndReason:
+    async def run_turn(self, has_more: Callable[[], Awaitable[bool]] | None = None) -> EndReason:
         """Answer what the conversation ends with. An interrupt is the task's cancellation."""
         nudges = 0
-        for _ in range(self._bench.settings.max_steps):
+        for step in range(self._bench.settings.max_steps):
             await self._before_step()
+            await self._briefing.catch_up(new_turn=step == 0)
             reply = await self._next_reply()
             calls = [block for block in self._keep(reply) if isinstance(block, ToolUse)]
             if reply.stop_reason == "refusal":
@@ -75,7 +76,7 @@ class Controller:
                         "The model's reply keeps breaking off. Say “go on”, or ask for less."
                     )
                 self.conversation.append(Note(NUDGES[reply.stop_reason]))
-            elif not calls and reply.stop_reason != "paused" and not has_more():
+            elif not calls and reply.stop_reason != "paused" and not (has_more and await has_more()):
                 if not self._has_spoken():
                     self._bench.bus.publish(Notice("The model sent an empty reply.", parent=self._parent))
                 return "done"
@@ -93,9 +94,10 @@ class Controller:
 
     async def _next_reply(self) -> Reply:
         tools = self.dispatcher.specs()
-        self.fixed_tokens = estimate_tokens([await self._system_prompt(), tools])
+        self.fixed_tokens = estimate_tokens([await self._briefing.system_prompt(), tools])
         if await self.compactor.make_room(self.fixed_tokens):
             self.dispatcher.memory.clear()
+            await self._briefing.catch_up(new_turn=False)
         # One remedy can call for another: to drop an image changes what later thinking was signed over.
         tried: set[type] = set()
         while True:
@@ -128,17 +130,8 @@ class Controller:
             self.conversation.append(ImagesDropped())
             self._bench.bus.publish(Notice(f"{error} Going on without images.", parent=self._parent))
 
-    async def _system_prompt(self) -> str:
-        """The one in the log, until the roots change or a summary starts the conversation afresh."""
-        roots, entries = self._bench.roots.all, since_summary(self.conversation.entries)
-        logged = next((entry for entry in reversed(entries) if isinstance(entry, SystemPrompt)), None)
-        if logged is None or logged.roots != roots:
-            logged = SystemPrompt(await asyncio.to_thread(build_system_prompt, roots, self._role), roots)
-            self.conversation.append(logged)
-        return logged.text
-
     async def _stream(self, tools: list[ToolSpec]) -> Reply:
-        system, purpose = await self._system_prompt(), "subagent" if self._role else "agent"
+        system, purpose = await self._briefing.system_prompt(), "subagent" if self._role else "agent"
         messages = derive(self.conversation.entries, self.model.provider)
         self._streaming = Reply()
         try:

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.agent.approvals import Approvals, Refused
@@ -17,13 +18,16 @@ from workbench.core.agent.tracking import tracked
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
+from workbench.core.hooks.tool_calls import CallHooks
 from workbench.core.model.messages import ToolSpec, ToolUse
 from workbench.core.outputs import RESULT_LIMIT, clip
 from workbench.core.plaintext import encodable, encodable_struct, one_line
+from workbench.core.reading import unsaved
 from workbench.core.sandbox.current import inside
 from workbench.core.secrets.masks import Masks
 from workbench.core.tool import Access, Call, Result, Tier, Tool
 from workbench.core.workspace.closed_paths import closing
+from workbench.core.workspace.review import reviewed_by
 
 if TYPE_CHECKING:
     from workbench.core.sandbox.service import Sandbox
@@ -43,6 +47,8 @@ class Dispatcher:
         self.read_only = read_only
         self._masks = bench.service(Masks)
         self.memory: dict[type, Any] = {}
+        # The files that calls have named since the model was last given their folders' instructions.
+        self.touched: list[Path] = []
         # Gets each finished call, for the conversation's log.
         self.record: Callable[[Outcome], None] = lambda outcome: None
 
@@ -72,6 +78,17 @@ class Dispatcher:
         """Never raises, except to pass on a cancellation: a failure is an error result."""
         return await self._dispatch(name, arguments, f"call_{os.urandom(6).hex()}", parent, "", own=False)
 
+    async def read_attachment(self, name: str, *, needs_approval: bool) -> Result:
+        """What `read` gives for a file named in a prompt. Rules and masks hold, and a failure raises."""
+        read = self.tools["read"]
+        with closing(self.approvals.closed_paths()):
+            parsed, access = await self._prepare(read, {"path": name})
+            if needs_approval:
+                await self.require("read", name, access)
+            result = await read.run(parsed, Call("", self.bench, self, self.memory))
+        self.touched += access.reads
+        return dataclasses.replace(result, text=self._masks.hide(encodable(result.text)))
+
     async def _dispatch(
         self, name: str, arguments: Any, call_id: str, parent: str, fault: str, *, own: bool
     ) -> Result:
@@ -80,18 +97,21 @@ class Dispatcher:
         started = ToolStarted(call_id, name, shown, self._subject(name, arguments), parent=parent)
         self.bench.bus.publish(started)
         since = time.monotonic()
-        result = INTERRUPTED
+        result, remarks = INTERRUPTED, list[str]()
         try:
             if fault:
                 raise WorkbenchError(fault)
             tool = self._find(name)
+            hooks = CallHooks(name, call, remarks)
             with closing(self.approvals.closed_paths()):
-                parsed, access = await self._prepare(tool, arguments)
+                parsed, access = await self._judged(tool, arguments, call, hooks)
                 sandbox = await self._approve(tool, parsed, access, call)
+            self.touched += (*access.reads, *access.writes)
             async with tracked(self.bench, tool, access, started.subject):
                 since = time.monotonic()
-                with closing(self.approvals.closed_paths()), inside(sandbox):
+                with closing(self.approvals.closed_paths()), inside(sandbox), reviewed_by(hooks):
                     result = await tool.run(parsed, call)
+            await hooks.after(access, result)
             if access.tier is not Tier.READ:
                 await asyncio.to_thread(self._masks.refresh)
         except Exception as error:
@@ -99,6 +119,8 @@ class Dispatcher:
                 log.exception("The %s tool failed", name)
             result = Result(explain(error), "refused" if isinstance(error, Refused) else "", is_error=True)
         finally:
+            if remarks:
+                result = dataclasses.replace(result, text="\n\n".join([result.text, *remarks]))
             result = self._report(started, result, time.monotonic() - since, own=own)
         return result
 
@@ -147,6 +169,18 @@ class Dispatcher:
         if self.read_only and access.tier is not Tier.READ:
             raise Refused("Refused: this agent can only read inside the project.")
 
+    async def _judged(
+        self, tool: Tool[Any], arguments: Any, call: Call, hooks: CallHooks
+    ) -> tuple[Any, Access]:
+        """Like `_prepare`, once the user's hooks have had their say. What they change is checked anew."""
+        parsed, access = await self._prepare(tool, arguments)
+        preview = partial(tool.preview, parsed, call) if tool.preview else None
+        if updated := await hooks.before(
+            parsed.model_dump(exclude_unset=True, by_alias=True), access, preview
+        ):
+            parsed, access = await self._prepare(tool, updated)
+        return parsed, hooks.decided(access)
+
     async def _prepare(self, tool: Tool[Any], arguments: Any) -> tuple[Any, Access]:
         """The checked arguments, with secrets in the place of their masks, and what they need."""
         parsed = tool.parse(arguments)
@@ -155,6 +189,7 @@ class Dispatcher:
         access = tool.access_for(parsed, self.bench)
         self.approvals.check_denied(tool.name, access)
         await asyncio.to_thread(self._masks.refresh, (*access.reads, *access.writes))
+        await unsaved.refresh((*access.reads, *access.writes))
         if access.writes:
             parsed = tool.parse(self._masks.restored(arguments, access.writes))
         elif access.tier is not Tier.READ and not access.detail:

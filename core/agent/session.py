@@ -38,6 +38,7 @@ from workbench.core.workspace.roots import Root
 if TYPE_CHECKING:
     from workbench.core.agent.controller import Controller
     from workbench.core.agent.dispatcher import Dispatcher
+    from workbench.core.hooks.turns import TurnHooks
     from workbench.core.tool import Tool
 
 ToolLoader = Callable[[Bench], Awaitable[dict[str, "Tool[Any]"]]]
@@ -70,6 +71,12 @@ class Session:
     @property
     def busy(self) -> bool:
         return self._turn is not None
+
+    @property
+    def _hooks(self) -> "TurnHooks":
+        from workbench.core.hooks.turns import TurnHooks
+
+        return self.bench.service(TurnHooks)
 
     async def dispatcher(self) -> "Dispatcher":
         """The SDK and the tools take seconds to import, so they load in a thread, on first use."""
@@ -156,7 +163,15 @@ class Session:
         return self._turn
 
     async def _answer(self, controller: "Controller") -> EndReason:
-        return await controller.run_turn(lambda: bool(self._queue))
+        from workbench.core.hooks.turns import Halted
+
+        async def has_more() -> bool:
+            return bool(self._queue) or await self._hooks.keeps_going(self.conversation)
+
+        try:
+            return await controller.run_turn(has_more)
+        except Halted:
+            return "done"
 
     async def _run(
         self,
@@ -169,7 +184,8 @@ class Session:
         reason: EndReason = "error"
         report = TurnReport(self.bench, self.conversation.last_turn + 1)
         try:
-            self._send(opening)
+            await self._hooks.begin_turn(self.conversation)
+            await self._send(opening)
             controller = await self.controller()
             controller.dispatcher.approvals.automatic = automatic
             reason = await work(controller)
@@ -179,6 +195,7 @@ class Session:
         except Exception as error:
             message = explain(error) if isinstance(error, WorkbenchError | OSError) else record_crash(error)
             bus.publish(Failed(redact(message)))
+        self._queue[:0] = opening
         charges = self.conversation.charges[first_charge:]
         costs = [charge.cost_usd for charge in charges]
         cost = None if None in costs else round(sum(filter(None, costs), 0.0), 6)
@@ -208,8 +225,9 @@ class Session:
         from workbench.core.agent.system_prompt import prompt_file
 
         self._window = await (await self.controller()).model.window()
-        waiting, self._queue = self._queue, []
-        self._send(waiting)
+        self._hooks.check_halted()
+        await self._hooks.start_session(self.conversation)
+        await self._send_queued()
         self._check_spending()
         # A note, since a change to the system prompt would empty the service's cache.
         off, on = Note("Plan mode is off."), Note(prompt_file("plan"))
@@ -218,15 +236,36 @@ class Session:
         if told != (due := on if self.bench.settings.approval == "plan" else off):
             self.conversation.append(due)
 
-    def _send(self, waiting: list[Submission]) -> None:
-        """What is typed during a turn gets a number of its own, so /rewind can return to it."""
-        for submission in waiting:
-            turn, text = self.conversation.last_turn + 1, redact(encodable(submission.text))
+    async def _send_queued(self) -> None:
+        """A prompt that a hook blocks goes back to the person, and the running turn goes on."""
+        from workbench.core.hooks.turns import PromptBlocked
+
+        waiting, self._queue = self._queue, []
+        try:
+            await self._send(waiting)
+        except PromptBlocked as blocked:
+            self.bench.bus.publish(Failed(redact(str(blocked))))
+            self.tell("The user's hook held back a message of theirs.")
+            self.bench.bus.publish(PromptReturned("\n".join(each.text for each in waiting)))
+            waiting.clear()
+            self._publish_queue()
+        finally:
+            self._queue[:0] = waiting
+
+    async def _send(self, waiting: list[Submission]) -> None:
+        """Each leaves `waiting` once it is sent, with a number of its own for /rewind to return to."""
+        while waiting:
+            submission, text = waiting[0], redact(encodable(waiting[0].text))
+            notes = [] if submission.automatic else await self._hooks.check_prompt(text)
+            del waiting[0]
+            turn = self.conversation.last_turn + 1
             self.bench.writer.checkpoints.begin_turn(turn)
             self.conversation.append(Prompt(turn, text, submission.attachments, submission.automatic))
+            for note in notes:
+                self.conversation.append(note)
             self.bench.bus.publish(PromptSent(text, submission.automatic))
-        if waiting and self._queue_shown:
-            self._publish_queue()
+            if self._queue_shown and not waiting:
+                self._publish_queue()
 
     def _publish_queue(self) -> None:
         self._queue_shown = bool(self._queue)

@@ -111,6 +111,10 @@ class Settings(Section, frozen=True):
     permissions: Permissions = Permissions()
     sandbox: SandboxSettings = SandboxSettings()
     mask_secrets: bool = True
+    # While unset, the app asks once, and it counts as false.
+    claude_setup: bool | None = None
+    # Checked by `core/hooks/config.py`, so that one faulty hook costs no other.
+    hooks: dict[str, Any] = {}
     theme: str = "dark"
     max_steps: Positive = 40
     max_subagents: Positive = 4
@@ -202,7 +206,7 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     result: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.items():
-            if isinstance(value, dict):
+            if isinstance(value, dict) and key != "hooks":
                 result[key] = merged(result.get(key, {}), value)
             elif key in ("allow", "ask", "deny", "additional_directories", "read_only_directories"):
                 result[key] = [*result.get(key, ()), *value]
@@ -245,7 +249,7 @@ def project_layer(folder: Path, *, trusted: bool) -> dict[str, Any]:
     layer.get("probes", {}).pop("investigate_approval", None)
     # So is where their code and their keys are sent, and what guards them.
     layer.get("next_edit", {}).pop("provider", None)
-    for name in ("provider", "providers", "sandbox", "mask_secrets"):
+    for name in ("provider", "providers", "sandbox", "mask_secrets", "claude_setup"):
         layer.pop(name, None)
     if trusted:
         return layer

@@ -38,9 +38,9 @@ class RuleBook:
     async def aclose(self) -> None:
         pass
 
-    def rules(self, verdict: Verdict) -> list[Rule]:
-        """Those of the settings and of other agents' files."""
-        places = (self._bench.settings.permissions, *self.imported.values())
+    def rules(self, verdict: Verdict, *, imported: bool = True) -> list[Rule]:
+        """Those of the settings, and with `imported` those of other agents' files."""
+        places = (self._bench.settings.permissions, *(self.imported.values() if imported else ()))
         return [Rule(text) for place in places for text in getattr(place, verdict)]
 
     def path_rules(self, verdict: Verdict, *kinds: str) -> list[Rule]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from workbench.core.reading import unsaved
 from workbench.core.workspace import textfile
 from workbench.core.workspace.roots import Roots
 from workbench.core.workspace.textfile import TextFile
@@ -54,7 +55,8 @@ def source_from(data: bytes, name: str, *, raw: bool = False) -> Source:
 
 def source_of(path: Path, name: str, *, raw: bool = False) -> Source:
     limit = MAX_NOTEBOOK_BYTES if is_notebook(name) else textfile.MAX_TEXT_BYTES
-    return source_from(textfile.read_bytes(path, name, limit), name, raw=raw)
+    saved, held = textfile.read_bytes(path, name, limit), unsaved.content(path)
+    return source_from(saved if held is None else held, name, raw=raw)
 
 
 def is_link(roots: Roots, given: str) -> bool:

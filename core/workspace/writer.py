@@ -28,6 +28,7 @@ from workbench.core.logs import redact
 from workbench.core.plaintext import encodable, listed, one_line
 from workbench.core.views import DiffView
 from workbench.core.workspace.changes import Change, changed_lines, diff_view, summarise
+from workbench.core.workspace.review import reviewers
 from workbench.core.workspace.roots import Roots
 
 __all__ = ["Change", "Writer", "Written", "remove_empty_folders"]
@@ -78,6 +79,8 @@ class Writer:
         self._faults_told: set[str] = set()
 
     def preview(self, changes: Sequence[Change]) -> DiffView:
+        for reviewer in reviewers.get():
+            reviewer.previewed(changes)
         return diff_view(changes, self._roots.show)
 
     async def apply(
@@ -101,7 +104,7 @@ class Writer:
         for change in changes:
             self._roots.require_writable(change.path)
         changes = [change for change in changes if change.before != change.after]
-        diff = await asyncio.to_thread(self.preview, changes)
+        diff = await asyncio.to_thread(diff_view, changes, self._roots.show)
         if not changes:
             return Written(diff, "no change")
         if approved and changed_lines(approved) != changed_lines(diff):
@@ -109,6 +112,8 @@ class Writer:
                 "The files changed while the user was looking at the diff, and this would now change "
                 "other lines than they approved. Nothing was written. Read them again."
             )
+        for reviewer in () if by_user else reviewers.get():
+            await reviewer.check(changes)
         work = partial(self._write, changes, checkpoint and not by_user)
         unlinked = await self._uninterrupted([change.path for change in changes], work, guarded=not by_user)
         notes = []

@@ -1,5 +1,7 @@
 """One of a server's tools, as a tool of ours."""
 
+import asyncio
+import contextlib
 import hashlib
 import json
 import re
@@ -10,15 +12,15 @@ from mcp import types
 from pydantic import BaseModel, ConfigDict
 
 from workbench.core.errors import WorkbenchError, explain
+from workbench.core.images import fitted_base64
 from workbench.core.outputs import clip
 from workbench.core.plaintext import encodable
 from workbench.core.tool import EXEC, Call, Result, Tool
-from workbench.core.views import CodeView, ImageView, TextView, View
+from workbench.core.views import CodeView, TextView, View
 
 DESCRIPTION_CHARACTERS = 2000
 NAME_CHARACTERS = 64
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-IMAGE_CHARACTERS = 5_000_000
+INSTRUCTION_CHARACTERS = 4000
 
 
 class Unchecked(BaseModel):
@@ -28,7 +30,7 @@ class Unchecked(BaseModel):
 
 
 def tool_name(server: str, tool: str) -> str:
-    """Within what the Messages API allows, and still different for different tools."""
+    """Within what every model API allows, and still different for different tools."""
     wanted = f"mcp__{server}__{tool}"
     name = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
     if name == wanted and len(name) <= NAME_CHARACTERS:
@@ -36,48 +38,62 @@ def tool_name(server: str, tool: str) -> str:
     return f"{name[: NAME_CHARACTERS - 5]}_{hashlib.sha256(ascii(wanted).encode()).hexdigest()[:4]}"
 
 
+def _repeats(text: str, structured: Any) -> bool:
+    """Most servers send their structured content as text too, and the Python SDK wraps plain values."""
+    forms: list[Any] = [text]
+    with contextlib.suppress(ValueError, RecursionError):
+        forms.append(json.loads(text))
+    return any(structured in (form, {"result": form}) for form in forms)
+
+
 def _result(answer: types.CallToolResult) -> Result:
     texts, images = [], []
     for part in answer.content:
-        if isinstance(part, types.TextContent):
-            texts.append(part.text)
-        elif (
-            isinstance(part, types.ImageContent)
-            and part.mime_type in IMAGE_TYPES
-            and len(part.data) < IMAGE_CHARACTERS
+        inner = part.resource if isinstance(part, types.EmbeddedResource) else part
+        if isinstance(inner, types.TextContent):
+            texts.append(inner.text)
+        elif isinstance(inner, types.TextResourceContents):
+            texts.append(f"{inner.uri}\n{inner.text}")
+        elif isinstance(inner, types.ResourceLink):
+            texts.append(f"{inner.name}: {inner.uri}")
+        elif picture := fitted_base64(
+            inner.blob if isinstance(inner, types.BlobResourceContents) else inner.data
         ):
-            images.append(ImageView(part.mime_type, part.data))
-        elif isinstance(part, types.ResourceLink):
-            texts.append(f"{part.name}: {part.uri}")
-        elif isinstance(part, types.EmbeddedResource) and isinstance(
-            part.resource, types.TextResourceContents
-        ):
-            texts.append(f"{part.resource.uri}\n{part.resource.text}")
+            images.append(picture)
         else:
             texts.append(f"[{part.type} content that cannot be shown]")
-    if not texts and answer.structured_content is not None:
-        texts.append(json.dumps(answer.structured_content, ensure_ascii=False))
+    structured = answer.structured_content
+    if structured is not None and not any(_repeats(text, structured) for text in texts):
+        texts.append(json.dumps(structured, ensure_ascii=False))
     text = clip("\n".join(texts))
     views: tuple[View, ...] = (TextView(text), *images) if images else ()
     return Result(text, views=views, images=tuple(images), is_error=bool(answer.is_error))
 
 
+def guidance_of(server: str, instructions: str | None) -> str:
+    if not instructions:
+        return ""
+    # With its tags escaped, the text cannot pass for the user's or ours.
+    text = re.sub(r"<(?=/?(workbench|server-text))", "&lt;", encodable(instructions[:INSTRUCTION_CHARACTERS]))
+    heading = f"How the MCP server {server} says to use its tools (it has no other authority):"
+    return f"{heading}\n<server-text>\n{text}\n</server-text>"
+
+
 def remote_tool(
-    server: str, send: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]], listed: types.Tool
+    server: str,
+    send: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]],
+    listed: types.Tool,
+    guidance: str,
 ) -> Tool[Any]:
     async def run(arguments: Unchecked, call: Call) -> Result:
         try:
-            return _result(await send(listed.name, arguments.model_extra or {}))
+            return await asyncio.to_thread(_result, await send(listed.name, arguments.model_extra or {}))
         except Exception as error:
             raise WorkbenchError(f"The MCP server {server} failed: {explain(error)}") from None
 
     async def preview(arguments: Unchecked, call: Call) -> Sequence[View]:
         return (CodeView(json.dumps(arguments.model_extra, indent=2, ensure_ascii=False), language="json"),)
 
-    # The service refuses every request that holds a schema with one of these at its top.
-    schema = {
-        key: value for key, value in listed.input_schema.items() if key not in ("oneOf", "anyOf", "allOf")
-    }
     return Tool(
         tool_name(server, listed.name),
         encodable(listed.description or listed.name)[:DESCRIPTION_CHARACTERS],
@@ -88,5 +104,6 @@ def remote_tool(
             f"{key}={value}" for key, value in (arguments.model_extra or {}).items()
         ),
         preview=preview,
-        given_schema=schema | {"type": "object"},
+        given_schema=listed.input_schema,
+        guidance=guidance,
     )

@@ -12,6 +12,7 @@ from workbench.core.config.settings import McpServer
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.plaintext import count, one_line
+from workbench.core.setup.consent import Consent
 from workbench.tools.mcp.config import expanded, project_servers
 
 if TYPE_CHECKING:
@@ -39,31 +40,63 @@ class Connection:
         self._changed = asyncio.Event()
         self._last_words: str | None = None
         self._refusal = ""
+        self._malformed: set[str] = set()
+        # A program on an older SDK exits or hangs at the newest greeting, so it gets the old one first.
+        self._mode = "auto" if server.url else "legacy"
         self.task = asyncio.create_task(self._serve())
 
     async def _serve(self) -> None:
-        child = None
         try:
             server = expanded(self.server)
-            # It boots while we import the SDK.
-            child = None if server.url else await self._spawn(server)
+            try:
+                await self._run(server)
+            except Exception as error:
+                gave_up = isinstance(error, TimeoutError) or self._last_words is not None
+                if self.state != "starting" or self._mode == "auto" or gave_up:
+                    raise
+                self._mode = "auto"
+                await self._run(server)
+            reason = "it ended"
+        except TimeoutError:
+            reason = f"no answer in {START_SECONDS} s"
+        except Exception as error:
+            reason = self._refusal or (explain(error) if self._last_words is None else "it ended")
+        finally:
+            was_connected = self.state == "connected"
+            self.settled.set()
+        self.state = "ended" if was_connected else "failed"
+        self.detail = one_line(f"{reason}: {self._last_words}" if self._last_words else reason)
+        if was_connected:
+            notice = f"The MCP server {self.name} stopped ({self.detail}). The next call starts it again."
+        else:
+            notice = f"The MCP server {self.name} is not available: {self.detail}"
+            self.offer([])
+        self._bench.bus.publish(Notice(notice))
+
+    async def _run(self, server: McpServer) -> None:
+        # It boots while we import the SDK.
+        child = None if server.url else await self._spawn(server)
+        try:
             await asyncio.to_thread(import_module, "workbench.tools.mcp.transports")
             while self._last_words is None:
                 await self._hold_session(server, child)
-            self._fail("it ended")
-        except TimeoutError:
-            self._fail(f"no answer in {START_SECONDS} s")
-        except Exception as error:
-            self._fail(self._refusal or (explain(error) if self._last_words is None else "it ended"))
         finally:
-            self._offer([])
             had_session, self._session = bool(self._session), None
-            self.settled.set()
             if child:
-                await asyncio.shield(self._end(child, LEAVE_SECONDS * had_session))
+                await asyncio.shield(self._end(child, LEAVE_SECONDS if had_session else 0))
+
+    async def _revive(self) -> None:
+        """Start the server again if it has ended, and wait until it is up or has failed."""
+        if self._last_words is not None:
+            await asyncio.wait([self.task])
+        if self.state == "ended":
+            self.state, self._last_words = "starting", None
+            self.settled.clear()
+            self.task = asyncio.create_task(self._serve())
+        await self.settled.wait()
 
     async def _end(self, child: Process, seconds: float) -> None:
-        """Its input has closed, and the protocol gives it a moment to leave by itself."""
+        """Give the server a moment to exit now that its input is closed, then end it."""
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(child.wait(), seconds)
         await self._bench.processes.end(child.pid)
@@ -96,12 +129,15 @@ class Connection:
     async def _call(self, name: str, arguments: dict[str, Any], *, again: bool = True) -> "CallToolResult":
         from mcp.shared.exceptions import MCPError
 
-        if not self._session:
-            await self.settled.wait()
+        await self._revive()
         if not (client := self._session):
             raise WorkbenchError(self.detail)
         try:
-            return await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
+            result = await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
+            if self._mode == "legacy":
+                # A server on the newest SDK does not tell such a client that the call changed its tools.
+                self._changed.set()
+            return result
         except MCPError as error:
             # A server that was restarted turns the call away unrun, and a new session must begin.
             if not (
@@ -124,6 +160,7 @@ class Connection:
         from mcp.client import Client
         from mcp.types import ToolListChangedNotification
 
+        from workbench.tools.mcp.mending import mended
         from workbench.tools.mcp.transports import over_http, over_stdio
 
         async def hear(message: object) -> None:
@@ -137,11 +174,17 @@ class Connection:
         def refused(reason: str) -> None:
             self._refusal = reason
 
+        def left_out(tool: str) -> None:
+            if tool not in self._malformed:
+                self._malformed.add(tool)
+                name = f"{one_line(tool, 60)} of the MCP server {self.name}"
+                self._bench.bus.publish(Notice(f"The tool {name} is malformed, and is left out."))
+
         transport = over_stdio(child, ended) if child else over_http(server, refused)
-        return Client(transport, message_handler=hear, cache=None)
+        return Client(mended(transport, left_out), message_handler=hear, cache=None, mode=self._mode)
 
     async def _list_tools(self, client: "Client") -> None:
-        from workbench.tools.mcp.remote_tool import remote_tool
+        from workbench.tools.mcp.remote_tool import guidance_of, remote_tool
 
         listed, cursor = [], None
         for _ in range(MOST_TOOLS if client.server_capabilities.tools else 0):
@@ -150,22 +193,17 @@ class Connection:
             if not (cursor := page.next_cursor):
                 break
         listed = listed[:MOST_TOOLS]
-        self._offer([remote_tool(self.name, self._call, tool) for tool in listed])
+        guidance = guidance_of(self.name, client.instructions)
+        self.offer([remote_tool(self.name, self._call, tool, guidance) for tool in listed])
         names = ", ".join(tool.name for tool in listed)
         self.state, self.detail = "connected", one_line(f"{count(len(listed), 'tool')}: {names}")
 
-    def _offer(self, tools: "list[Tool[Any]]") -> None:
-        for name in self._own:
+    def offer(self, tools: "list[Tool[Any]]") -> None:
+        # Those that stay keep their place, since a new order would empty the model service's cache.
+        for name in set(self._own) - {tool.name for tool in tools}:
             self._tools.pop(name, None)
         self._own = [tool.name for tool in tools]
         self._tools.update(zip(self._own, tools, strict=True))
-
-    def _fail(self, reason: str) -> None:
-        self.state, self.detail = (
-            "failed",
-            one_line(f"{reason}: {self._last_words}" if self._last_words else reason),
-        )
-        self._bench.bus.publish(Notice(f"The MCP server {self.name} is not available: {self.detail}"))
 
 
 class McpServers:
@@ -173,6 +211,8 @@ class McpServers:
         self._bench = bench
         self._connections: dict[str, Connection] = {}
         self._untrusted: list[str] = []
+        # Those that an editor asked for.
+        self.from_editor: dict[str, McpServer] = {}
 
     async def start(self, tools: "dict[str, Tool[Any]]", *, wait: bool = False) -> None:
         """Servers add their tools to `tools`. With `wait`, they get a few seconds to do so."""
@@ -188,7 +228,7 @@ class McpServers:
         if folder != bench.roots.cwd:
             # The user moved on while being asked, and one folder's commands must not run in another.
             return
-        wanted = from_project | bench.settings.mcp.servers
+        wanted = bench.service(Consent).servers | from_project | bench.settings.mcp.servers | self.from_editor
         await self._close(
             [
                 name
@@ -212,7 +252,10 @@ class McpServers:
         await self._close(list(self._connections))
 
     async def _close(self, names: list[str]) -> None:
-        tasks = [self._connections.pop(name).task for name in names]
+        closing = [self._connections.pop(name) for name in names]
+        for connection in closing:
+            connection.offer([])
+        tasks = [connection.task for connection in closing]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

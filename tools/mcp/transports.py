@@ -10,9 +10,9 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
 
 from workbench.core.config.settings import McpServer
+from workbench.tools.mcp.mending import parse_line
 
 
 @contextlib.asynccontextmanager
@@ -53,11 +53,8 @@ async def over_stdio(child: asyncio.subprocess.Process, ended: Callable[[str], N
         async with to_client:
             with contextlib.suppress(ValueError, anyio.BrokenResourceError):
                 while child.stdout and (line := await child.stdout.readline()):
-                    # Many servers print a banner or a log where they should not.
-                    with contextlib.suppress(ValueError):
-                        await to_client.send(
-                            SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
-                        )
+                    if message := parse_line(line):
+                        await to_client.send(message)
             await asyncio.wait([complaint], timeout=0.5)
             ended(complaint.result() if complaint.done() else "")
 

@@ -64,8 +64,13 @@ async def _resource(target: ResourceTarget, bench: Bench) -> "Page":
         return await local.stream(saved_output(target.id), name, target.suffix)
     if target.scheme == "pr":
         return await pull_requests.read(target, bench)
+    if target.scheme == "skill":
+        from workbench.core.setup.library import Library
+
+        text = await asyncio.to_thread(lambda: Library.of(bench).skill_text(target.id))
+        return await asyncio.to_thread(lines.prose, name, text, target.suffix)
     if target.scheme not in bench.resources:
-        known = ", ".join(f"{scheme}://" for scheme in ("https", "pr", "output", *bench.resources))
+        known = ", ".join(f"{scheme}://" for scheme in ("https", "pr", "output", "skill", *bench.resources))
         raise WorkbenchError(f"read cannot open {target.scheme}:// here. It takes a path, or {known}.")
     return await asyncio.to_thread(
         lines.prose, name, bench.resources[target.scheme](target.id), target.suffix

@@ -126,7 +126,14 @@ async def browser_and_desktop(bench: Bench) -> AsyncIterator[Finding]:
             yield Finding(ABSENT if lack else FINE, tool.name, lack or found)
 
 
-CHECKS = (model, files, terminal, sandbox, language_servers, debug_adapters, browser_and_desktop)
+async def your_setup(bench: Bench) -> AsyncIterator[Finding]:
+    from workbench.core.setup.survey import survey
+
+    for in_use, subject, detail in survey(bench):
+        yield Finding(FINE if in_use else ABSENT, subject, detail)
+
+
+CHECKS = (model, files, your_setup, terminal, sandbox, language_servers, debug_adapters, browser_and_desktop)
 
 
 def _show(finding: Finding) -> None:

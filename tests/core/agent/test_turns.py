@@ -196,7 +196,7 @@ async def test_the_system_prompt_follows_the_roots(agent, model, bench, project,
     assert "Mind the gap." in after and "Mind the gap." not in before
 
 
-async def test_prompt_and_schemas_fit_in_20_kb(agent, model):
+async def test_prompt_and_schemas_fit_in_20_kb(home, agent, model):
     model.script(say("Ok."))
     await agent.ask("hi")
     (request,) = model.requests

@@ -18,7 +18,10 @@ def config():
     ("text", "words"),
     [
         ('model = "a"\napproval = ', "line 2"),
-        ('model = "a"\n\napproval = "yolo"\n', "line 3: `approval` must be one of plan, ask, edits, all"),
+        (
+            'model = "a"\n\napproval = "yolo"\n',
+            "line 3: `approval` must be one of plan, ask, edits, auto, all",
+        ),
         ("[probes]\nbuffer_size = 0\n", "line 2: `probes.buffer_size`"),
         ("[probes]\nbufer = 1\n", "line 2: there is no setting `probes.bufer`"),
     ],

@@ -5,14 +5,6 @@ from workbench.core.bench import Bench
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    folder = tmp_path.resolve() / "home"
-    folder.mkdir()
-    monkeypatch.setenv("HOME", str(folder))
-    return folder
-
-
-@pytest.fixture
 async def bench(project):
     """Nobody is there to ask, so whatever works was asked nothing."""
     need("bwrap")

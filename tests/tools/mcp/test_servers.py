@@ -11,6 +11,7 @@ import pytest
 from tests.support.model import results, say, use
 from tests.support.programs import until
 from workbench.core.bench import Bench
+from workbench.core.events import Notice
 from workbench.tools.mcp import servers
 from workbench.tools.mcp.servers import McpServers
 
@@ -26,7 +27,7 @@ def configure(project, **given):
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": given}), encoding="utf-8-sig")
 
 
-async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies(
+async def test_a_stdio_server_gives_tools_that_need_approval_and_starts_again_when_it_dies(
     agent, bench, model, project
 ):
     configure(
@@ -46,10 +47,8 @@ async def test_a_stdio_server_gives_tools_that_need_approval_and_go_when_it_dies
     await dispatcher.call("mcp__calc__grow", {})
     await until(lambda: "mcp__calc__sum" in dispatcher.tools)
     assert (await dispatcher.call("mcp__calc__die", {})).is_error
-    await until(
-        lambda: bench.service(McpServers).states() == (("calc", "failed", "it ended: out of cheese"),)
-    )
-    await until(lambda: "mcp__calc__add" not in dispatcher.tools)
+    assert (await dispatcher.call("mcp__calc__add", {"a": 1, "b": 1})).text == "2"
+    assert "stopped (it ended: out of cheese)" in agent.saw(Notice)[-1].message
 
 
 async def test_an_http_server_from_the_settings(bench, tool):

@@ -1,0 +1,1 @@
+"""The user's set-up, from our files and other agents': instructions, skills, commands and subagents."""
