@@ -12,6 +12,7 @@ SUBCOMMANDS = {
     "release-check": "list leftover probes",
     "strip": "remove leftover probes",
     "mcp": "serve the tools to another agent over MCP",
+    "acp": "serve an editor over the Agent Client Protocol",
     "doctor": "check the key, servers, adapters and browser",
     "next-edit-eval": "replay recorded edits against the next-edit model",
 }

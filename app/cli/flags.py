@@ -9,6 +9,7 @@ from workbench.app.cli import SUBCOMMANDS
 from workbench.core.bench import Bench
 from workbench.core.config.settings import nested
 from workbench.core.errors import UsageError, WorkbenchError
+from workbench.core.scopes import Host
 
 APPROVAL_MODES = ("plan", "ask", "edits", "auto", "all")
 
@@ -29,7 +30,7 @@ def add_bench_flags(parser: argparse.ArgumentParser) -> None:
     add("--trust", action="store_true", help="honour the project's own settings and programs")
 
 
-def _project_folder(typed: str) -> Path:
+def project_folder(typed: str) -> Path:
     try:
         folder = Path(os.path.expanduser(typed)).absolute()
     except FileNotFoundError:
@@ -46,13 +47,13 @@ def _project_folder(typed: str) -> Path:
     raise UsageError(f"{typed} does not exist.{''.join(hints[:1])}")
 
 
-def build_bench(flags: argparse.Namespace) -> Bench:
-    folder = _project_folder(flags.dir)
+def build_bench(flags: argparse.Namespace, host: Host | None = None) -> Bench:
+    folder = project_folder(flags.dir)
     overrides: dict[str, Any] = {}
     for name in ("provider", "model", "approval", "allow", "max_steps", "theme"):
         if (value := getattr(flags, name, None)) is not None:
             overrides |= nested(name, value)
-    bench = Bench(folder, overrides, trust=flags.trust)
+    bench = Bench(folder, overrides, trust=flags.trust, host=host)
     try:
         # A flag's path starts where the command was typed; a setting's starts at the project.
         for folders, read_only in ((flags.add_dir, False), (flags.read_only_dir, True)):
