@@ -27,6 +27,16 @@ def keep_tasks_lazy() -> None:
     asyncio.get_running_loop().set_task_factory(None)
 
 
+def tell_alt_enter_apart() -> None:
+    """Most terminals send Esc and Enter for it, and Textual drops the Esc, which would send the prompt."""
+    from types import SimpleNamespace
+
+    from textual import _ansi_sequences
+
+    keys: Any = _ansi_sequences.ANSI_SEQUENCES_KEYS
+    keys["\x1b\r"] = (SimpleNamespace(value="alt+enter"),)
+
+
 def drop_all_colour(app: App[Any]) -> None:
     """For NO_COLOR, Textual would only turn the theme grey, and paint over the terminal's background."""
     from textual.filter import NoColor

@@ -65,6 +65,10 @@ class PromptSent(Event, frozen=True, tag="prompt"):
     automatic: bool = False
 
 
+class ModelAsked(Event, frozen=True, tag="model_asked"):
+    """A request whose reply will be streamed is on its way."""
+
+
 class TextStreamed(Event, frozen=True, tag="text"):
     text: str
 
@@ -129,6 +133,9 @@ class ToolFinished(Event, frozen=True, tag="tool_finished"):
     views: tuple[View, ...] = ()
     seconds: float = 0.0
     failed: bool = False
+    # The files that it changed, with those of the calls inside it.
+    changed: tuple[str, ...] = ()
+    warning: str = ""
 
 
 class Choice(Struct, frozen=True, omit_defaults=True):
@@ -146,6 +153,8 @@ class Asked(Event, frozen=True, tag="asked"):
     choices: tuple[Choice, ...]
     views: tuple[View, ...] = ()
     reason_for: str = ""
+    # The id of the tool call that asks.
+    call: str = ""
 
 
 class Answered(Event, frozen=True, tag="answered"):

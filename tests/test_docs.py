@@ -36,7 +36,7 @@ def test_every_command_and_flag_is_listed_and_no_other():
 
 def test_every_key_is_listed_with_its_name():
     listed = {row[2].strip("`"): row[0].split(",")[0] for row in rows("keys") if row[-1].startswith("`")}
-    assert listed == {action.name: spell(action.keys[0]) for action in ACTIONS}
+    assert listed == {action.name: spell((*action.keys, "none")[0]) for action in ACTIONS}
 
 
 def test_every_setting_is_listed_with_its_default():

@@ -8,6 +8,10 @@ from textual.widget import Widget
 SIDE_BY_SIDE_COLUMNS = 100
 ROOMY_ROWS = 45
 STEP_PERCENT = 5
+SIDE_PERCENT = 42.0
+# Until something happens in the side panes.
+IDLE_SIDE_COLUMNS = 32
+EMPTY_PROBES_ROWS = 5
 
 
 def _share(percent: float) -> float:
@@ -23,13 +27,17 @@ class PaneLayout(Vertical):
         height: 1fr;
         & > #side > * { height: 1fr; }
         &.narrow > #side { dock: top; }
+        &.request Chat, &.request Prompt, &.request TodoList { display: none; }
     }
     """
 
-    def __init__(self, conversation: list[Widget], probes: Widget, terminal: Widget, columns: int) -> None:
+    def __init__(
+        self, conversation: list[Widget], probes: Widget, terminal: Widget, ticker: Widget, columns: int
+    ) -> None:
         super().__init__()
         self.conversation = Vertical(*conversation)
         self.probes, self.terminal = probes, terminal
+        self._ticker = ticker
         self.editor: Widget | None = None
         self.maximised: Widget | None = None
         self._main = Vertical(self.conversation)
@@ -38,7 +46,10 @@ class PaneLayout(Vertical):
         self._narrow = columns < SIDE_BY_SIDE_COLUMNS
         # What the person has shown or hidden. The rest follows the window's width.
         self._chosen: dict[Widget, bool] = {}
-        self._side_width, self._probes_height, self._editor_height = 42.0, 42.0, 62.0
+        self._side_width, self._probes_height, self._editor_height = SIDE_PERCENT, 42.0, 62.0
+        self._has_events = self._side_in_use = self._sized_by_hand = self._request_fills = False
+        # A small window has room for the editor or the side panes, and shows what was asked for last.
+        self._asked_for: Widget | None = None
         self._dragging = ""
         self._cramped = False
         self._place()
@@ -48,24 +59,70 @@ class PaneLayout(Vertical):
         yield self._side
 
     def is_shown(self, pane: Widget) -> bool:
-        if self.maximised:
-            return pane is self.maximised
+        if self._request_fills or self.maximised:
+            return pane is (self.conversation if self._request_fills else self.maximised)
         if self._cramped and pane is not self.conversation and not pane.has_focus_within:
             return False
+        if self._is_small and self.editor and pane is not self.conversation:
+            if pane is not self.editor and self._asked_for is self.editor and self._is_wanted(self.editor):
+                return False
+            if (
+                pane is self.editor
+                and self._asked_for is not self.editor
+                and any(map(self._is_wanted, self._side_panes))
+            ):
+                return False
+        if self._is_small and self._guests and pane in (self.probes, self.terminal):
+            return self._is_wanted(pane) and pane is self._asked_for
+        return self._is_wanted(pane)
+
+    def _is_wanted(self, pane: Widget) -> bool:
         return self._chosen.get(pane, not self._narrow or pane not in (self.probes, self.terminal))
+
+    @property
+    def _side_panes(self) -> list[Widget]:
+        return [self.probes, *self._guests, self.terminal]
+
+    @property
+    def _is_small(self) -> bool:
+        return self._narrow and self.size.height < ROOMY_ROWS
+
+    @property
+    def has_room_for_all(self) -> bool:
+        return not (self._is_small or self.maximised)
+
+    def show_events(self, has_events: bool) -> None:
+        self._has_events = has_events
+        self._side_in_use = self._side_in_use or has_events
+        self._place()
+
+    def use_side(self) -> None:
+        """From now on the side panes have their full width."""
+        if not self._side_in_use:
+            self._side_in_use = True
+            self._place()
+
+    def fill_with_request(self, fills: bool) -> None:
+        self._request_fills = fills
+        self.set_class(fills, "request")
+        self._place()
 
     def set_shown(self, pane: Widget, shown: bool) -> None:
         if not (shown and pane is self.maximised):
             self.maximised = None
         if pane is not self.conversation:
-            self._cramped = False
-        if shown != self.is_shown(pane):
+            self._cramped = self._request_fills = False
+            self.remove_class("request")
+            if shown:
+                self._asked_for = pane
+                self._side_in_use = self._side_in_use or pane is not self.editor
+        if shown != self._is_wanted(pane):
             self._chosen[pane] = shown
         self._place()
 
     def make_room(self, needed: bool) -> None:
         """In a small window, panes that are not in use step aside while a request waits."""
-        self._cramped = needed and self._narrow and self.size.height < ROOMY_ROWS
+        self._cramped = needed and self._is_small
         self._place()
 
     def maximise(self, pane: Widget | None) -> None:
@@ -80,6 +137,9 @@ class PaneLayout(Vertical):
     async def add_side(self, widget: Widget) -> None:
         """Put a pane between the probes and the terminal, until `remove_side`."""
         self._guests.append(widget)
+        self._side_in_use = True
+        if not (self.editor and self.editor.has_focus_within):
+            self._asked_for = widget
         await self._side.mount(widget, before=self.terminal)
         self._place()
 
@@ -87,6 +147,9 @@ class PaneLayout(Vertical):
         self._guests.remove(widget)
         self.maximise(None if self.maximised is widget else self.maximised)
         await widget.remove()
+        if self._asked_for is widget:
+            self._asked_for = self.editor
+        self._place()
 
     async def add_editor(self, editor: Widget) -> None:
         self.editor = editor
@@ -94,19 +157,26 @@ class PaneLayout(Vertical):
         self._place()
 
     def _place(self) -> None:
-        side = [self.probes, *self._guests, self.terminal]
+        side = self._side_panes
         main = [self.conversation, *([self.editor] if self.editor else [])]
         for pane in (*side, *main):
             pane.display = self.is_shown(pane)
         beside = sum(pane.display for pane in side)
         self._side.display, self._main.display = bool(beside), any(pane.display for pane in main)
         self.set_class(self._narrow and not self.maximised, "narrow")
-        self._side.styles.width = "100%" if self._narrow or self.maximised else f"{self._side_width}%"
         stacked = self._narrow and not self.maximised
-        self._side.styles.height = ("45%" if beside == 1 else "62%") if stacked else "100%"
+        width = f"{self._side_width}%" if self._side_in_use else IDLE_SIDE_COLUMNS
+        self._side.styles.width = "100%" if self._narrow or self.maximised else width
+        roomy = beside > 1 or any(guest.display for guest in self._guests)
+        self._side.styles.height = ("62%" if roomy else "45%") if stacked else "100%"
         self.probes.styles.height = (
             f"{self._probes_height / (100 - self._probes_height)}fr" if beside > 1 else "1fr"
         )
+        if beside > 1 and not (self._has_events or self._sized_by_hand or self.probes.has_focus_within):
+            self.probes.styles.height = EMPTY_PROBES_ROWS
+        for guest in self._guests:
+            guest.styles.height = "3fr"
+        self._ticker.display = self._narrow and self._has_events and not self.probes.display
         if self.editor:
             self.editor.styles.height = "1fr" if self.maximised else f"{self._editor_height}%"
 
@@ -119,8 +189,12 @@ class PaneLayout(Vertical):
     def on_descendant_focus(self) -> None:
         if self.maximised and self.screen.focused and self.pane_of(self.screen.focused) is not self.maximised:
             self.maximise(None)
+        if self.screen.focused and self._side in self.screen.focused.ancestors:
+            self._side_in_use = True
+        self._place()
 
     def move_divider(self, right: int, down: int) -> None:
+        self._side_in_use = self._sized_by_hand = True
         self._side_width = _share(self._side_width - right * STEP_PERCENT)
         if self.editor and self.editor.has_focus_within:
             self._editor_height = _share(self._editor_height + down * STEP_PERCENT)
@@ -148,6 +222,7 @@ class PaneLayout(Vertical):
             self._editor_height = _share(100 * (y + 1 - self._main.region.y) / self._main.size.height)
         else:
             return
+        self._side_in_use = self._sized_by_hand = True
         self._place()
 
     def on_mouse_up(self) -> None:

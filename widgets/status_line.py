@@ -22,9 +22,10 @@ MODES = {
 
 
 def brief(tokens: int) -> str:
-    return (
-        f"{tokens / 1e6:.1f}M" if tokens >= 1e6 else f"{tokens / 1e3:.1f}k" if tokens >= 1e3 else str(tokens)
-    )
+    for size, unit in ((1e6, "M"), (1e3, "k")):
+        if tokens >= size:
+            return f"{tokens / size:.1f}".removesuffix(".0") + unit
+    return str(tokens)
 
 
 class StatusLine(Widget):
@@ -34,14 +35,20 @@ class StatusLine(Widget):
     def __init__(self, bench: Bench) -> None:
         super().__init__()
         self._bench = bench
-        self._usage = UsageChanged(Usage(), 0.0, 0, 1)
+        self._usage = UsageChanged(Usage(), 0.0, 0, 0)
         self._badges: dict[str, str] = {}
+        self._hint = ""
         self._branch, self._changed_files = "", 0
         bench.bus.subscribe(Event, self._hear)
 
     def show_changes(self, branch: str, files: int) -> None:
         if (branch, files) != (self._branch, self._changed_files):
             self._branch, self._changed_files = branch, files
+            self.refresh()
+
+    def show_hint(self, text: str) -> None:
+        if text != self._hint:
+            self._hint = text
             self.refresh()
 
     def _hear(self, event: Event) -> None:
@@ -67,10 +74,17 @@ class StatusLine(Widget):
                 MODES[settings.approval],
                 {"ask": muted, "all": palette.warning}.get(settings.approval, palette.accent),
             ),
-            (5, f"{full:.0%} context", palette.warning if full >= 0.7 else muted),
         ]
+        if spent.context_tokens:
+            parts.append(
+                (
+                    5,
+                    f"context {brief(spent.context_tokens)} of {brief(spent.context_limit)}",
+                    palette.warning if full >= 0.7 else muted,
+                )
+            )
         if used.prompt_tokens:
-            parts.append((2, f"{brief(used.prompt_tokens + used.output_tokens)} tokens", muted))
+            parts.append((2, f"{brief(used.prompt_tokens + used.output_tokens)} tokens billed", muted))
             parts.append((1, f"{used.cache_read_input_tokens / used.prompt_tokens:.0%} cached", muted))
         parts.append((6, dollars(spent.cost_usd), muted))
         if self._branch:
@@ -81,6 +95,8 @@ class StatusLine(Widget):
         parts.append(
             (7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted)
         )
+        if self._hint:
+            parts.insert(0, (10, self._hint, palette.warning + palette.bold))
         return [*parts, (0, "F1 help", muted)]
 
     def render_line(self, y: int) -> Strip:

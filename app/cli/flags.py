@@ -42,8 +42,8 @@ def project_folder(typed: str) -> Path:
     from difflib import get_close_matches
 
     hints = [f" Did you mean `workbench {name}`?" for name in get_close_matches(typed, SUBCOMMANDS, 1, 0.75)]
-    if " " in typed and "/" not in typed:
-        hints.append(" To send it as a prompt, put -p before it.")
+    if " " not in typed and "/" not in typed:
+        hints.append(" A prompt must have more than one word, unless -p stands before it.")
     raise UsageError(f"{typed} does not exist.{''.join(hints[:1])}")
 
 

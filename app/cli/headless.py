@@ -29,7 +29,13 @@ PIPED_BYTES = 2_000_000
 SILENT_PIPE_SECONDS = 3
 
 # Bookkeeping for the screen, of no use to a script.
-_UNPRINTED = (events.PanesChanged, events.ProbeCaptured, events.SettingChanged, events.RootsChanged)
+_UNPRINTED = (
+    events.ModelAsked,
+    events.PanesChanged,
+    events.ProbeCaptured,
+    events.SettingChanged,
+    events.RootsChanged,
+)
 
 
 class Printer:

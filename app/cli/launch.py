@@ -1,6 +1,7 @@
-"""`workbench [DIR]` and `workbench -p PROMPT`."""
+"""`workbench [DIR] [PROMPT]` and `workbench -p PROMPT`."""
 
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--provider", metavar="NAME", help="the model service, such as anthropic, openai or ollama")
     add("--model", metavar="ID", help="the model to use")
     add_bench_flags(parser)
+    add("opening", nargs="?", default="", metavar="PROMPT", help="a prompt to send at once")
     earlier = parser.add_mutually_exclusive_group().add_argument
     earlier(
         "-c", "--continue", dest="latest", action="store_true", help="resume this folder's last conversation"
@@ -46,6 +48,23 @@ def build_parser() -> argparse.ArgumentParser:
     add("--theme", metavar="NAME", help="dark, light, high-contrast or one of your own")
     add("--version", action=_Version, nargs=0, help="print the version")
     return parser
+
+
+def parse_flags(argv: list[str]) -> argparse.Namespace:
+    """A prompt that stands by itself ends up in `prompt` with -p, and else in `opening`."""
+    flags = build_parser().parse_intermixed_args(argv)
+    first, second = (os.path.isdir(os.path.expanduser(word)) for word in (flags.dir, flags.opening))
+    lacks_prompt = flags.prompt == ""
+    if not first and (second or (not flags.opening and (lacks_prompt or len(flags.dir.split()) > 1))):
+        flags.dir, flags.opening = flags.opening or ".", flags.dir
+    elif not first and flags.opening:
+        raise UsageError(f"{flags.dir} is not a folder. Put a prompt of several words in quotes.")
+    if flags.opening and (flags.prompt or flags.resume == ""):
+        other = "-p has a prompt already" if flags.prompt else "--resume has no ID"
+        raise UsageError(f"{flags.opening!r} is not a folder, and cannot be a prompt, as {other}.")
+    if lacks_prompt:
+        flags.prompt = flags.opening
+    return flags
 
 
 def _earlier_conversation(flags: argparse.Namespace, bench: "Bench") -> "Conversation | None":
@@ -68,7 +87,7 @@ def main(argv: list[str]) -> int:
     patches.pause_collector()
     from workbench.app.cli.flags import build_bench
 
-    flags = build_parser().parse_args(argv)
+    flags = parse_flags(argv)
     if flags.prompt is None and flags.output_format:
         raise UsageError("--output-format goes with -p.")
     if flags.prompt is not None and flags.resume == "":
@@ -83,7 +102,7 @@ def main(argv: list[str]) -> int:
     from workbench.app.screen.app import WorkbenchApp
     from workbench.app.screen.lifetime import leave, run_app
 
-    app = WorkbenchApp(bench, conversation, "/resume" if flags.resume == "" else "")
+    app = WorkbenchApp(bench, conversation, "/resume" if flags.resume == "" else flags.opening)
     code = run_app(app)
     if app.session.conversation.prompts():
         print(f"To go on with this conversation: workbench --resume {app.session.conversation.id}")

@@ -1,4 +1,4 @@
-"""/new, /resume, /compact, /cost and /export."""
+"""/new, /resume, /compact, /cost, /copy and /export."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from pathlib import Path
 
 from workbench.app.commands.command import Command, CommandUi, Option
 from workbench.core.agent.conversation import Conversation
+from workbench.core.agent.entries import Said
 from workbench.core.agent.logfile import find_log, saved_conversations
 from workbench.core.agent.transcript import as_markdown
 from workbench.core.atomic import replace_file
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Spent, Usage
+from workbench.core.model.messages import text_of
 from workbench.core.model.prices import dollars
 from workbench.core.plaintext import count
 from workbench.core.views import TableView, TextView
@@ -99,10 +101,21 @@ async def export(app: CommandUi, name: str) -> None:
         app.say(f"Exported to {roots.show(path)}.")
 
 
+async def copy(app: CommandUi, argument: str) -> None:
+    replies = (
+        text_of(each.content) for each in reversed(app.session.conversation.entries) if isinstance(each, Said)
+    )
+    if not (text := next(filter(None, replies), "")):
+        raise WorkbenchError("There is no reply to copy yet.")
+    app.copy_to_clipboard(text)
+    app.say(f"Copied the last reply ({count(len(text.splitlines()), 'line')}).")
+
+
 COMMANDS = (
     Command("new", "Start a new conversation", new),
     Command("resume", "Go back to an earlier conversation", resume, "[ID]"),
     Command("compact", "Summarise the conversation to make room", compact, "[FOCUS]"),
     Command("cost", "Tokens, cache hits, context and dollars", cost),
+    Command("copy", "Copy the last reply", copy),
     Command("export", "Write the conversation as Markdown", export, "[FILE]"),
 )

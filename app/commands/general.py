@@ -1,6 +1,8 @@
-"""/help, /tools, /mcp and /quit."""
+"""/help, /init, /tools, /mcp and /quit."""
 
 from __future__ import annotations
+
+from pathlib import Path
 
 from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
@@ -13,6 +15,11 @@ async def show_help(app: CommandUi, argument: str) -> None:
 
 async def quit_app(app: CommandUi, argument: str) -> None:
     app.perform("quit")
+
+
+async def init(app: CommandUi, wishes: str) -> None:
+    brief = Path(__file__).with_name("init.md").read_text(encoding="utf-8")
+    await app.send_remark(f"Write an AGENTS.md for this project. {wishes}".strip(), brief)
 
 
 async def tools(app: CommandUi, argument: str) -> None:
@@ -42,6 +49,7 @@ async def mcp(app: CommandUi, argument: str) -> None:
 
 COMMANDS = (
     Command("help", "Keys and commands", show_help),
+    Command("init", "Have the agent write an AGENTS.md for this project", init, "[WISHES]"),
     Command("tools", "Each tool's tier, and whether it can run here", tools),
     Command("mcp", "MCP servers and their tools", mcp, "[restart]", lambda app, typed: ["restart"]),
     Command("quit", "Leave Workbench", quit_app),

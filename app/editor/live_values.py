@@ -16,8 +16,8 @@ from workbench.widgets.editor.text import EditorText
 KEPT_PLACES = 5000
 VALUE_CHARACTERS = 160
 
-# A `loc`, and whether its event is an alarm.
-Key = tuple[str | None, bool]
+# A `loc`, whether its event is an alarm, and for a probe of the debugger or the watcher, its label.
+Key = tuple[str | None, bool, str]
 
 
 class LiveValues:
@@ -37,10 +37,15 @@ class LiveValues:
     def _take(self, events: Sequence[ProbeEvent]) -> None:
         if not events or len(self._latest) > KEPT_PLACES:
             self._latest, self._fresh, self._cleared = {}, set(), not events
-        for event in {(event.loc, event.level, event.session_id): event for event in events}.values():
+            # After a clear was undone, the buffer is full again.
+            events = events or self._bench.probes.read().events
+        for event in {
+            (event.loc, event.level, event.label, event.session_id): event for event in events
+        }.values():
             if event.session_id not in self._runs:
                 self._begin_run(event.session_id)
-            key = (event.loc, event.level in ALARM_LEVELS)
+            alarm = event.level in ALARM_LEVELS
+            key = (event.loc, alarm, event.label if event.source == "debugger" and not alarm else "")
             if key not in self._latest or self._latest[key].seq < event.seq:
                 self._latest[key] = event
                 self._fresh.add(key)
@@ -62,7 +67,8 @@ class LiveValues:
 
     def show_new(self, texts: Collection[EditorText]) -> None:
         for text in texts if self._cleared or self._withdrawn else ():
-            kept = {row: mark for row, mark in text.values.items() if mark not in self._withdrawn}
+            endings = tuple(mark.text for mark in self._withdrawn)
+            kept = {row: mark for row, mark in text.values.items() if not mark.text.endswith(endings)}
             text.values = {} if self._cleared else kept
             text.announce_state()
         fresh, self._fresh, self._withdrawn, self._cleared = self._fresh, set(), set(), False
@@ -70,22 +76,28 @@ class LiveValues:
 
     def _show(self, keys: Iterable[Key], texts: Collection[EditorText]) -> None:
         names = [text.path.name for text in texts]
-        events = [
-            self._latest[key]
-            for key in keys
-            if key in self._latest and any(n in (key[0] or "") for n in names)
-        ]
+        places = {key[0] for key in keys if any(name in (key[0] or "") for name in names)}
+        by_place: dict[str | None, list[ProbeEvent]] = {}
+        for key, event in self._latest.items() if places else ():
+            if key[0] in places:
+                by_place.setdefault(key[0], []).append(event)
+        events = [max(each, key=lambda event: event.seq) for each in by_place.values()]
         found: dict[Path, dict[int, Mark]] = {}
         for event in sorted(events, key=lambda event: event.seq):
             if place := locate(self._bench, event):
                 # Within one run, a broken assertion outranks a later value from its line.
-                alarm = self._latest.get((event.loc, True))
-                shown = alarm if alarm and alarm.session_id == event.session_id else event
-                found.setdefault(place[0], {})[place[1] - 1] = _mark(shown)
+                same_run = [each for each in by_place[event.loc] if each.session_id == event.session_id]
+                alarms = [each for each in same_run if each.level in ALARM_LEVELS]
+                # What was probed by request is shown even so, and first.
+                asked = [each for each in same_run if each.source == "debugger" and each not in alarms]
+                shown = [*asked, *alarms] if alarms else same_run
+                words = one_line(" ".join(_mark(each).text for each in shown), VALUE_CHARACTERS)
+                mark = Mark("assertion" if alarms else "value", words)
+                found.setdefault(place[0], {})[place[1] - 1] = mark
         for text in texts:
             if marks := found.get(text.path):
                 unsaved = differences(text.saved_lines, text.lines) if text.dirty else []
-                text.values |= {_row_now(row, unsaved): mark for row, mark in marks.items()}
+                text.values |= {row_now(row, unsaved): mark for row, mark in marks.items()}
                 text.announce_state()
 
 
@@ -96,7 +108,7 @@ def _mark(event: ProbeEvent) -> Mark:
     return Mark("value", values or one_line(event.label))
 
 
-def _row_now(row: int, unsaved: Sequence[Difference]) -> int:
+def row_now(row: int, unsaved: Sequence[Difference]) -> int:
     """Where a line of the saved file, which the program ran, is in the edited text."""
     for start, stop, new_start, new_stop in reversed(unsaved):
         if row >= start:

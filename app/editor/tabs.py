@@ -3,23 +3,30 @@
 import asyncio
 import logging
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from workbench.app.editor.dialogs import FilePicker
-from workbench.app.editor.live_values import LiveValues
+from workbench.app.editor.live_values import LiveValues, row_now
 from workbench.app.editor.open_file import MOST_BYTES, OpenFile
+from workbench.app.editor.points import Points
 from workbench.app.editor.rescue import RescueCopies
 from workbench.app.editor.suggestions import Suggesting
-from workbench.app.interface import Window
+from workbench.app.interface import Option, Window
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import FilesWritten, RootsChanged, SettingChanged
 from workbench.core.next_edit.secrets import is_secret_name
+from workbench.core.views import Location
 from workbench.core.workspace import textfile
+from workbench.core.workspace.alignment import differences
 from workbench.core.workspace.file_index import FileIndex
+from workbench.core.workspace.listing import list_files
 from workbench.tools.lsp.service import LanguageServers, Place
 from workbench.widgets.editor.pane import Editor
 from workbench.widgets.editor.syntax import syntax_for
+from workbench.widgets.hints import Hint
 
 MOST_TABS = 8
 LOOK_SECONDS = 0.3
@@ -37,16 +44,24 @@ def _is_first_offer() -> bool:
     return True
 
 
+class EditorWindow(Window, Protocol):
+    def perform(self, name: str) -> None: ...
+
+
 class Editing:
-    def __init__(self, app: Window) -> None:
+    def __init__(self, app: EditorWindow, hints: Callable[[], Sequence[Hint]]) -> None:
+        """`hints` gives the keys to show for breakpoints and probes."""
         self._app, self._bench = app, app.bench
         # The one used longest ago comes first.
         self.files: dict[Path, OpenFile] = {}
         self.suggesting = Suggesting(app.bench)
-        self.pane = Editor(self._request, lambda: self.suggesting.status)
+        self.pane = Editor(self._request, lambda: self.suggesting.status, hints)
+        self.points = Points(lambda: self.pane.texts)
         self._rescue, self._values = RescueCopies(), LiveValues(app.bench)
         self._opening = asyncio.Lock()
         self._way_back: list[Place] = []
+        # The open files that the person has been in, and not only the debugger.
+        self._greeted: set[Path] = set()
         self._bench.writer.guards.append(self._guard)
         self._bench.bus.subscribe(FilesWritten, lambda _: self._files_written())
         self._bench.bus.subscribe(SettingChanged, lambda _: self._settings_changed())
@@ -57,25 +72,59 @@ class Editing:
     def current(self) -> OpenFile | None:
         return self.files.get(self.pane.current.path) if self.pane.current else None
 
-    async def open(self, path: Path, line: int = 0, column: int = 0) -> None:
+    async def open(self, path: Path, line: int = 0, column: int = 0, *, focus: bool = True) -> None:
         """With line 0, the cursor stays where it was."""
         real = self._bench.roots.resolve(path)
         async with self._opening:
-            is_new = real not in self.files
-            file = await self._load(real) if is_new else self.files.pop(real)
+            file = self.files.pop(real) if real in self.files else await self._load(real)
             self.files[real] = file
             # A link's own name counts too.
             if is_secret_name(path):
                 file.keep_secret()
             self.pane.switch_to(file.text)
-            self._app.go_to(file.text)
+            if focus:
+                self._app.go_to(file.text)
             if line:
                 file.text.move_cursor((line - 1, column))
                 file.text.call_after_refresh(file.text.scroll_cursor_visible, center=True)
             await self._close_spare_tabs()
-        if is_new:
+        if focus and real not in self._greeted:
+            self._greeted.add(real)
             self._offer_suggestions()
             await file.offer_rescue_copy()
+
+    async def open_named(self, places: Sequence[Location]) -> None:
+        """Open one of these. A model often names a file without its folders."""
+        roots, found = self._bench.roots, list[Location]()
+        for place in dict.fromkeys(places):
+            if os.path.lexists(roots.resolve(place.path)):
+                found.append(place)
+            else:
+                ending = f"/{place.path.removeprefix('./')}"
+                names = [name for name in await list_files(self._bench) if name.endswith(ending)]
+                found += [Location(name, place.line) for name in names]
+        if len(found) > 1:
+            options = [Option(str(number), f"{each.path}:{each.line}") for number, each in enumerate(found)]
+            if (number := await self._app.choose("Open which?", options)) is None:
+                return
+            found = [found[int(number)]]
+        place = (found or places)[0]
+        await self.open(roots.resolve(place.path), place.line)
+
+    async def show_stop(self, path: Path, line: int) -> None:
+        """Mark the line of the saved file that the debugger is stopped on, without taking the focus."""
+        self.clear_stop()
+        await self.open(path, focus=False)
+        if file := self.current:
+            text = file.text
+            text.stop_row = row_now(line - 1, differences(text.saved_lines, text.lines) if text.dirty else [])
+            text.move_cursor((text.stop_row, 0))
+            text.call_after_refresh(text.keep_in_sight)
+
+    def clear_stop(self) -> None:
+        for text in self.pane.texts:
+            text.stop_row = None
+            text.refresh()
 
     async def _load(self, path: Path) -> OpenFile:
         name = self._bench.roots.show(path)
@@ -90,6 +139,7 @@ class Editing:
         await self.pane.add(file.text)
         self.suggesting.follow_repository(path)
         self._values.show_all(file.text)
+        self.points.opened(file.text)
         return file
 
     async def _mount(self) -> None:
@@ -104,6 +154,8 @@ class Editing:
     async def _drop(self, file: OpenFile) -> None:
         if self.files.pop(file.path, None):
             file.keep_rescue_copy()
+            self._greeted.discard(file.path)
+            self.points.closed(file.text)
             self.suggesting.history.seal()
             await self.pane.drop(file.text)
 
@@ -184,7 +236,9 @@ class Editing:
             self.current.diagnose_when_idle()
 
     def _request(self, name: str) -> None:
-        if name in ("pick_file", "toggle_suggestions"):
+        if name in ("toggle_breakpoint", "toggle_probe", "run_with_points", "focus_debugger"):
+            self._app.perform(name)
+        elif name in ("pick_file", "toggle_suggestions"):
             self._app.attempt(getattr(self, name)())
         elif file := self.current:
             self._app.attempt(getattr(self, name)(file))

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
 from workbench.app.commands.command import Command, CommandUi
-from workbench.app.interface import Window
+from workbench.app.interface import Option, Window
+from workbench.app.prompt.dropped import with_mentions
 from workbench.core.agent.session import Submission
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import redact
@@ -19,8 +20,9 @@ from workbench.widgets.prompt.completion_menu import Completion
 
 if TYPE_CHECKING:
     from workbench.app.prompt.history import History
+    from workbench.app.prompt.shell_commands import ShellCommands
+    from workbench.widgets.chat.feed import ChatFeed
 
-SHELL_START_SECONDS = 5
 # What fingers trained on other agents type.
 ALIASES = {"clear": "new", "exit": "quit", "config": "settings", "usage": "cost", "continue": "resume"}
 
@@ -28,13 +30,15 @@ ALIASES = {"clear": "new", "exit": "quit", "config": "settings", "usage": "cost"
 class PromptWindow(Window, CommandUi, Protocol):
     # Set once prompts can be taken.
     started: asyncio.Event
+    feed: "ChatFeed"
 
 
 class Prompting:
     def __init__(self, app: PromptWindow) -> None:
         self._app = app
         self._in_order = asyncio.Lock()
-        # Probe events handed over from the panel, by the token that stands for each in the prompt.
+        self._shell_commands: ShellCommands | None = None
+        # Probe events and debugger stops that were handed over, by their tokens in the prompt.
         self._handed: dict[str, Attachment] = {}
 
     @cached_property
@@ -73,7 +77,7 @@ class Prompting:
             elif word.startswith("/") and "/" not in word[1:]:
                 await self._command(word[1:]).run(app, "".join(rest))
             else:
-                await self.ask(text)
+                await self.ask(with_mentions(text))
         except WorkbenchError:
             # A mistyped command is in the history; a request may have taken real thought.
             if not (app.prompt.text or word[0] in "/!"):
@@ -102,36 +106,34 @@ class Prompting:
         async with self._in_order:
             events = tuple(block for token, block in self._handed.items() if token in text)
             files = await attach_mentions(text, self._app.session, own_words=own_words)
+            if self._shell_commands:
+                await self._shell_commands.tell_of_running()
             self._app.session.submit(Submission(text, files + events + attached))
 
     async def hand_over(self, event: ProbeEvent) -> None:
         from workbench.core.agent.investigator import quoted_evidence
 
-        self._handed[token := f"[probe event {event.seq}]"] = await quoted_evidence(self._app.bench, event)
+        self.offer(f"[probe event {event.seq}]", await quoted_evidence(self._app.bench, event))
+
+    def offer(self, token: str, evidence: Attachment) -> None:
+        """Put `token` in the prompt. The evidence goes with any prompt that holds it."""
+        self._handed[token] = evidence
         self._app.go_to(self._app.prompt)
         self._app.prompt.type(f"{token} ")
 
+    async def search_history(self) -> None:
+        if not (prompts := self.history()):
+            raise WorkbenchError("There is no earlier prompt in this project.")
+        options = [Option(text, text) for text in reversed(prompts)]
+        if (chosen := await self._app.choose("Earlier prompts", options)) is not None:
+            self._app.go_to(self._app.prompt)
+            self._app.prompt.set_text(chosen)
+
     async def _run_in_shell(self, command: str) -> None:
-        """Run a command in an idle shell of the user's, or else in a new one."""
-        from workbench.core.terminal.keys import encode_paste
+        from workbench.app.prompt.shell_commands import ShellCommands
 
         if not command:
             raise WorkbenchError("Put a command after the !, as in `!git status`.")
-        app, panes = self._app, self._app.bench.panes
+        self._shell_commands = self._shell_commands or ShellCommands(self._app)
         async with self._in_order:
-            here = app.bench.roots.cwd
-            free = [
-                pane
-                for pane in panes.all.values()
-                if pane.owner == "user" and pane.alive and pane.runs.free
-                # After /move, a shell that was left in the old project is not the place.
-                if here in (pane.started_in, pane.runs.cwd)
-            ]
-            shell = free[-1] if free else await panes.open_shell()
-            for _ in range(SHELL_START_SECONDS * 20):
-                if shell.runs.at_prompt or not shell.alive:
-                    break
-                await asyncio.sleep(0.05)
-            app.panes.set_shown(app.terminal, True)
-            app.terminal.show(shell)
-            shell.write(encode_paste(command, shell.emulator) + b"\r")
+            await self._shell_commands.start(command)

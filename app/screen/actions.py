@@ -2,6 +2,7 @@
 
 from textual import events
 
+from workbench.app.prompt.dropped import pasted
 from workbench.app.screen.keymap import Action
 from workbench.app.screen.parts import Parts
 
@@ -10,7 +11,7 @@ APPROVAL_MODES = ("ask", "edits", "auto", "plan")
 
 
 # The editor has its own use for these.
-EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p")
+EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p", "ctrl+r")
 
 
 class Actions:
@@ -25,12 +26,14 @@ class Actions:
             if focused is app.terminal:
                 app.terminal.paste(event.text)
             elif focused is app.prompt:
-                app.prompt.type(event.text)
+                app.prompt.type(pasted(event.text))
             elif paste := getattr(focused, "paste_at_once", None):
                 paste(event.text)
                 return True
             return focused in (app.terminal, app.prompt)
         action = app.keymap.by_key.get(event.key)
+        if app.panes.pane_of(focused) is app.panes.editor:
+            action = app.keymap.by_editor_key.get(event.key, action)
         if action and self._applies(action, event.key):
             getattr(self, action.name)()
         elif focused is app.terminal:
@@ -48,6 +51,8 @@ class Actions:
 
     def _applies(self, action: Action, key: str) -> bool:
         app = self._app
+        if action.name == "answer":
+            return bool(app.panes.query("Request")) and not app.terminal.quoting
         if len(app.screen_stack) > 1:
             return action.name == "quit"
         pane = app.panes.pane_of(app.focused)
@@ -55,7 +60,7 @@ class Actions:
             return action.everywhere and key != "ctrl+d" and not app.terminal.quoting
         if action.name in ("page_up", "page_down"):
             return app.focused in (app.prompt, app.chat)
-        return pane is not app.panes.editor or key not in EDITOR_KEYS
+        return pane is not app.panes.editor or action.in_editor or key not in EDITOR_KEYS
 
     def _leave_prompt(self) -> bool:
         """Focus a waiting request, or else the next pane, before the next key is handled."""
@@ -64,6 +69,34 @@ class Actions:
         else:
             self._app.screen.focus_next()
         return True
+
+    def answer(self) -> None:
+        """A dialog that is in the way is cancelled."""
+        app = self._app
+        if not (requests := app.panes.query("Request")):
+            app.say("No request is waiting.")
+            return
+        for dialog in reversed(app.screen_stack[1:]):
+            dialog.dismiss(None)
+        app.go_to(requests.first())
+
+    def search_history(self) -> None:
+        self._app.attempt(self._app.prompting.search_history())
+
+    def toggle_breakpoint(self) -> None:
+        self._app.attempt(self._app.instruments.toggle_breakpoint())
+
+    def toggle_probe(self) -> None:
+        self._app.attempt(self._app.instruments.toggle_probe())
+
+    def run_with_points(self) -> None:
+        self._app.attempt(self._app.instruments.run())
+
+    def list_points(self) -> None:
+        self._app.attempt(self._app.instruments.choose())
+
+    def clear_points(self) -> None:
+        self._app.attempt(self._app.instruments.clear())
 
     def escape(self) -> None:
         app = self._app

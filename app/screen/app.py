@@ -24,12 +24,15 @@ from workbench.core.views import Location, View
 from workbench.widgets.chat.blocks import NoticeBlock
 from workbench.widgets.chat.feed import ChatFeed
 from workbench.widgets.chat.pane import Chat
+from workbench.widgets.chat.todo_list import TodoList
 from workbench.widgets.chat.tool_card import AnswerCard, Whole
 from workbench.widgets.layout import PaneLayout
 from workbench.widgets.probes.panel import ProbePanel
+from workbench.widgets.probes.ticker import Ticker
 from workbench.widgets.prompt.activity import Activity
 from workbench.widgets.prompt.completion_menu import CompletionMenu
 from workbench.widgets.prompt.text_box import Prompt
+from workbench.widgets.rows.links import Links
 from workbench.widgets.status_line import StatusLine
 from workbench.widgets.terminal.pane import TerminalPane
 from workbench.widgets.too_small import TooSmall
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from workbench.app.editor.tabs import Editing
     from workbench.app.interface import Option
     from workbench.app.screen.debugging import Debugging
+    from workbench.app.screen.instruments import Instruments
 
 T = TypeVar("T")
 
@@ -81,6 +85,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
     def on_load(self) -> None:
         patches.keep_tasks_lazy()
+        patches.tell_alt_enter_apart()
 
     def compose(self) -> ComposeResult:
         self.chat, menu = Chat(), CompletionMenu()
@@ -88,10 +93,12 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
         self.feed = ChatFeed(self.chat, self.bench)
         Activity(self.prompt, self.bench.bus)
-        self.panes = PaneLayout(
-            [self.chat, menu, self.prompt], self.probe_panel, self.terminal, self.size.width
-        )
+        self.todo_list = TodoList(self.bench.bus)
+        ticker = Ticker(self.bench, lambda: self.keymap.label("toggle_probes"))
+        conversation = [self.chat, self.todo_list, menu, self.prompt]
+        self.panes = PaneLayout(conversation, self.probe_panel, self.terminal, ticker, self.size.width)
         yield self.panes
+        yield ticker
         self.status_line = StatusLine(self.bench)
         yield self.status_line
         yield self._too_small
@@ -120,13 +127,19 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     def editing(self) -> "Editing":
         from workbench.app.editor.tabs import Editing
 
-        return Editing(self)
+        return Editing(self, lambda: self.instruments.hints())
 
     @cached_property
     def debugging(self) -> "Debugging":
         from workbench.app.screen.debugging import Debugging
 
-        return Debugging(self, lambda: self.keymap.label("focus_debugger"))
+        return Debugging(self, lambda: self.keymap.label("focus_debugger"), self.prompting.offer)
+
+    @cached_property
+    def instruments(self) -> "Instruments":
+        from workbench.app.screen.instruments import Instruments
+
+        return Instruments(self, self.debugging, lambda name: self.keymap.label(name))
 
     def attempt(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
         async def guarded() -> None:
@@ -260,9 +273,19 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     @on(Chat.Activated)
     def _activated(self, message: Chat.Activated) -> None:
         if isinstance(target := message.target, Location):
-            self.attempt(self.editing.open(self.bench.roots.resolve(target.path), target.line))
+            self.attempt(self.editing.open_named([target]))
+        elif isinstance(target, Links):
+            self.attempt(self.editing.open_named([link.location for link in target.all]))
         elif isinstance(target, Whole):
             self.attempt(self.view(target.title, *target.views))
+
+    @on(ProbePanel.Filled)
+    def _panel_filled(self, message: ProbePanel.Filled) -> None:
+        self.panes.show_events(message.filled)
+
+    @on(Ticker.Clicked)
+    def _ticker_clicked(self) -> None:
+        self.actions.toggle_probes()
 
     @on(ProbePanel.SendToChat)
     def _probe_sent(self, message: ProbePanel.SendToChat) -> None:

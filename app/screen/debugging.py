@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from workbench.app.interface import Window
+from workbench.core.errors import WorkbenchError
 from workbench.core.events import DebuggerChanged
+from workbench.core.logs import redact
+from workbench.core.model.messages import Attachment, Text
+from workbench.core.plaintext import encodable, one_line
 from workbench.core.probes.event import ProbeEvent
 from workbench.widgets.debugger.view import DebuggerView, Entry
 
 if TYPE_CHECKING:
     from textual.widgets.tree import TreeNode
 
-    from workbench.tools.debugger.backend import Move, Variable
+    from workbench.app.editor.points import Placed
+    from workbench.app.prompt.submitting import PromptWindow
+    from workbench.tools.debugger.backend import Exceptions, Frame, Move, Point, Target, Variable
     from workbench.tools.debugger.session import DebugSession
     from workbench.tools.debugger.snapshot import Snapshot
 
@@ -25,8 +31,18 @@ RUNNING_SHOWS_AFTER_SECONDS = 0.25
 
 
 class Debugging:
-    def __init__(self, app: Window, focus_key: Callable[[], str]) -> None:
-        self._app, self._focus_key = app, focus_key
+    def __init__(
+        self, app: PromptWindow, focus_key: Callable[[], str], offer: Callable[[str, Attachment], None]
+    ) -> None:
+        """`offer` puts a token in the prompt, with the evidence that it stands for."""
+        self._app, self._focus_key, self._offer = app, focus_key, offer
+        # The frame that the view's cursor is in.
+        self._frame: Frame | None = None
+        # The session that the person launched, and the points in the live one that come from the editor.
+        self._launched: DebugSession | None = None
+        self._own_points: dict[Placed, Point] = {}
+        self._revealed_editor = False
+        self._evaluated: list[str] = []
         self._view: DebuggerView | None = None
         self._drawing = asyncio.Lock()
         self._drawn: Snapshot | None = None
@@ -39,21 +55,60 @@ class Debugging:
 
         return self._app.bench.service(Debugger).session
 
+    @property
+    def is_stopped(self) -> bool:
+        return self._drawn is not None
+
+    async def launch(self, target: Target, placed: Sequence[Placed]) -> None:
+        from workbench.tools.debugger.service import Debugger
+
+        self._own_points = {each: _point(each) for each in placed}
+        self._app.say(f"Running `{one_line(target.command, 60)}` under the debugger.")
+        debugger = self._app.bench.service(Debugger)
+        exceptions = "none" if all(each.expr for each in placed) else "uncaught"
+        session = await debugger.begin(
+            target, None, list(self._own_points.values()), cast("Exceptions", exceptions)
+        )
+        self._launched = self._driven = session
+        if pane := session.console.pane:
+            pane.caption = "debugged"
+        await self._draw()
+
+    async def end_own_session(self) -> None:
+        if self._launched:
+            await self._launched.end()
+            await self._draw()
+
+    async def use_points(self, placed: Sequence[Placed]) -> None:
+        """Give a live session the editor's points as they are now, and leave it the agent's."""
+        session = self._session if self._view or self._launched else None
+        if session and session.state != "ended":
+            others = [each for each in session.points if each not in self._own_points.values()]
+            self._own_points = {each: self._own_points.get(each) or _point(each) for each in placed}
+            await session.set_points([*others, *self._own_points.values()])
+
     async def replay(self, event: ProbeEvent) -> None:
         replaying = await asyncio.to_thread(import_module, "workbench.tools.debugger.replay")
         self._app.say(f"Running the command of event {event.seq} again, under the debugger.")
         self._driven = await replaying.replay(self._app.bench, event, [])
         await self._draw()
+        self._focus_view()
+
+    def _focus_view(self) -> None:
         if self._view:
+            self._app.panes.set_shown(self._view, True)
             self._view.take_focus()
 
     def toggle_focus(self) -> None:
         if self._view is None:
-            self._app.say("No program is stopped in the debugger. r in the probe panel replays a failure.")
+            self._app.say(
+                "No program is stopped in the debugger. Set a breakpoint in the editor and run from there, "
+                "or replay a failure with r in the probe panel."
+            )
         elif self._view.has_focus_within:
             self._app.prompt.focus()
         else:
-            self._view.take_focus()
+            self._focus_view()
 
     def changed(self, event: DebuggerChanged) -> None:
         self._app.attempt(self._draw(RUNNING_SHOWS_AFTER_SECONDS if event.state == "running" else 0))
@@ -67,27 +122,111 @@ class Debugging:
                 return
             if self._view is None and (session.state == "stopped" or session is self._driven):
                 self._view = DebuggerView(
-                    lambda order: self._app.attempt(self._obey(order)),
+                    lambda order: self._app.attempt(self.obey(order)),
                     lambda node, handle: self._app.attempt(self._open(node, handle)),
+                    lambda expression: self._app.attempt(self._evaluate(expression)),
+                    lambda entry: self._app.attempt(self._visit(entry.handle)),
                     self._focus_key(),
                 )
                 await self._app.panes.add_side(self._view)
             if self._view and session.state == "running":
                 self._drawn = None
                 self._view.show_running(session.target.command)
+                self._leave_editor()
             elif self._view and session.snapshot and session.snapshot is not self._drawn:
                 self._drawn = session.snapshot
                 self._show_stop(self._view, session.snapshot)
+                self._frame, self._evaluated = session.snapshot.frame, []
+                await self._show_in_editor()
 
     async def _put_away(self, session: DebugSession | None) -> None:
         view, self._view, self._drawn = self._view, None, None
         if view:
             if view.has_focus_within:
-                self._app.prompt.focus()
+                self._app.go_to(self._app.editing.pane.focus_target if self._launched else self._app.prompt)
             await self._app.panes.remove_side(view)
+            self._leave_editor()
+        if (
+            self._revealed_editor
+            and session is not self._driven
+            and not self._app.editing.pane.has_focus_within
+        ):
+            self._app.panes.set_shown(self._app.editing.pane, False)
+        self._revealed_editor = False
         if session and session is self._driven:
             self._driven = None
             self._app.say(f"Debugger: {session.ending}.")
+        if session and session is self._launched:
+            from workbench.tools.debugger.report import remarks
+
+            self._launched = None
+            for remark in remarks(session):
+                self._app.say(remark, "warning")
+
+    def _leave_editor(self) -> None:
+        if self._app.panes.editor:
+            self._app.editing.clear_stop()
+            self._app.editing.pane.redraw()
+
+    async def _show_in_editor(self) -> None:
+        """The agent's stops never take the editor from under the person's fingers."""
+        app, frame, panes = self._app, self._frame, self._app.panes
+        in_editor = panes.pane_of(app.focused) is panes.editor
+        if frame is None or frame.path is None or (in_editor and self._driven is not self._session):
+            self._leave_editor()
+            return
+        was_shown = panes.editor is not None and panes.is_shown(panes.editor)
+        # The view shows the source of a file that the editor cannot open.
+        with contextlib.suppress(WorkbenchError, OSError):
+            await app.editing.show_stop(frame.path, frame.line)
+            if panes.has_room_for_all and not was_shown:
+                self._revealed_editor = True
+                panes.set_shown(app.editing.pane, True)
+            app.editing.pane.redraw()
+
+    async def _visit(self, frame: object) -> None:
+        from workbench.tools.debugger.backend import Frame
+        from workbench.tools.debugger.snapshot import source_of
+
+        if isinstance(frame, Frame) and frame != self._frame and self._drawn:
+            self._frame = frame
+            source = await asyncio.to_thread(source_of, self._app.bench, frame)
+            if self._view and self._drawn and self._frame is frame:
+                self._view.show_source(source)
+                await self._show_in_editor()
+
+    async def _evaluate(self, expression: str) -> None:
+        from workbench.tools.debugger.snapshot import previewed
+
+        session, view, stop = self._session, self._view, self._drawn
+        if not (session and view and stop):
+            return
+        try:
+            frame = await session.frame(
+                None if stop.remark or not self._frame else stop.frames.index(self._frame)
+            )
+            [found] = await previewed(session.backend, [await session.backend.evaluate(expression, frame)])
+        except WorkbenchError as error:
+            view.add_result(expression, str(error).strip().rpartition("\n")[2], failed=True)
+        else:
+            view.add_result(expression, found.value or "no value")
+            self._evaluated.append(f"{expression} = {one_line(found.value, 500)}")
+
+    def _hand_over(self, session: DebugSession, stop: Snapshot) -> None:
+        from workbench.core.secrets.masks import Masks
+        from workbench.tools.debugger.report import headline, place, stop_parts
+
+        bench = self._app.bench
+        lines = [
+            f"The debugger held `{session.target.command}` here. `debug` can drive it. As data:",
+            headline(bench, stop),
+            *stop_parts(bench, stop)[0],
+            *(f"The user evaluated: {each}" for each in self._evaluated),
+        ]
+        text = bench.service(Masks).hide(redact(encodable("\n".join(lines))))
+        self._offer(
+            f"[stop at {one_line(place(bench, stop.frame), 80)}]" if stop.frame else "[stop]", Text(text)
+        )
 
     def _show_stop(self, view: DebuggerView, stop: Snapshot) -> None:
         from workbench.tools.debugger.report import own_frames, place
@@ -105,9 +244,14 @@ class Debugging:
         ]
         view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), stop.source, frames)
 
-    async def _obey(self, order: str) -> None:
+    async def obey(self, order: str) -> None:
         session = self._driven = self._session
-        if session and order == "stop":
+        if order in ("ask", "open"):
+            if order == "ask" and session and self._drawn:
+                self._hand_over(session, self._drawn)
+            elif self._drawn and self._frame and self._frame.path:
+                await self._app.editing.open(self._frame.path, self._frame.line)
+        elif session and order == "stop":
             await session.end()
         elif session and order == "pause":
             await session.pause()
@@ -132,6 +276,13 @@ class Debugging:
                 entries.append(Entry(f"{page.total - end:,} more", "", handle=(ref, end)))
         if self._view and self._drawn is stop:
             self._view.fill(node, entries)
+
+
+def _point(placed: Placed) -> Point:
+    from workbench.tools.debugger.backend import Point
+
+    path, line, expr = placed
+    return Point("probe" if expr else "breakpoint", path, line, label=one_line(expr, 60), expr=expr)
 
 
 def _entries(variables: list[Variable], more: int, changed: dict[str, str]) -> list[Entry]:

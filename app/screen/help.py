@@ -9,13 +9,13 @@ from workbench.core.views import MarkdownView, TableView, View
 
 PROMPT_KEYS = (
     ("Enter", "Send. During a turn, it reaches the agent at its next step"),
-    ("Shift+Enter, Ctrl+J", "New line"),
+    ("Alt+Enter, Ctrl+J", "New line. So are Shift+Enter, and \\ then Enter"),
     ("Esc", "Close a menu, else stop the agent"),
     ("Tab", "Complete, else go to a waiting request or the next pane"),
     ("Up, Down", "Earlier prompts. Up takes back a queued one"),
-    ("@file", "Attach a file or an image"),
-    ("!command", "Run it in your shell"),
-    ("y, a, n, r", "Answer a request: yes, always, no, no with a reason"),
+    ("@file", "Attach a file or an image. You can also drop an image here"),
+    ("!command", "Run it in your shell. The agent gets its output"),
+    ("y, a, n, r", "Answer a request: yes, always, no, no with a reason. Or arrows and Enter"),
 )
 TERMINAL_KEYS = (
     ("F3", "Back to the prompt. All but F1–F4, F8 and Ctrl+Q goes to the program"),
@@ -37,7 +37,12 @@ def _keys_of(pane: object) -> tuple[tuple[str, str], ...]:
 
 async def show_help(app: Parts) -> None:
     commands = app.prompting.commands().values()
-    anywhere = tuple((app.keymap.label(a.name), a.summary) for a in app.keymap.actions if a.keys)
+    anywhere = tuple(
+        (app.keymap.label(a.name), a.summary) for a in app.keymap.actions if a.keys and not a.in_editor
+    )
+    in_editor = tuple(
+        (app.keymap.label(a.name), a.summary) for a in app.keymap.actions if a.keys and a.in_editor
+    )
     sections = {
         "Prompt": PROMPT_KEYS,
         "Anywhere": anywhere,
@@ -47,10 +52,15 @@ async def show_help(app: Parts) -> None:
         "Terminal": TERMINAL_KEYS,
     }
     pane = app.panes.pane_of(app.focused)
-    if app.panes.editor:
-        sections["Editor"] = _keys_of(app.panes.editor) + getattr(app.panes.editor, "TEXT_KEYS", ())
+    sections["Editor"] = in_editor + _keys_of(app.panes.editor) + getattr(app.panes.editor, "TEXT_KEYS", ())
+    for view in app.panes.query("DebuggerView"):
+        sections["Debugger"] = _keys_of(view)
     titles = {app.terminal: "Terminal", app.probe_panel: "Probe panel", app.panes.editor: "Editor"}
-    first = "Chat" if app.focused is app.chat else titles.get(pane, "Prompt")
+    first = (
+        "Chat"
+        if app.focused is app.chat
+        else titles.get(pane, "Prompt" if pane is app.panes.conversation else "Debugger")
+    )
     views: list[View] = []
     for title in sorted(sections, key=lambda title: title != first):
         views += [MarkdownView(f"**{title}**"), TableView(("", ""), (*sections[title], ("", "")))]
@@ -61,7 +71,14 @@ async def show_palette(app: Parts) -> None:
     commands = app.prompting.commands()
     actions = [action for action in app.keymap.actions if action.name not in ("palette", "cancel")]
     options = [Option(f"/{name}", command.summary, f"/{name}") for name, command in commands.items()]
-    options += [Option(action.name, action.summary, app.keymap.label(action.name)) for action in actions]
+    options += [
+        Option(
+            action.name,
+            action.summary,
+            app.keymap.label(action.name) + (" in the editor" if action.in_editor else ""),
+        )
+        for action in actions
+    ]
     chosen = await app.choose("Commands", options)
     if chosen is None:
         return

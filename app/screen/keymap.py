@@ -13,6 +13,8 @@ class Action(NamedTuple):
     summary: str
     # Whether it works in the terminal pane too, where all other keys are the program's.
     everywhere: bool = False
+    # Whether its keys work only in the editor, where they come before any other use.
+    in_editor: bool = False
 
 
 ACTIONS = (
@@ -31,7 +33,14 @@ ACTIONS = (
     Action("maximise_terminal", ("f7",), "Maximise the terminal"),
     Action("toggle_investigate", ("f8",), "Toggle auto-investigate", everywhere=True),
     Action("new_shell", ("f9",), "Open another shell"),
-    Action("focus_debugger", ("f10",), "To the debugger view, and back"),
+    Action("focus_debugger", ("f10",), "To the debugger at a breakpoint, and back"),
+    Action("answer", ("f12",), "To the request that waits for your answer", everywhere=True),
+    Action("toggle_breakpoint", ("f9",), "Set or remove a breakpoint in the editor", in_editor=True),
+    Action("toggle_probe", ("ctrl+l",), "Probe the name or selection in the editor", in_editor=True),
+    Action("run_with_points", ("f5",), "Run again with your breakpoints and probes", in_editor=True),
+    Action("list_points", (), "List your breakpoints and probes"),
+    Action("clear_points", (), "Remove all your breakpoints and probes"),
+    Action("search_history", ("ctrl+r",), "Search earlier prompts"),
     Action("toggle_terminal", ("ctrl+t",), "Show or hide the terminal"),
     Action("cycle_approval", ("shift+tab",), "Next approval mode"),
     Action("external_editor", ("ctrl+g",), "Write the prompt in $EDITOR"),
@@ -71,7 +80,10 @@ class Keymap:
             action._replace(keys=chosen.get(action.name, tuple(k for k in action.keys if k not in taken)))
             for action in ACTIONS
         ]
-        self.by_key = {key: action for action in self.actions for key in action.keys}
+        self.by_key, self.by_editor_key = (
+            {key: action for action in self.actions if action.in_editor == in_editor for key in action.keys}
+            for in_editor in (False, True)
+        )
 
     def label(self, name: str) -> str:
         keys = next(action.keys for action in self.actions if action.name == name)

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from workbench.app.prompt.submitting import Prompting
     from workbench.app.runtime import Runtime
     from workbench.app.screen.debugging import Debugging
+    from workbench.app.screen.instruments import Instruments
     from workbench.app.screen.keymap import Keymap
-    from workbench.widgets.chat.feed import ChatFeed
+    from workbench.widgets.chat.todo_list import TodoList
     from workbench.widgets.probes.panel import ProbePanel
     from workbench.widgets.status_line import StatusLine
 
@@ -22,7 +23,7 @@ class Parts(PromptWindow, Protocol):
     runtime: Runtime
     keymap: Keymap
     prompting: Prompting
-    feed: ChatFeed
+    todo_list: TodoList
     status_line: StatusLine
     probe_panel: ProbePanel
 
@@ -30,12 +31,13 @@ class Parts(PromptWindow, Protocol):
     def debugging(self) -> Debugging: ...
 
     @property
+    def instruments(self) -> Instruments: ...
+
+    @property
     def screen(self) -> Screen[object]: ...
 
     @property
     def screen_stack(self) -> list[Screen[Any]]: ...
-
-    def copy_to_clipboard(self, text: str) -> None: ...
 
     def write_to_terminal(self, sequence: str) -> None: ...
 

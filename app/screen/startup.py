@@ -22,7 +22,7 @@ async def start_up(app: Parts, opening: str) -> None:
     _follow_bus(app)
     bench.questions.attended = True
     if session.conversation.entries:
-        app.feed.restore(session.conversation.entries)
+        _restore(app)
         session.publish_usage()
     if lack := why_unusable(app.bench.settings):
         app.say(lack, "warning")
@@ -31,26 +31,35 @@ async def start_up(app: Parts, opening: str) -> None:
         await app.attempt(bench.panes.open_shell())
     finally:
         app.started.set()
-    if opening.startswith("/"):
-        app.prompting.take(opening)
-    elif opening:
-        app.attempt(app.prompting.ask(opening))
+    if opening.strip():
+        app.prompting.take(opening.strip())
     await _start_services(app)
 
 
 def _follow_bus(app: Parts) -> None:
     bus = app.bench.bus
-    Requests(app)
+    Requests(app, lambda: app.keymap.label("answer"))
     Notifications(app.bench, app.write_to_terminal)
-    bus.subscribe(events.ConversationReplaced, lambda _: app.feed.restore(app.session.conversation.entries))
+    bus.subscribe(events.ConversationReplaced, lambda _: _restore(app))
     bus.subscribe(
         events.PromptReturned,
         lambda back: app.prompt.set_text(f"{back.text}\n{app.prompt.full_text}".strip()),
     )
     bus.subscribe(events.DebuggerChanged, lambda change: app.debugging.changed(change))
+    bus.subscribe(events.PanesChanged, lambda _: _widen_for_commands(app))
     bus.subscribe(events.SettingChanged, lambda _: _apply_settings(app))
     bus.subscribe(events.RootsChanged, lambda _: _name_chat(app))
     _name_chat(app)
+
+
+def _restore(app: Parts) -> None:
+    app.feed.restore(app.session.conversation.entries)
+    app.todo_list.restore(app.session.conversation.entries)
+
+
+def _widen_for_commands(app: Parts) -> None:
+    if any(pane.runs.command for pane in app.bench.panes.all.values()):
+        app.panes.use_side()
 
 
 def _name_chat(app: Parts) -> None:

@@ -1,6 +1,5 @@
 """Deciding whether a call may run, and where, and asking when the mode or a rule says so."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -56,7 +55,6 @@ class Approvals:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._book, self._grants = bench.service(RuleBook), bench.service(Grants)
-        self._asking = asyncio.Lock()
         # Any program's output can start an automatic turn, so it gets none of the user's grants.
         self.automatic = False
 
@@ -115,6 +113,10 @@ class Approvals:
         rules += [Rule(each) for each in (*saved, *given) if isinstance(each, str)]
         return allows(rules, self._bench.settings.allow, tool, access, self._bench.roots)
 
+    def would_ask(self, tool: str, access: Access) -> bool:
+        refused = self._rule("deny", tool, access) or (self.mode == "plan" and access.tier is not Tier.READ)
+        return self._bench.questions.attended and not refused and not self.permits(tool, access)
+
     async def require(
         self, tool: str, subject: str, access: Access, preview: Preview | None = None
     ) -> "Sandbox | None":
@@ -122,7 +124,7 @@ class Approvals:
         self.check_denied(tool, access)
         if not self.permits(tool, access):
             self._check_can_ask(tool, access)
-            async with self._asking:
+            async with self._bench.questions.in_turn():
                 # An "always" given while this call waited may cover it.
                 if not self.permits(tool, access):
                     # What the request was made for holds, even if the mode changes before the answer.

@@ -155,13 +155,17 @@ class Controller:
 
     async def _run_calls(self, calls: list[ToolUse], broken: set[str]) -> None:
         """In order, except that neighbours which cannot disturb each other run side by side."""
+        later = list(calls)
         for together, group in groupby(calls, lambda c: self.dispatcher.can_overlap(c.name, c.input)):
             neighbours = list(group)
             for batch in [neighbours] if together else [[call] for call in neighbours]:
-                async with asyncio.TaskGroup() as running:
-                    for call in batch:
-                        fault = NOT_RUN if call.id in broken else ""
-                        running.create_task(self.dispatcher.answer(call, self._parent, fault))
+                del later[: len(batch)]
+                asking = sum(self.dispatcher.would_ask(call.name, call.input) for call in later)
+                with self._bench.questions.expecting(asking):
+                    async with asyncio.TaskGroup() as running:
+                        for call in batch:
+                            fault = NOT_RUN if call.id in broken else ""
+                            running.create_task(self.dispatcher.answer(call, self._parent, fault))
 
     def context_tokens(self) -> int:
         return context_tokens(self.conversation.entries, self.fixed_tokens, self.model.provider)

@@ -6,7 +6,6 @@ import dataclasses
 import json
 import logging
 import os
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from workbench.core.agent.approvals import Approvals, Refused
 from workbench.core.agent.entries import Outcome
 from workbench.core.agent.tracking import tracked
 from workbench.core.bench import Bench
+from workbench.core.call_log import CallLog, logging_call
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import ToolFinished, ToolStarted
 from workbench.core.hooks.tool_calls import CallHooks
@@ -70,6 +70,13 @@ class Dispatcher:
         except Exception:
             return False
 
+    def would_ask(self, name: str, arguments: Any) -> bool:
+        try:
+            tool = self._find(name)
+            return self.approvals.would_ask(name, tool.access_for(tool.parse(arguments), self.bench))
+        except Exception:
+            return False
+
     async def answer(self, block: ToolUse, parent: str, fault: str = "") -> Result:
         """Run a call of the model's own. With a `fault`, fail it instead."""
         return await self._dispatch(block.name, block.input, block.id, parent, fault, own=True)
@@ -92,11 +99,17 @@ class Dispatcher:
     async def _dispatch(
         self, name: str, arguments: Any, call_id: str, parent: str, fault: str, *, own: bool
     ) -> Result:
+        with logging_call(call_id, parent) as noted:
+            return await self._run(name, arguments, noted, parent, fault, own=own)
+
+    async def _run(
+        self, name: str, arguments: Any, noted: CallLog, parent: str, fault: str, *, own: bool
+    ) -> Result:
+        call_id = noted.id
         call = Call(call_id, self.bench, self, self.memory, parent)
         shown = arguments if own else _as_json_object(arguments)
         started = ToolStarted(call_id, name, shown, self._subject(name, arguments), parent=parent)
         self.bench.bus.publish(started)
-        since = time.monotonic()
         result, remarks = INTERRUPTED, list[str]()
         try:
             if fault:
@@ -108,7 +121,7 @@ class Dispatcher:
                 sandbox = await self._approve(tool, parsed, access, call)
             self.touched += (*access.reads, *access.writes)
             async with tracked(self.bench, tool, access, started.subject):
-                since = time.monotonic()
+                noted.restart_clock()
                 with closing(self.approvals.closed_paths()), inside(sandbox), reviewed_by(hooks):
                     result = await tool.run(parsed, call)
             await hooks.after(access, result)
@@ -121,10 +134,10 @@ class Dispatcher:
         finally:
             if remarks:
                 result = dataclasses.replace(result, text="\n\n".join([result.text, *remarks]))
-            result = self._report(started, result, time.monotonic() - since, own=own)
+            result = self._report(started, result, noted, own=own)
         return result
 
-    def _report(self, started: ToolStarted, result: Result, seconds: float, *, own: bool) -> Result:
+    def _report(self, started: ToolStarted, result: Result, noted: CallLog, *, own: bool) -> Result:
         # Tools bound their own results; this is the net under them.
         text = (
             clip(self._masks.hide(encodable(result.text)), 2 * RESULT_LIMIT)
@@ -137,8 +150,10 @@ class Dispatcher:
             result.is_error,
             encodable(result.summary),
             encodable_struct(result.views or result.images),
-            round(seconds, 3),
+            round(noted.seconds, 3),
             result.failed,
+            tuple(map(encodable, noted.changed)),
+            self._masks.hide(encodable("\n".join(noted.warnings))),
             parent=started.parent,
         )
         # In its own log, a subagent's calls are the conversation itself, inside nothing.

@@ -52,6 +52,8 @@ class Note(_Entry, frozen=True):
     """Something the app tells the model, such as that files were put back."""
 
     text: str
+    # For the card, if it tells of the person's own `!command`.
+    command: "Outcome | None" = None
 
 
 class Said(_Entry, frozen=True):

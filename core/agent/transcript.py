@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from workbench.core.agent.entries import Entry, Note, Outcome, Prompt, Said, Summary
-from workbench.core.model.messages import text_of
+from workbench.core.model.messages import Thinking, text_of
 from workbench.core.views import DiffView
 
 
@@ -25,8 +25,11 @@ def sections(entries: Sequence[Entry], longest_result: int | None = None) -> Ite
             case Prompt(_, text, _, automatic):
                 yield f"## {'Automatic investigation' if automatic else 'User'}\n\n{text}"
             case Said(content):
-                if text := text_of(content):
-                    yield f"## Agent\n\n{text}"
+                # Some models send their notes between calls as thinking.
+                notes = [part.thinking.strip() for part in content if isinstance(part, Thinking)]
+                quoted = ["> " + cut(note).replace("\n", "\n> ") for note in notes if note]
+                if parts := [*quoted, *filter(None, [text_of(content)])]:
+                    yield "\n\n".join(["## Agent", *parts])
             case Outcome(started, finished) if not started.parent:
                 parts = [f"### {'✗' if finished.is_error or finished.failed else '✓'} {started.name}"]
                 parts.append(fenced(cut(json.dumps(started.input, ensure_ascii=False)), "json"))

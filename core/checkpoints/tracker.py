@@ -35,6 +35,7 @@ class Running:
     fault: str = ""
     is_alive: Callable[[], bool] = lambda: False
     id: str = field(default_factory=lambda: os.urandom(4).hex())
+    changed: list[Path] = field(default_factory=list)
 
 
 class Tracker:
@@ -189,6 +190,7 @@ class Tracker:
                     removed=tuple(map(encode_path, changes.removed)),
                 )
                 owner.checkpoints.append(entry)
+                owner.changed += [each.path for each in changes.files]
 
         baseline.scan(keep if owners else None, record)
 

@@ -37,6 +37,7 @@ class ProbeSettings(Section, frozen=True):
     auto_investigate: bool = False
     buffer_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     investigate_approval: Approval = "ask"
+    raw_in_terminal: bool = False
 
 
 class NextEditSettings(Section, frozen=True):

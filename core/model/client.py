@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from workbench.core.bench import Bench
 from workbench.core.config.settings import Settings
 from workbench.core.errors import WorkbenchError
-from workbench.core.events import Notice, ReplyFinished, Retrying, Spent
+from workbench.core.events import ModelAsked, Notice, ReplyFinished, Retrying, Spent
 from workbench.core.model import prices
 from workbench.core.model.access import endpoint_of
 from workbench.core.model.connections import Connection, Connections
@@ -76,6 +76,7 @@ class ModelClient:
             self._bench.service(Connections).exchanges.append(reply)
             if on_attempt:
                 on_attempt(reply)
+                bus.publish(ModelAsked(parent=self._parent))
             try:
                 await connection.stream(request, reply)
                 return reply

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from workbench.core.bus import Bus
 from workbench.core.events import ProbeCaptured
 from workbench.core.probes.event import ProbeEvent, Source
+from workbench.core.probes.failures import Failures
 from workbench.core.probes.runs import KEPT_RUNS, Run
 from workbench.core.workspace.roots import Roots
 
@@ -56,6 +57,13 @@ class LabelTally:
         copy = LabelTally()
         copy.count, copy.recent = self.count, self.recent.copy()
         return copy
+
+
+class _Cleared(NamedTuple):
+    ring: list[ProbeEvent]
+    alarms: list[ProbeEvent]
+    labels: dict[str, LabelTally]
+    cleared_seq: int
 
 
 class Capture:
@@ -111,6 +119,8 @@ class ProbeBuffer:
         self.kept_runs: dict[str, Run] = {}
         # Set while a log is followed.
         self.duplicates: DuplicateFilter | None = None
+        self.failures = Failures()
+        self._cleared: _Cleared | None = None
         self._bus = bus
         self._keeps_runs = keeps_runs
         self._ring: deque[ProbeEvent] = deque(maxlen=size)
@@ -128,6 +138,14 @@ class ProbeBuffer:
     def fell_out(self) -> int:
         """Events that newer ones pushed out since the last clear."""
         return self.last_seq - self._cleared_seq - len(self._ring)
+
+    @property
+    def open_failures(self) -> int:
+        return self.failures.count_open(self._alarms)
+
+    @property
+    def latest(self) -> ProbeEvent | None:
+        return self._ring[-1] if self._ring else None
 
     def begin_run(
         self, *, source: Source, pane_id: str, command: str = "", cwd: Path | None = None
@@ -192,7 +210,9 @@ class ProbeBuffer:
         if self._keeps_runs:
             self._keep(run, events)
         alarms = [event for event in events if event.level in ALARM_LEVELS]
-        self._alarms.extend(alarms)
+        if alarms:
+            self._alarms.extend(alarms)
+            self.failures.note(run, alarms)
         self._tell_watchers(events)
         if alarms:
             self._announce(alarms)
@@ -237,7 +257,9 @@ class ProbeBuffer:
         return Reading(events, self.last_seq, max(0, left_ring - after), matched)
 
     def watch(self, callback: Watcher) -> Callable[[], None]:
-        """Call `callback` with each new batch, and with an empty one after a clear. Returns a way to stop."""
+        """Call `callback` with each new batch, and with an empty one after a clear or its undoing.
+
+        Returns a way to stop."""
         self._watchers = [*self._watchers, callback]
 
         def unsubscribe() -> None:
@@ -247,11 +269,28 @@ class ProbeBuffer:
 
     def clear(self) -> None:
         """Numbering goes on, so a reader's `since_seq` stays good."""
+        if self._ring:
+            self._cleared = _Cleared([*self._ring], [*self._alarms], self.labels, self._cleared_seq)
         self._ring.clear()
         self._alarms.clear()
         self.labels = {}
         self._cleared_seq = self.last_seq
         self._tell_watchers(())
+
+    def undo_clear(self) -> bool:
+        """Put back what the last `clear` took, as far as there is room. False if it took nothing."""
+        if (cleared := self._cleared) is None:
+            return False
+        if not self.fell_out:
+            self._ring = deque([*cleared.ring, *self._ring], maxlen=self.size)
+        self._alarms = deque([*cleared.alarms, *self._alarms], maxlen=KEPT_ALARMS)
+        for label, tally in self.labels.items():
+            earlier = cleared.labels.setdefault(label, LabelTally())
+            earlier.count += tally.count
+            earlier.recent += tally.recent
+        self.labels, self._cleared_seq, self._cleared = cleared.labels, cleared.cleared_seq, None
+        self._tell_watchers(())
+        return True
 
     def close(self) -> None:
         while self.kept_runs:

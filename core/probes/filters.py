@@ -1,16 +1,40 @@
-"""The filter that a person types: `total level:assert,error loc:cart.py`."""
+"""The filter that a person types: `total 45.5 level:assert,error loc:cart.py`."""
 
-from typing import Any, get_args
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, get_args
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.probes.event import Level, Source
+from workbench.core.probes.event import Level, ProbeEvent, Source
+from workbench.core.probes.wording import to_json
 
 _CHOICES = {"level": get_args(Level), "source": get_args(Source)}
 _TEXT = {"label": "label", "loc": "loc", "run": "session_id", "pane": "pane_id"}
 
 
-def parse_filter(text: str) -> dict[str, Any]:
-    """Arguments for `ProbeBuffer.read`. Bare words match part of a label, and a choice may be cut short."""
+class Filter(NamedTuple):
+    # For `ProbeBuffer.read`.
+    arguments: dict[str, Any]
+    # Each must be in an event's label, values, test or place.
+    words: Sequence[str] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.arguments or self.words)
+
+    def search(self, events: list[ProbeEvent]) -> list[ProbeEvent]:
+        return [event for event in events if self._holds_words(event)] if self.words else events
+
+    def _holds_words(self, event: ProbeEvent) -> bool:
+        values = [f"{name}={to_json(value)}" for name, value in event.vals.items()]
+        text = " ".join([event.label, *values, *filter(None, (event.raw, event.test, event.loc))]).lower()
+        return all(
+            fnmatchcase(text, f"*{word.replace('[', '[[]')}*") if "*" in word else word in text
+            for word in self.words
+        )
+
+
+def parse_filter(text: str) -> Filter:
+    """A choice may be cut short."""
     filters: dict[str, Any] = {}
     words = []
     for word in text.split():
@@ -25,7 +49,5 @@ def parse_filter(text: str) -> dict[str, Any]:
         elif colon and key in _TEXT:
             filters[_TEXT[key]] = value
         else:
-            words.append(word.replace("[", "[[]"))
-    if words:
-        filters["label"] = f"*{'*'.join(words)}*"
-    return filters
+            words.append(word.lower())
+    return Filter(filters, words)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
+from workbench.core.installing import install_here
 from workbench.core.sandbox.policy import Policy
 
 # The terminal of a sandboxed program. The host's /dev/pts is not there.
@@ -25,7 +26,8 @@ def program(name: str) -> str:
     if found := shutil.which(name, path=_SYSTEM_PATH):
         return found
     package = _PACKAGES[name]
-    raise WorkbenchError(f"{name} is not installed. Install it with: sudo apt install {package}")
+    remedy = install_here(f"apt install {package}, or dnf install {package}, or pacman -S {package}")
+    raise WorkbenchError(f"{name} is not installed. Install it with: {remedy}")
 
 
 def command(

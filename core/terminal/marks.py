@@ -4,15 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-LONGEST_MARK = 8192
+LONGEST_MARK = 1 << 18
 
 
 class Mark(NamedTuple):
-    kind: Literal["start", "end", "prompt", "folder", "full_screen", "normal_screen"]
+    kind: Literal["start", "end", "prompt", "variables", "folder", "full_screen", "normal_screen"]
     value: str = ""
 
 
-_KINDS: dict[bytes, Literal["start", "end", "prompt"]] = {b"C": "start", b"D": "end", b"A": "prompt"}
+_KINDS: dict[bytes, Literal["start", "end", "prompt", "variables"]] = {
+    b"C": "start",
+    b"D": "end",
+    b"A": "prompt",
+    b"V": "variables",
+}
 _UNFINISHED = re.compile(rb"\x1b(?:\[(?:\?[\d;]{0,20})?|\](?:1|13|133|7)?|\](?:133|7);[^\a\x1b\n]*)?\Z")
 
 
@@ -22,7 +27,7 @@ class MarkSplitter:
     def __init__(self, secret: str) -> None:
         self._held = b""
         self._pattern = re.compile(
-            rb"\x1b(?:\]133;([ACD]);(?:(\d+);)?wb=" + secret.encode() + rb"(?:;cmd=([^\a\x1b]*))?\a"
+            rb"\x1b(?:\]133;([ACDV]);(?:(\d+);)?wb=" + secret.encode() + rb"(?:;(?:cmd|env)=([^\a\x1b]*))?\a"
             rb"|\]7;file://[^/\a\x1b]*(/[^\a\x1b]*)\a"
             rb"|\[\?(?:1049|1047|47)([hl]))"
         )

@@ -13,7 +13,8 @@ from workbench.core.events import PanesChanged
 from workbench.core.processes.children import ask_to_end, family, sandbox_pid
 from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
-from workbench.core.terminal.marks import MarkSplitter
+from workbench.core.terminal.marks import Mark, MarkSplitter
+from workbench.core.terminal.probe_lines import ProbeLines
 from workbench.core.terminal.pty import Pty
 from workbench.core.terminal.runs import Runs
 from workbench.core.terminal.transcript import Transcript
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from workbench.core.sandbox.service import Sandbox
 
 QUIET_SECONDS = 0.3
+# How long the start of a probe's line is kept off the screen, in case its end follows.
+HOLD_SECONDS = 0.05
 
 Owner = Literal["user", "agent"]
 
@@ -33,6 +36,8 @@ class Pane:
         self._bench = bench
         self.id, self.owner, self.command, self.size = pane_id, owner, command, size
         self.started_in = cwd
+        # The word before the command in its tab.
+        self.caption = "agent"
         self.sandbox: Sandbox | None = None
         self.emulator = emulator_class()(*size, lambda reply: self.pty.write(reply))
         self.runs = Runs(bench.probes, pane_id, command, cwd)
@@ -44,6 +49,10 @@ class Pane:
         self.cut_short = False
         self.last_output = time.monotonic()
         self.watchers: list[Callable[[], None]] = []
+        # Each gets all output, with the shell's marks in their places.
+        self.followers: list[Callable[[bytes | Mark], None]] = []
+        self._probe_lines = ProbeLines()
+        self._hold_timer: asyncio.TimerHandle | None = None
         # How much of the transcript, and how many probes, the model has been told of.
         self.reported_bytes = self.reported_probes = self.bytes_at_last_input = 0
         # For a watched command: gives what the model has not yet been told of its probes and its recording.
@@ -63,6 +72,8 @@ class Pane:
 
     def _output(self, data: bytes) -> None:
         for piece in self._splitter.split(data):
+            for follower in self.followers:
+                follower(piece)
             if isinstance(piece, bytes):
                 if self.owner == "agent" and not self.runs.full_screen:
                     self.transcript.add(piece)
@@ -73,11 +84,27 @@ class Pane:
                 self.runs.mark(piece)
                 if piece.kind in ("start", "end"):
                     self._bench.bus.publish(PanesChanged())
-        self.emulator.feed(data)
+        self._emulate(data)
         self.last_output = time.monotonic()
         if self._quiet_timer is None:
             self._quiet_timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._check_quiet)
         self._notify()
+
+    def _emulate(self, data: bytes) -> None:
+        if self.runs.full_screen or self._bench.settings.probes.raw_in_terminal:
+            self.emulator.feed(self._probe_lines.release() + data)
+            return
+        self.emulator.feed(self._probe_lines.shorten(data))
+        if self._probe_lines.held and self._hold_timer is None:
+            self._hold_timer = asyncio.get_running_loop().call_later(HOLD_SECONDS, self._show_held)
+
+    def _show_held(self) -> None:
+        self._hold_timer = None
+        if time.monotonic() - self.last_output < HOLD_SECONDS * 0.9:
+            self._emulate(b"")
+        else:
+            self.emulator.feed(self._probe_lines.release())
+            self._notify()
 
     def _check_quiet(self) -> None:
         remaining = self.last_output + QUIET_SECONDS - time.monotonic()
@@ -89,7 +116,7 @@ class Pane:
 
     def _command_ended(self, code: int) -> None:
         self.exit_code = code
-        self.runs.end_run()
+        self.runs.end_run(None if self.cut_short else code)
         self._bench.bus.publish(PanesChanged())
         self._settling = asyncio.create_task(self._end_when_empty())
 

@@ -1,7 +1,12 @@
 """Cutting a pane's output into runs, and passing to probe capture only what programs printed."""
 
+import base64
+import binascii
+import os
 import time
+from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from workbench.core.probes.buffer import Capture, ProbeBuffer
@@ -10,6 +15,32 @@ from workbench.core.terminal.marks import Mark
 
 ECHO_SECONDS = 0.3
 PROMPT_LINE_BYTES = 2 << 20
+KEPT_COMMANDS = 20
+_SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
+
+
+class ShellCommand(NamedTuple):
+    """A line that the person ran in a shell."""
+
+    line: str
+    cwd: Path
+    started: float
+    # As `env -0 | base64` printed them.
+    encoded_variables: str
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Those that the shell had, and Workbench has not."""
+        try:
+            pairs = os.fsdecode(base64.b64decode(self.encoded_variables)).split("\0")
+        except (binascii.Error, ValueError):
+            return {}
+        found = {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
+        return {
+            name: value
+            for name, value in found.items()
+            if name and name not in _SHELLS_OWN and os.environ.get(name) != value
+        }
 
 
 class Runs:
@@ -21,6 +52,8 @@ class Runs:
         # Whether nothing has been typed since the shell started or last showed its prompt.
         self.free = True
         self.capture: Capture | None = None
+        self.history: deque[ShellCommand] = deque(maxlen=KEPT_COMMANDS)
+        self._variables = ""
         # A watcher's events may still arrive for the run that has just ended.
         self._ended: Capture | None = None
         self._earlier_events = 0
@@ -59,13 +92,17 @@ class Runs:
         if mark.kind == "folder":
             if self.at_prompt:
                 self.cwd = Path(unquote(mark.value, errors="surrogateescape"))
+        elif mark.kind == "variables":
+            self._variables = mark.value
         elif mark.kind in ("full_screen", "normal_screen"):
             self.full_screen = mark.kind == "full_screen"
         elif mark.kind == "start" or not self.at_prompt:
-            self.end_run()
+            self.end_run(int(mark.value or 0) if mark.kind == "end" else None)
             self.full_screen = False
             self.at_prompt = self.free = mark.kind != "start"
             self.command = "" if self.at_prompt else mark.value.strip()
+            if self.command:
+                self.history.append(ShellCommand(self.command, self.cwd, time.monotonic(), self._variables))
             self._prompt_line = b""
             self._entered = 0.0
             self._echoes = Echoes()
@@ -74,8 +111,12 @@ class Runs:
         if self.capture:
             self.capture.flush()
 
-    def end_run(self) -> None:
+    def end_run(self, exit_code: int | None = None) -> None:
+        """With an `exit_code`, the command ended by itself."""
+        session_id = self.capture.session_id if self.capture else ""
         if self.capture:
             self.capture.close()
             self._earlier_events += self._ended.count if self._ended else 0
             self._ended, self.capture = self.capture, None
+        if exit_code is not None and self.command:
+            self._probes.failures.note_ending(self.command, self.cwd, session_id, exit_code)

@@ -196,13 +196,14 @@ class Watches:
         *,
         record: bool = False,
         profile: Profile | None = None,
+        env: dict[str, str] | None = None,
     ) -> WatchedRun:
         """Run a shell line in a pane of the conversation that `bench` belongs to."""
         run = await self.prepare(command, cwd, points, record=record, profile=profile)
         try:
             line = environment.keeping_watcher(command)
             pane = await bench.panes.run(
-                line, cwd, env=run.variables(), writable=[run.watch.folder], shown=command
+                line, cwd, env=(env or {}) | run.variables(env), writable=[run.watch.folder], shown=command
             )
         except BaseException:
             await asyncio.shield(run.close_soon())

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import msgspec
 
+from workbench.core import call_log
 from workbench.core.bus import Bus
 from workbench.core.checkpoints import transaction
 from workbench.core.checkpoints.entries import Redone, Retracted, Reverted, Wrote, encode_path, versions
@@ -124,7 +125,11 @@ class Writer:
                 self._bus.publish(Notice(notes[0]))
         if checkpoint and observed:
             notes += await self._observe(changes)
-        return Written(diff, summarise(diff), "\n".join(filter(None, notes)))
+        written = Written(diff, summarise(diff), "\n".join(filter(None, notes)))
+        if checkpoint and not by_user:
+            call_log.note_changed(self._roots.show(change.path) for change in changes)
+            call_log.warn(written.notes)
+        return written
 
     async def take_back(self, reversal: Reversal, items: Sequence[Item], entry: Reverted | Redone) -> None:
         """Bring all of these files to their targets or none, keeping what they hold now."""
@@ -158,6 +163,7 @@ class Writer:
             yield
         finally:
             await self._gate.start(partial(tracker.end, running))
+            call_log.note_changed(map(self._roots.show, running.changed))
             if running.fault:
                 self._tell_once(f"/undo cannot take back what commands change, as {running.fault}.")
 

@@ -91,7 +91,7 @@ def point_state(point: Point) -> str:
     return f"was moved to line {point.moved_to}" if point.moved_to else ""
 
 
-def _remarks(session: DebugSession) -> list[str]:
+def remarks(session: DebugSession) -> list[str]:
     remarks = []
     for point in session.points + session.refused:
         missed = session.state == "ended" and not point.hits and session.backend.exit_code is not None
@@ -102,7 +102,7 @@ def _remarks(session: DebugSession) -> list[str]:
     return fresh
 
 
-def _stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
+def stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
     lines: list[str] = []
     views: list[View] = []
     if source := stop.source:
@@ -155,7 +155,7 @@ def report(session: DebugSession, outcome: str = "settled", waited: float = 0) -
     if session.state == "stopped" and stop:
         first = "\n".join(filter(None, (headline(bench, stop), stop.remark)))
         summary = stop.halt.reason + (f" at {place(bench, stop.frame)}" if stop.frame else "")
-        lines, views = _stop_parts(bench, stop)
+        lines, views = stop_parts(bench, stop)
     elif session.state == "ended":
         first, code = f"{session.ending}.", session.backend.exit_code
         summary = "ended" if code is None else f"exit {code}"
@@ -172,7 +172,7 @@ def report(session: DebugSession, outcome: str = "settled", waited: float = 0) -
         first += " Use pause to see where it is, continue to wait longer, or stop."
         summary = "running"
     session.told_running, session.told_ending = session.state == "running", session.state == "ended"
-    heading = [first, *_remarks(session)]
+    heading = [first, *remarks(session)]
     event_lines, event_views, events = _event_parts(session)
     lines = [*heading, *lines, *event_lines]
     views = [TextView("\n".join(heading)), *views, *event_views]

@@ -21,14 +21,19 @@ MAX_WRITTEN_FILES = 40
 MAX_DEPENDENTS = 12
 MAX_REPORTED = 20
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
+# Nobody counts on a check of these.
+PROSE_AND_DATA = (".md", ".markdown", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".html", ".css", ".tex")
 
 
 async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str:
     groups: dict[str, tuple[Handle, list[Change]]] = {}
+    unchecked: dict[str, None] = {}
     try:
         for change in changes:
             if handle := servers.handle_if_ready(change.path):
                 groups.setdefault(handle.launch.key, (handle, []))[1].append(change)
+            elif change.after is not None and change.path.suffix.lower() not in PROSE_AND_DATA:
+                unchecked[_why_unchecked(servers, change.path)] = None
     except WorkbenchError as error:
         return f"Not checked for errors: {error}"
     found: list[Diagnostic] = []
@@ -42,7 +47,14 @@ async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str
     ]
     if len(found) > MAX_REPORTED:
         lines.append(f"… and {len(found) - MAX_REPORTED:,} more")
-    return "\n".join([*(["New diagnostics:", *lines] if found else []), *filter(None, notes)])
+    return "\n".join([*(["New diagnostics:", *lines] if found else []), *filter(None, [*notes, *unchecked])])
+
+
+def _why_unchecked(servers: LanguageServers, path: Path) -> str:
+    if (choice := servers.choice_for(path)) is None:
+        return ""
+    lack = "waits for the folder to be trusted" if choice.wants_trust else "is not installed"
+    return f"Not checked for errors: {choice.server.name} {lack}."
 
 
 async def _check(

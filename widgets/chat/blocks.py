@@ -6,12 +6,14 @@ from rich.style import Style
 
 from workbench.core.plaintext import count, one_line
 from workbench.widgets.rows.lines import BLANK, Line, indent, row, shade, wrap_plain
+from workbench.widgets.rows.links import with_links
 from workbench.widgets.rows.palette import Palette
 
 if TYPE_CHECKING:
     from workbench.widgets.rows.markdown import Piece
 
 PROMPT_LINES = 12
+NOTE_LINES = 6
 LONGEST_TEXT = 100_000
 
 
@@ -91,18 +93,20 @@ class ReplyBlock(Block):
 
 
 class ThinkingBlock(Block):
-    dense = True
+    """Some models send their notes between calls as thinking, so its start is always in sight."""
 
     def __init__(self, text: str = "") -> None:
         self.text = text
 
     def draw(self, width: int, palette: Palette) -> list[Line]:
         style = palette.muted + Style(italic=True)
-        if not self.opened:
-            latest = one_line(self.text.strip().rpartition("\n")[2], max(8, width - 12))
-            return [row(("▸ thinking  ", palette.muted), (latest, style), target=self)]
-        body = wrap_plain(self.text.strip()[:LONGEST_TEXT], width - 2, palette, style)
-        return [row(("▾ thinking", palette.muted), target=self), *indent(body, "  ")]
+        text = self.text.lstrip()[: LONGEST_TEXT if self.opened else (NOTE_LINES + 2) * width].rstrip()
+        rows = wrap_plain(text, width - 2, palette, style) if text else []
+        if self.opened:
+            rows.append(row(("… show less", palette.muted), target=self))
+        elif len(rows) > NOTE_LINES + 1:
+            rows[NOTE_LINES:] = [row(("… more", palette.muted), target=self)]
+        return indent(map(with_links, rows), "∴ ", style=palette.muted)
 
 
 class NoticeBlock(Block):

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from itertools import groupby
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from workbench.core import events
-from workbench.core.agent.entries import Entry, Outcome, Prompt, Said, Summary
+from workbench.core.agent.entries import Entry, Note, Outcome, Prompt, Said, Summary
 from workbench.core.bench import Bench
 from workbench.core.model.messages import Text, Thinking, ToolUse
 from workbench.core.plaintext import count
@@ -19,7 +19,10 @@ from workbench.widgets.chat.blocks import (
     ThinkingBlock,
 )
 from workbench.widgets.chat.pane import Chat
-from workbench.widgets.chat.tool_card import ToolCard
+from workbench.widgets.chat.tool_card import ShellCard, ToolCard
+
+if TYPE_CHECKING:
+    from workbench.core.terminal.pane import Pane
 
 TICK_SECONDS = 0.1
 ENDINGS = {
@@ -125,9 +128,9 @@ class ChatFeed:
 
     def _end_turn(self, reason: str) -> None:
         for card in self._running.values():
-            if card.started_at is None:
+            if card.started is None:
                 self._remove(card)
-        self._running = {call: card for call, card in self._running.items() if card.started_at is not None}
+        self._running = {call: card for call, card in self._running.items() if card.started is not None}
         self._streaming.clear()
         if reason in ENDINGS:
             self.add(NoticeBlock(ENDINGS[reason], "warning"))
@@ -142,9 +145,9 @@ class ChatFeed:
         block.changed()
         self._chat.redraw_streamed()
 
-    def _card(self, call: str, name: str, parent: str) -> ToolCard:
+    def _card(self, call: str, name: str, parent: str, kind: type[ToolCard] = ToolCard) -> ToolCard:
         if call not in self._running:
-            self._running[call] = ToolCard(name, self._screen_of)
+            self._running[call] = kind(name, self._pane_of)
             self.add(self._running[call], parent)
             self._ticking = self._ticking or asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick)
         return self._running[call]
@@ -157,9 +160,23 @@ class ChatFeed:
             asyncio.get_running_loop().call_later(TICK_SECONDS, self._tick) if self._running else None
         )
 
-    def _screen_of(self, pane_id: str) -> str:
-        pane = self._bench.panes.all.get(pane_id)
-        return pane.emulator.screen_text() if pane else ""
+    def _pane_of(self, pane_id: str) -> "Pane | None":
+        return self._bench.panes.all.get(pane_id)
+
+    def subagent_of(self, call: str) -> str:
+        """What the subagent was asked that makes this call, or "" if none does."""
+        holder = card.holder if (card := self._running.get(call)) else None
+        while isinstance(holder, ToolCard):
+            if holder.name == "task":
+                return holder.subject
+            holder = holder.holder
+        return ""
+
+    def show_command(self, event: events.ToolStarted | events.ToolProgress | events.ToolFinished) -> None:
+        """Draw the person's own command, which is no tool call and so is not on the bus."""
+        if isinstance(event, events.ToolStarted):
+            self._card(event.id, event.name, "", ShellCard)
+        self._hear(event)
 
     def restore(self, entries: Sequence[Entry]) -> None:
         blocks: list[Block] = []
@@ -167,7 +184,7 @@ class ChatFeed:
         nested: dict[str, list[Block]] = {}
         for entry in _in_call_order(entries):
             if isinstance(entry, Outcome):
-                card = ToolCard(entry.started.name, self._screen_of)
+                card = ToolCard(entry.started.name, self._pane_of)
                 card.start(entry.started)
                 card.inner = nested.pop(entry.started.id, [])
                 for inner in card.inner:
@@ -182,6 +199,11 @@ class ChatFeed:
                         blocks.append(ThinkingBlock(part.thinking))
             elif isinstance(entry, Prompt):
                 blocks.append(PromptBlock(entry.text, automatic=entry.automatic))
+            elif isinstance(entry, Note) and entry.command:
+                card = ShellCard("!", self._pane_of)
+                card.start(entry.command.started)
+                card.finish(entry.command.finished)
+                blocks.append(card)
             elif isinstance(entry, Summary):
                 blocks.append(NoticeBlock("The model has only a summary of what is above."))
         self._running.clear()

@@ -186,13 +186,11 @@ class Chat(Widget, can_focus=True):
         self._selection = []
         self.redraw()
 
-    def on_focus(self) -> None:
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
         stops = [place for place, line in self._rows if line.target]
-        if self._cursor not in stops:
+        if has_focus and self._cursor not in stops:
             self._cursor = stops[-1] if stops else None
-        self.redraw()
-
-    def on_blur(self) -> None:
         self.redraw()
 
     def scroll_lines(self, lines: int) -> None:

@@ -9,17 +9,29 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import Static, Tree
+from textual.widgets import Input, Static, Tree
 from textual.widgets.tree import TreeNode
 
-from workbench.core.plaintext import one_line, printable
+from workbench.core.plaintext import one_line
 from workbench.core.views import CodeView
+from workbench.widgets.hints import hint_row
+from workbench.widgets.rows.highlighting import highlight
 from workbench.widgets.rows.palette import palette_of
 
-STOPPED_HINTS = "c continue · n next · s in · u out · x stop"
-RUNNING_HINTS = "p pause · x stop"
-# The lines around the current one show in a view at least this tall.
-ROOMY_ROWS = 13
+KEPT_RESULTS = 3
+STOPPED_HINTS = (
+    ("c", "go on", "order('continue')"),
+    ("n", "next", "order('step_over')"),
+    ("s", "in", "order('step_in')"),
+    ("u", "out", "order('step_out')"),
+    ("x", "stop", "order('stop')"),
+)
+RUNNING_HINTS = (("p", "pause", "order('pause')"), ("x", "stop", "order('stop')"))
+MORE_HINTS = (
+    ("e", "evaluate", "evaluate"),
+    ("a", "ask the agent", "order('ask')"),
+    ("o", "edit", "order('open')"),
+)
 
 
 class Entry(NamedTuple):
@@ -34,6 +46,12 @@ class Entry(NamedTuple):
 
 
 class _Entries(Tree[Entry]):
+    async def press_at_once(self, key: events.Key) -> bool:
+        """What is typed right after `e` must reach the field, and not step the program."""
+        if key.key == "e" and isinstance(self.parent, DebuggerView):
+            self.parent.action_evaluate()
+        return key.key == "e"
+
     def render_label(self, node: TreeNode[Entry], base_style: Style, style: Style) -> Text:
         """Draw one entry, cutting a value that does not fit with an ellipsis."""
         label, room, above = super().render_label(node, base_style, style), self.size.width - 1, node.parent
@@ -51,7 +69,9 @@ class DebuggerView(Widget):
         border-title-color: $text-muted;
         border-subtitle-color: $text-muted;
         &:focus-within { border: round $primary; border-title-color: $primary; }
-        & > Static { height: auto; max-height: 7; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        & > Static { height: auto; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        & > #keys { color: $text-muted; }
+        & > Input { margin: 0 1; }
         & > Tree {
             height: 1fr;
             padding: 0 0 0 1;
@@ -70,6 +90,9 @@ class DebuggerView(Widget):
         Binding("s", "order('step_in')", "Step in"),
         Binding("u", "order('step_out')", "Step out"),
         Binding("p", "order('pause')", "Pause"),
+        Binding("e", "evaluate", "Evaluate an expression in the frame"),
+        Binding("a", "order('ask')", "Hand the stop to the chat"),
+        Binding("o", "order('open')", "Go to the line in the editor"),
         Binding("x", "order('stop')", "End the program, or detach"),
     ]
 
@@ -77,14 +100,23 @@ class DebuggerView(Widget):
         self,
         on_order: Callable[[str], object],
         on_open: Callable[[TreeNode[Entry], object], object],
+        on_evaluate: Callable[[str], object],
+        on_frame: Callable[[Entry], object],
         focus_key: str,
     ) -> None:
-        """`on_open` is given a node and its entry's handle, and answers with `fill`."""
+        """`on_open` is given a node and its entry's handle, and answers with `fill`. `on_evaluate` answers
+        with `add_result`. `on_frame` hears of the frame that the cursor moves into."""
         super().__init__()
         self._give_order, self._ask_parts = on_order, on_open
         self.border_title = "debugger"
         self._heading = Static(markup=False)
-        self._focus_key, self._hints = focus_key, ""
+        self._evaluate, self._tell_frame = on_evaluate, on_frame
+        self._focus_key = focus_key
+        self._stopped = False
+        self._keys, self._results = Static(id="keys"), Static(markup=False)
+        self._answers: list[Text] = []
+        self._expression = Input(placeholder="Expression. Enter evaluates, Esc closes", compact=True)
+        self._expression.display = self._results.display = False
         self._notes: list[Text] = []
         self._source: CodeView | None = None
         self._entries = _Entries("")
@@ -94,53 +126,111 @@ class DebuggerView(Widget):
 
     def compose(self) -> ComposeResult:
         yield self._heading
-        yield self._entries
+        yield from (self._entries, self._results, self._expression, self._keys)
 
     def take_focus(self) -> None:
-        self._entries.focus()
+        self.screen.set_focus(self._entries)
 
     def action_order(self, order: str) -> None:
         self._give_order(order)
 
+    def action_evaluate(self) -> None:
+        if self._stopped:
+            self._expression.display = True
+            self.screen.set_focus(self._expression)
+
+    def on_input_submitted(self, submitted: Input.Submitted) -> None:
+        submitted.stop()
+        if expression := submitted.value.strip():
+            self._evaluate(expression)
+        self._close_expression()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "escape" and self._expression.display:
+            event.stop()
+            self._close_expression()
+
+    def _close_expression(self) -> None:
+        self.take_focus()
+        self._expression.value, self._expression.display = "", False
+
+    def add_result(self, expression: str, value: str, *, failed: bool = False) -> None:
+        palette = palette_of(self.app)
+        answer = (one_line(value, 300), palette.error) if failed else one_line(value, 300)
+        line = Text.assemble((one_line(expression, 60), palette.accent), ": " if failed else " = ", answer)
+        self._show_results([*self._answers, line][-KEPT_RESULTS:])
+
+    def _show_results(self, answers: list[Text]) -> None:
+        self._answers, self._results.display = answers, bool(answers)
+        self._results.update(Text("\n").join(answers))
+
+    async def on_click(self, event: events.Click) -> None:
+        if action := event.style.meta.get("hint"):
+            self.take_focus()
+            await self.run_action(action)
+
     @on(events.DescendantFocus)
     @on(events.DescendantBlur)
     def _draw_hints(self) -> None:
-        elsewhere = f"{self._focus_key} to step it yourself" if self._focus_key else ""
-        self.border_subtitle = Text(self._hints if self._entries.has_focus else elsewhere)
+        width, here = self.size.width, self.has_focus_within
+        self._keys.display = here
+        self._keys.update(hint_row(STOPPED_HINTS if self._stopped else RUNNING_HINTS, width - 2))
+        elsewhere = [(self._focus_key, "to step it yourself", "")] if self._focus_key else []
+        self.border_subtitle = hint_row(
+            elsewhere if not here else MORE_HINTS if self._stopped else (), width - 4
+        )
 
     @on(events.Resize)
     def _draw_heading(self) -> None:
         palette, source, rows = palette_of(self.app), self._source, list(self._notes)
         if source:
-            reach = 2 if self.size.height >= ROOMY_ROWS else 0
-            lines = enumerate(source.code.expandtabs(4).split("\n"), source.first_line)
+            # The source gets nearly half of the view, and the variables the rest.
+            reach = max(0, self.size.height - len(rows) - 3) // 4
+            lines = enumerate(highlight(source.code.expandtabs(4), path=source.path), source.first_line)
             near = {number: text for number, text in lines if abs(number - source.marked_line) <= reach}
-            margin = min(
-                (len(text) - len(text.lstrip()) for text in near.values() if text.strip()), default=0
-            )
+            filled = [text.plain for text in near.values() if text.plain.strip()]
+            margin = min((len(text) - len(text.lstrip()) for text in filled), default=0)
             for number, text in near.items():
-                mark, style = ("▶", palette.bold) if number == source.marked_line else (" ", palette.muted)
-                rows.append(Text(f"{number:>{len(str(max(near)))}}{mark} {printable(text[margin:])}", style))
+                stop = number == source.marked_line
+                gutter = (f"{number:>{len(str(max(near)))}}{'▶' if stop else ' '} ", palette.muted)
+                rows.append(line := Text.assemble(gutter, text[margin:]))
+                if stop:
+                    line.truncate(max(1, self.size.width - 2), overflow="ellipsis", pad=True)
+                    line.stylize(palette.stopped)
         self._heading.update(Text("\n").join(rows))
-
-    def _show(self, title: str, hints: str, notes: list[Text], source: CodeView | None) -> None:
-        self.border_title = Text(f"debugger · {one_line(title)}")
-        self._hints, self._notes, self._source = hints, notes, source
-        self._draw_heading()
         self._draw_hints()
+
+    def show_source(self, source: CodeView | None) -> None:
+        self._source = source
+        self._draw_heading()
+
+    def _show(self, title: str, notes: list[Text], source: CodeView | None, *, stopped: bool) -> None:
+        self.border_title = Text(f"debugger · {one_line(title)}")
+        self._stopped, self._notes = stopped, notes
+        self.show_source(source)
+        self._show_results([])
         self._entries.clear()
 
     def show_running(self, command: str) -> None:
-        self._show("running", RUNNING_HINTS, [Text(one_line(command), palette_of(self.app).muted)], None)
+        self._show("running", [Text(one_line(command), palette_of(self.app).muted)], None, stopped=False)
+
+    def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Entry]) -> None:
+        node = event.node
+        while node.parent and node.parent.parent:
+            node = node.parent
+        if node.data and self._entries.has_focus:
+            self._tell_frame(node.data)
 
     def show_stop(
         self, reason: str, notes: Sequence[str], source: CodeView | None, frames: Sequence[Entry]
     ) -> None:
         notes = [*notes, "" if source else "No source here."]
         rows = [Text(one_line(note), palette_of(self.app).warning) for note in notes if note]
-        self._show(reason, STOPPED_HINTS, rows, source)
+        self._show(reason, rows, source, stopped=True)
         self.fill(self._entries.root, frames)
-        self._entries.cursor_line = 0
+        self._entries.cursor_line = next(
+            (at for at, frame in enumerate(frames) if frame.parts is not None), 0
+        )
 
     def fill(self, node: TreeNode[Entry], entries: Sequence[Entry]) -> None:
         node.remove_children()

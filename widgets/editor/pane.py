@@ -1,6 +1,6 @@
 """The editor pane: tabs in its border, one text at a time, and a footer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -15,10 +15,11 @@ from textual.widgets import Static
 from workbench.core.plaintext import one_line
 from workbench.widgets.editor.find_bar import FindBar
 from workbench.widgets.editor.text import EditorText
+from workbench.widgets.hints import Hint, hint_row
 from workbench.widgets.rows.palette import palette_of
 
 BETWEEN = " │ "
-HINTS = "^S save · ^F find · ^P open · F12 definition · F1 keys"
+HINTS = "^S save · ^F find · ^P open · F1 keys"
 EMPTY = (
     "No file is open.\n\n"
     "Ctrl+P picks one. So do /open path:line in the prompt, and Enter on a location in a card.\n"
@@ -46,6 +47,7 @@ class Editor(Widget, can_focus=True):
     Editor {
         border: round $border-blurred;
         border-title-color: $text-muted;
+        border-subtitle-color: $text-muted;
         &:focus-within { border: round $primary; }
         & > #empty { height: 1fr; padding: 1 2; color: $text-muted; }
         & > #offer { display: none; padding: 0 1; background: $surface; }
@@ -72,17 +74,21 @@ class Editor(Widget, can_focus=True):
         ("Alt+A", "Select all"),
     )
 
-    def __init__(self, request: Callable[[str], None], status: Callable[[], str]) -> None:
+    def __init__(
+        self, request: Callable[[str], None], status: Callable[[], str], hints: Callable[[], Sequence[Hint]]
+    ) -> None:
         """`request` gets what only the app can do, by name. `status` says how suggestions stand."""
         super().__init__()
         self.texts: list[EditorText] = []
         self.current: EditorText | None = None
         self._request, self._status = request, status
+        self._hints = hints
         self._empty, self._offer = Static(EMPTY, id="empty", markup=False), Static(id="offer", markup=False)
         self._footer = EditorFooter(self._describe)
         self._find = FindBar(self._footer.refresh)
         self._tabs: list[tuple[EditorText, str]] = []
         self._titled: object = None
+        self._hinted: object = None
         self.border_title = "editor"
 
     def compose(self) -> ComposeResult:
@@ -134,7 +140,9 @@ class Editor(Widget, can_focus=True):
             self._find.open(self.current)
 
     def on_click(self, event: events.Click) -> None:
-        if event.screen_y == self.region.y:
+        if action := event.style.meta.get("hint"):
+            self._request(action)
+        elif event.screen_y == self.region.y:
             end = self.region.x + 2
             for text, label in self._tabs:
                 end += cell_len(label + BETWEEN)
@@ -143,12 +151,20 @@ class Editor(Widget, can_focus=True):
                     break
             self.screen.set_focus(self.focus_target)
 
+    def on_editor_text_gutter_clicked(self, clicked: EditorText.GutterClicked) -> None:
+        self._request("toggle_probe" if clicked.for_probe else "toggle_breakpoint")
+
+    @on(events.DescendantFocus)
+    @on(events.DescendantBlur)
     @on(EditorText.Changed)
     @on(EditorText.SelectionChanged)
     @on(EditorText.StateChanged)
     @on(events.Resize)
     def redraw(self) -> None:
         self._footer.refresh()
+        hints = self._hints() if self.current and self.has_focus_within else ()
+        if self._hinted != (hinted := (hints, self.size.width)):
+            self._hinted, self.border_subtitle = hinted, hint_row(hints, self.size.width - 4)
         self._tabs = [(text, self._label(text)) for text in self.texts]
         while (
             len(self._tabs) > 1

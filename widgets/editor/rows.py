@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Span, Text
@@ -14,17 +15,18 @@ from workbench.core.workspace.alignment import differences
 from workbench.widgets.editor.document import TAB_COLUMNS, visible
 from workbench.widgets.rows.palette import Palette
 
-_SIGNS = {"value": "", "assertion": "✗", "error": "●", "warning": "▲", "info": "·"}
+_SIGNS = {"value": "", "probe": "", "assertion": "✗", "error": "●", "warning": "▲", "info": "·"}
 
 
 class Mark(NamedTuple):
-    """A probe's value or a diagnostic."""
+    """A value, a probe that has none yet, or a diagnostic."""
 
-    kind: Literal["value", "assertion", "error", "warning", "info"]
+    kind: Literal["value", "probe", "assertion", "error", "warning", "info"]
     text: str
 
     def style(self, palette: Palette) -> Style:
         styles = {"value": palette.accent, "warning": palette.warning, "info": palette.muted}
+        styles["probe"] = palette.muted
         return styles.get(self.kind, palette.error)
 
     def __str__(self) -> str:
@@ -42,6 +44,10 @@ class Row(NamedTuple):
     ghost_at: int = 0
     marks: tuple[Mark, ...] = ()
     cursor: int | None = None
+    has_breakpoint: bool = False
+    has_probe: bool = False
+    # Whether the debugger is stopped on it.
+    is_stop: bool = False
 
 
 class Preview(NamedTuple):
@@ -108,10 +114,16 @@ def draw_row(row: Row, palette: Palette, base: Style, gutter: int, left: int, wi
     text.append(" ")
     if cursor is not None:
         text.stylize(Style(reverse=True), cursor, cursor + 1)
-    for mark in row.marks[:1]:
-        text.append(f" {mark}", mark.style(palette) + Style(italic=True))
     text.expand_tabs(TAB_COLUMNS)
+    for mark in row.marks[:1]:
+        # The value that the person asked for must not be out of sight.
+        room = left + width - gutter - min(cell_len(str(mark)) + 1, (width - gutter) // 2)
+        if row.has_probe and mark.kind != "probe" and cursor is None and text.cell_len > room > left:
+            text.truncate(room, overflow="ellipsis")
+        text.append(f" {mark}", mark.style(palette) + Style(italic=True))
     tints = {"+": palette.added, "-": palette.removed, "": Style() if cursor is None else palette.raised}
+    if row.is_stop:
+        tints[""] = palette.stopped
     body = Strip(text.render(palette.console)).crop_extend(left, left + width - gutter, None)
     return Strip([*_gutter(row, palette, gutter), *body]).apply_style(base + tints[row.sign])
 
@@ -123,4 +135,12 @@ def _gutter(row: Row, palette: Palette, width: int) -> list[Segment]:
     elif mark := next((mark for mark in row.marks if _SIGNS[mark.kind]), None):
         sign = Segment(_SIGNS[mark.kind], mark.style(palette))
     number = "" if row.number is None else row.number + 1
-    return [sign, Segment(f"{number:>{width - 3}}  ", palette.muted if row.cursor is None else palette.bold)]
+    point = Segment("◆" if row.has_probe else " ", palette.accent)
+    if row.has_breakpoint:
+        point = Segment("■", palette.warning)
+    return [
+        sign,
+        Segment(f"{number:>{width - 3}}", palette.muted if row.cursor is None else palette.bold),
+        point,
+        Segment("▶" if row.is_stop else " ", palette.warning),
+    ]

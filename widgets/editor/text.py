@@ -47,6 +47,13 @@ class EditorText(EditorView):
     class StateChanged(Message):
         """Something that the pane shows about this text may have changed."""
 
+    class GutterClicked(Message):
+        """The cursor is on that line by now. Any but a plain click of the left button is `for_probe`."""
+
+        def __init__(self, *, for_probe: bool) -> None:
+            super().__init__()
+            self.for_probe = for_probe
+
     def __init__(self, path: Path, text: str, ask: Ask, *, read_only: bool = False) -> None:
         super().__init__(text, read_only=read_only)
         self.path = path
@@ -90,6 +97,18 @@ class EditorText(EditorView):
     def show_suggestion(self, edit: Edit | None) -> None:
         super().show_suggestion(edit)
         self.announce_state()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if event.x >= self.gutter_width or event.y + self.scroll_offset.y >= len(self.lines):
+            return
+        event.prevent_default()
+        row, for_probe = (
+            self.get_target_document_location(event)[0],
+            event.button != 1 or event.ctrl or event.meta,
+        )
+        if row != self.cursor_location[0]:
+            self.move_cursor((row, 0))
+        self.post_message(self.GutterClicked(for_probe=for_probe))
 
     def on_blur(self) -> None:
         self.predictor.rest()
@@ -181,6 +200,11 @@ class EditorText(EditorView):
             self.apply(Edit((top, 0), (bottom, len(old[-1])), "\n".join(new)))
             grown = {row: len(new[row - top]) - len(old[row - top]) for row in range(top, bottom + 1)}
             self.selection = Selection(*((row, at and at + grown.get(row, 0)) for row, at in selection))
+
+    def keep_in_sight(self) -> None:
+        """Scroll only when the cursor nears an edge, so that stepping does not shake the text."""
+        y, margin = self.cursor_location[0] - self.scroll_offset.y, min(2, self.size.height // 4)
+        self.scroll_cursor_visible(center=not margin <= y < self.size.height - margin)
 
     def action_jump(self, to_end: int) -> None:
         self.move_cursor(self.document.end if to_end else (0, 0))

@@ -14,7 +14,9 @@ from textual.widgets import TextArea
 from textual.widgets.text_area import DocumentNavigator
 
 from workbench.core.next_edit.text import Edit, Spot
+from workbench.core.plaintext import one_line
 from workbench.widgets.editor.document import ExactDocument, Unwrapped, cells
+from workbench.widgets.editor.points import EditorPoint, followed
 from workbench.widgets.editor.rows import Mark, Preview, Row, draw_row, preview_of
 from workbench.widgets.editor.syntax import Colours, LexedSyntax, ParsedSyntax
 from workbench.widgets.rows.palette import palette_of
@@ -45,6 +47,8 @@ class EditorView(TextArea):
         # By row. Both follow their lines through edits.
         self.values: dict[int, Mark] = {}
         self.problems: dict[int, Mark] = {}
+        self.points: list[EditorPoint] = []
+        self.stop_row: int | None = None
         self.sought: re.Pattern[str] | None = None
         self._colours: Colours = {}
         self._reparsing: Timer | None = None
@@ -58,10 +62,15 @@ class EditorView(TextArea):
         return max(2, len(str(self.document.line_count))) + 3
 
     def marks_at(self, row: int) -> tuple[Mark, ...]:
-        return tuple(marks[row] for marks in (self.values, self.problems) if row in marks)
+        probed = ", ".join(point.expr for point in self.points if point.row == row and point.expr)
+        waiting = (Mark("probe", one_line(probed)),) if probed and row not in self.values else ()
+        return waiting + tuple(marks[row] for marks in (self.values, self.problems) if row in marks)
 
     def text_changed(self, edit: Edit, old: list[str]) -> None:
         self.values, self.problems = _followed(self.values, edit), _followed(self.problems, edit)
+        self.points = followed(self.points, edit)
+        if self.stop_row is not None:
+            self.stop_row = followed([EditorPoint(self.stop_row)], edit)[0].row
         self._colours = {}
         if self.syntax:
             self.syntax.edited(edit, old)
@@ -156,7 +165,15 @@ class EditorView(TextArea):
             spans.append(Span(bracket[1], bracket[1] + 1, Style(bold=True, underline=True)))
         cursor = self.cursor_location[1] if self.has_focus and self.cursor_location[0] == number else None
         marks = () if row.ghost else self.marks_at(number)
-        return row._replace(spans=tuple(spans), marks=marks, cursor=cursor)
+        here = [point.expr for point in self.points if point.row == number]
+        return row._replace(
+            spans=tuple(spans),
+            marks=marks,
+            cursor=cursor,
+            has_breakpoint="" in here,
+            has_probe=any(here),
+            is_stop=number == self.stop_row,
+        )
 
 
 def _followed(marks: dict[int, Mark], edit: Edit) -> dict[int, Mark]:

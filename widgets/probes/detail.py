@@ -52,7 +52,14 @@ class ProbeDetail(ModalScreen[str]):
     def compose(self) -> ComposeResult:
         event = self._event
         clock = time.strftime("%H:%M:%S", time.localtime(event.ts / 1000)) + f".{event.ts % 1000:03}"
-        facts = (event.loc, clock, event.source, event.session_id, self._command)
+        facts = (
+            event.loc,
+            event.test and f"in {event.test}",
+            clock,
+            event.source,
+            event.session_id,
+            self._command,
+        )
         with VerticalScroll() as box:
             box.border_title = Content(f"{event.seq} {event.level} {one_line(event.label, 60)}")
             box.border_subtitle = "a ask · ⏎ open · r replay · y copy · esc close"

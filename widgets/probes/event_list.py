@@ -1,6 +1,7 @@
 """The scrolling rows of the probe panel, drawn line by line so that their number costs nothing."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from rich.segment import Segment
 from rich.style import Style
@@ -13,7 +14,7 @@ from textual.strip import Strip
 
 from workbench.widgets.probes.rows import Piece
 
-TONES = ("muted", "label", "accent", "warning", "error", "cursor")
+TONES = ("muted", "label", "accent", "warning", "error", "cursor", "faded", "rule")
 
 
 class ProbeList(ScrollView, can_focus=True):
@@ -25,6 +26,8 @@ class ProbeList(ScrollView, can_focus=True):
         scrollbar-size-vertical: 1;
         background: transparent;
         & > .probe-list--muted { color: $text-muted; }
+        & > .probe-list--faded { color: $text-muted 70%; }
+        & > .probe-list--rule { color: $border-blurred; }
         & > .probe-list--label { text-style: bold; }
         & > .probe-list--accent { color: $primary; }
         & > .probe-list--warning { color: $warning; }
@@ -45,12 +48,17 @@ class ProbeList(ScrollView, can_focus=True):
     class Chosen(Message):
         pass
 
+    class Moved(Message):
+        pass
+
     def __init__(self) -> None:
         super().__init__()
         self.cursor = 0
         self._count = 0
         self._row: Callable[[int, int], list[Piece]] = lambda index, width: []
         self._empty = ""
+        # Whether the cursor may rest on a row.
+        self.stops_at: Callable[[int], bool] = lambda index: True
 
     @property
     def at_end(self) -> bool:
@@ -63,7 +71,8 @@ class ProbeList(ScrollView, can_focus=True):
         self._place(cursor)
 
     def action_move(self, rows: int) -> None:
-        self._place(self.cursor + rows)
+        self._place(self.cursor + rows, -1 if rows < 0 else 1)
+        self.post_message(self.Moved())
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * max(1, self.size.height - 1))
@@ -73,6 +82,7 @@ class ProbeList(ScrollView, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         self._place(self.scroll_offset.y + event.y)
+        self.post_message(self.Moved())
         if event.chain > 1:
             self.action_choose()
 
@@ -88,10 +98,16 @@ class ProbeList(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self._place(self.cursor)
 
-    def _place(self, cursor: int) -> None:
-        self.cursor = max(0, min(cursor, self._count - 1))
+    def _place(self, cursor: int, direction: int = 1) -> None:
+        cursor = max(0, min(cursor, self._count - 1))
+        near = chain(range(cursor, -1, -1) if direction < 0 else (), range(cursor, self._count))
+        self.cursor = top = next(filter(self.stops_at, near), cursor)
+        # Its headings show with it.
+        while top > max(0, self.cursor - self.size.height + 1) and not self.stops_at(top - 1):
+            top -= 1
         if self.size.height:
-            self.scroll_to_region(Region(0, self.cursor, 1, 1), animate=False, force=True, immediate=True)
+            rows = Region(0, top, 1, self.cursor - top + 1)
+            self.scroll_to_region(rows, animate=False, force=True, immediate=True)
         self.refresh()
 
     def _tone(self, name: str) -> Style:
@@ -105,7 +121,7 @@ class ProbeList(ScrollView, can_focus=True):
         else:
             selected = index == self.cursor and self.has_focus
             pieces = (
-                [("›" if selected else " ", "accent"), *self._row(index, width)]
+                [("›" if selected else " ", "accent"), *self._row(index, width - 2)]
                 if index < self._count
                 else []
             )

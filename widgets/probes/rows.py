@@ -1,7 +1,10 @@
 """How probe events read as one line each: in the stream, and summed up by label."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
+
+from rich.cells import cell_len, set_cell_size
 
 from workbench.core.plaintext import one_line
 from workbench.core.probes.buffer import LabelTally
@@ -24,18 +27,56 @@ _LEVELS = {
 }
 
 
-def event_row(event: ProbeEvent, seq_width: int, width: int) -> list[Piece]:
-    word, tone = _LEVELS[event.level]
-    pieces = [(f"{event.seq:>{seq_width}} ", "muted")]
+def event_row(
+    event: ProbeEvent, seq_width: int, width: int, times: int = 1, *, mended: bool = False
+) -> list[Piece]:
+    """The place stands at the right, and it is the values that give way to it."""
+    word, tone = ("mended", "") if mended else _LEVELS[event.level]
+    pieces = [(f"{event.seq:>{seq_width}} ", "muted")] if seq_width else []
     # In a narrow panel the values matter more than the word "debug".
-    if width >= 56:
-        pieces.append((f"{word:<7}", tone))
+    if width >= 72:
+        pieces.append((f"{word:<6} ", tone))
     elif event.level != "debug":
         pieces.append((f"{word} ", tone))
-    pieces += [(one_line(event.label, 32) + " ", "label"), (describe_values(event, width), "")]
-    if event.loc:
-        pieces.append(("  " + one_line(event.loc, width), "muted"))
-    return pieces
+    place = _place(event.loc or "", width // 3, width // 2)
+    counted = f"×{times:,} " if times > 1 else ""
+    room = width - sum(cell_len(text) for text, _ in pieces) - len(counted) - cell_len(place) - bool(place)
+    # A probe from the editor is named for its expression.
+    label = "" if [event.label] == [*event.vals] else _fit(one_line(event.label, 32), max(1, room - 1)) + " "
+    room -= cell_len(label)
+    values = _fit(describe_values(event, width), room) if room > 1 else ""
+    gap = " " * max(0, room - cell_len(values) + bool(place))
+    pieces += [(label, "label"), (counted, "accent"), (values + gap, ""), (place, "muted")]
+    return [(text, "faded") for text, _ in pieces] if mended else pieces
+
+
+def _fit(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def _place(loc: str, roomy: int, most: int) -> str:
+    """Past `roomy` it loses its folders, and past `most` the start of its name."""
+    place = one_line(loc[-400:], 400)
+    place = place if cell_len(place) <= roomy else place.rpartition("/")[2]
+    return place if len(place) <= most else "…" + place[1 - max(most, 2) :]
+
+
+def run_heading(event: ProbeEvent, command: str, width: int) -> list[Piece]:
+    clock = time.strftime(" %H:%M:%S", time.localtime(event.ts / 1000)) if width >= 40 else ""
+    title = _fit(one_line(f"{event.session_id} · {command or event.source}"), width - len(clock) - 4)
+    return [
+        ("─ ", "rule"),
+        (title, "muted"),
+        (" " + "─" * (width - cell_len(title + clock) - 3), "rule"),
+        (clock, "muted"),
+    ]
+
+
+def heading_of_test(event: ProbeEvent, width: int) -> list[Piece]:
+    name = one_line(event.test or "", 400)
+    # A test's own name comes last.
+    name = name if len(name) <= width - 3 else "…" + name[4 - width :]
+    return [("in ", "muted"), (name, "accent")] if name else [("outside any test", "muted")]
 
 
 def label_row(label: str, tally: LabelTally, label_width: int, count_width: int, width: int) -> list[Piece]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.style import Style
@@ -13,13 +13,16 @@ from textual.widgets import Input, Static
 
 from workbench.core.events import Asked
 from workbench.core.plaintext import one_line, printable
+from workbench.widgets.hints import Hint, hint_row
 from workbench.widgets.rows.scroll import ViewScroll
 
 if TYPE_CHECKING:
     from workbench.core.questions import Questions
 
 IGNORE_KEYS_SECONDS = 0.5
-SCROLL_KEYS = {"up": -1, "down": 1, "pageup": -8, "pagedown": 8}
+CHOOSING_KEYS = {"left": -1, "up": -1, "right": 1, "down": 1}
+# The share of the window's height that a request's diff or plan may take beside the chat.
+INLINE_SHARE = 0.4
 
 
 class Request(Widget, can_focus=True):
@@ -29,44 +32,101 @@ class Request(Widget, can_focus=True):
         padding: 0 1;
         border: round $warning 50%;
         border-title-color: $warning;
-        border-subtitle-color: $warning;
+        border-subtitle-color: $text-muted;
         &:focus-within { border: round $warning; }
         & > ViewScroll { max-height: 40vh; }
         & > .question { text-style: bold; max-height: 30vh; }
+        &.full {
+            height: 1fr;
+            & > ViewScroll { height: 1fr; max-height: 100vh; }
+        }
     }
     """
 
-    def __init__(self, asked: Asked, questions: "Questions", to_prompt: Callable[[str], None]) -> None:
-        """`to_prompt` takes text that was meant for the prompt."""
+    def __init__(
+        self,
+        asked: Asked,
+        questions: "Questions",
+        to_prompt: Callable[[str], None],
+        fill_screen: Callable[[bool], None],
+        answer_key: str,
+    ) -> None:
+        """`to_prompt` takes text that was meant for the prompt. `answer_key` leads here from anywhere."""
         super().__init__()
         self.asked, self._questions, self._to_prompt = asked, questions, to_prompt
+        self._fill_screen, self._answer_key = fill_screen, answer_key
         self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
         self._ignored = self._typing_for = ""
         self._own_words = {"": "", "other": "o"}.get(asked.reason_for, "r")
-        self.border_title = "waiting for you"
-        self.border_subtitle = "Tab to answer"
+        self._options = [(choice.key, one_line(choice.label, 300)) for choice in asked.choices]
+        if self._own_words:
+            words = "something else" if self._own_words == "o" else "no, and say why"
+            self._options.append((self._own_words, words))
+        self._current = 0
+        self._wants_full_screen = True
+        self._choices = Static()
+        self._scroll = ViewScroll(asked.views)
+        self._scroll.can_focus, self._scroll.display = False, bool(asked.views)
 
     def compose(self) -> ComposeResult:
         yield Static(Content(printable(self.asked.title[:2000])), classes="question")
-        if self.asked.views:
-            scroll = ViewScroll(self.asked.views)
-            scroll.can_focus = False
-            yield scroll
-        yield Static(self._choices(self.app.size.width), classes="choices")
+        yield self._scroll
+        yield self._choices
 
-    def _choices(self, width: int) -> Content:
+    def name_place(self, number: int, total: int, subagent: str) -> None:
+        parts = [f"{number} of {total}" if total > 1 else "", f"subagent “{subagent}”" if subagent else ""]
+        title = " · ".join(filter(None, ["" if subagent else "waiting for you", *parts]))
+        self.border_title = Content(one_line(title, max(20, self.size.width - 2)))
+
+    @property
+    def _is_long(self) -> bool:
+        return self._scroll.line_count > int(self.app.size.height * INLINE_SHARE)
+
+    @property
+    def _is_focused(self) -> bool:
+        return self.screen.focused in self.walk_children(with_self=True)
+
+    @on(events.Mount)
+    @on(events.Resize)
+    @on(events.Focus)
+    @on(events.Blur)
+    @on(events.DescendantBlur)
+    def _draw(self) -> None:
+        if not self.is_attached:
+            return
+        full = self._is_focused and self._wants_full_screen and (self.has_class("full") or self._is_long)
+        if full != self.has_class("full"):
+            self.set_class(full, "full")
+            self._fill_screen(full)
+        self._choices.update(self._packed(self.size.width or self.app.size.width))
+        self.border_subtitle = hint_row(self._hints(), self.size.width - 2)
+
+    def _hints(self) -> list[Hint]:
+        if not self._is_focused:
+            return [(self._answer_key or "Click", "to answer", "")]
+        if self.screen.focused is not self:
+            return []
+        if self.has_class("full"):
+            return [
+                ("←→", "choose", ""),
+                ("⏎", "answer", ""),
+                ("↑↓", "scroll", ""),
+                ("Esc", "shrink", "shrink"),
+            ]
+        more = [("v", "full screen", "grow")] if self._is_long else []
+        return [("←→", "choose", ""), ("⏎", "answer", ""), *more]
+
+    def _packed(self, width: int) -> Content:
         """The choices, packed into rows. Numbered choices get a row each."""
-        options = [(choice.key, one_line(choice.label, 300)) for choice in self.asked.choices]
-        if self._own_words:
-            options.append(
-                (self._own_words, "something else" if self._own_words == "o" else "no, and say why")
-            )
         rows: list[Content] = []
-        for key, label in options:
-            part = Content.assemble((f"[{key}]", "bold $primary"), f" {label}")
-            part = part.stylize(Style.from_meta({"choice": key}))
-            if rows and options[0][0] != "1" and rows[-1].cell_length + 3 + part.cell_length <= width:
-                rows[-1] = Content("   ").join((rows[-1], part))
+        for number, (key, label) in enumerate(self._options):
+            current = number == self._current and self._is_focused
+            part = Content.assemble("›" if current else " ", (f"[{key}]", "bold $primary"), f" {label} ")
+            part = part.stylize(Style.from_meta({"choice": key})).stylize(
+                "on $primary 30%" if current else ""
+            )
+            if rows and self._options[0][0] != "1" and rows[-1].cell_length + 1 + part.cell_length <= width:
+                rows[-1] = Content(" ").join((rows[-1], part))
             else:
                 rows.append(part)
         return Content("\n").join(rows)
@@ -74,27 +134,27 @@ class Request(Widget, can_focus=True):
     def _editable(self, key: str) -> str | None:
         return next((choice.draft for choice in self.asked.choices if choice.key == key), None)
 
-    def on_resize(self) -> None:
-        self.query_one(".choices", Static).update(self._choices(self.size.width))
-        self.call_after_refresh(self._hint)
-
-    def _hint(self) -> None:
-        if self.has_focus:
-            scrolls = any(each.max_scroll_y for each in self.query(ViewScroll))
-            self.border_subtitle = "↑↓ scroll" if scrolls else ""
+    def _resize(self, *, full: bool) -> None:
+        self._wants_full_screen = full
+        self._draw()
 
     def ignore_keys(self) -> None:
         self._ignore_keys_until = time.monotonic() + IGNORE_KEYS_SECONDS
 
-    def on_focus(self) -> None:
-        self._hint()
-
-    def on_blur(self) -> None:
-        self.border_subtitle = "" if self.query(Input) else "Tab to answer"
+    @property
+    def _is_ignoring(self) -> bool:
+        return time.monotonic() < self._ignore_keys_until
 
     async def on_click(self, event: events.Click) -> None:
-        if (key := event.style.meta.get("choice")) and time.monotonic() >= self._ignore_keys_until:
+        if hint := event.style.meta.get("hint"):
+            self._resize(full=hint == "grow")
+        elif (key := event.style.meta.get("choice")) and not self._is_ignoring:
             await self._choose(key)
+
+    def focus_on_click(self) -> bool:
+        """A choice must not move away between the press of the button and its release."""
+        x, y = self.app.mouse_position
+        return not self._choices.region.contains(x, y)
 
     async def on_key(self, event: events.Key) -> None:
         if event.key == "escape" and (reasons := self.query(Input)):
@@ -104,9 +164,20 @@ class Request(Widget, can_focus=True):
 
     async def press_at_once(self, key: events.Key) -> bool:
         """True if the key was used. The app calls this at once, so that no later key can overtake it."""
-        if key.key in SCROLL_KEYS:
-            for scroll in self.query(ViewScroll):
-                scroll.scroll_relative(y=SCROLL_KEYS[key.key], animate=False)
+        full, page = self.has_class("full"), max(1, self._scroll.size.height - 2)
+        scrolling = {"pageup": -page, "pagedown": page} | ({"up": -1, "down": 1} if full else {})
+        if key.key in scrolling:
+            self._scroll.scroll_relative(y=scrolling[key.key], animate=False, immediate=True)
+        elif key.key in CHOOSING_KEYS:
+            self._current = (self._current + CHOOSING_KEYS[key.key]) % len(self._options)
+            self._draw()
+        elif key.key == "enter":
+            if not self._is_ignoring:
+                await self._choose(self._options[self._current][0])
+        elif key.key == "escape" and full:
+            self._resize(full=False)
+        elif key.key == "v" and self._is_long and not (full or self._is_ignoring):
+            self._resize(full=True)
         elif key.is_printable and key.character:
             await self._take(key.character)
         else:
@@ -114,7 +185,7 @@ class Request(Widget, can_focus=True):
         return True
 
     async def _take(self, character: str) -> None:
-        ignoring = time.monotonic() < self._ignore_keys_until
+        ignoring = self._is_ignoring
         if character.lower() not in (self._own_words, *(choice.key for choice in self.asked.choices)):
             self._to_prompt(self._ignored + character if ignoring else character)
             self._ignored = ""

@@ -51,7 +51,7 @@ class Prompt(TextArea):
 
     @property
     def idle(self) -> bool:
-        return not self.text and time.monotonic() - self._last_key >= IDLE_SECONDS
+        return time.monotonic() - self._last_key >= IDLE_SECONDS
 
     @property
     def full_text(self) -> str:
@@ -119,7 +119,10 @@ class Prompt(TextArea):
         # Keys can arrive faster than the messages that keep the menu in step.
         self.offer_completions()
         chosen = self.menu.current
-        if key == "enter":
+        line, column = self.cursor_location
+        if key == "enter" and self.document[line][:column].endswith("\\"):
+            self.move_cursor(self.replace("\n", (line, column - 1), (line, column)).end_location)
+        elif key == "enter":
             self._enter(chosen)
         elif key in ("shift+enter", "ctrl+j", "alt+enter"):
             self.type("\n")

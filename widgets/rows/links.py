@@ -31,6 +31,8 @@ class Links(NamedTuple):
 
 
 def with_links(line: Line) -> Line:
+    if line.target:
+        return line
     strip, links = line.strip, []
     for found in _PLACE.finditer(text) if ":" in (text := strip.text) else ():
         # A bracket belongs to a path such as app/[id]/page.tsx only if it is closed there.

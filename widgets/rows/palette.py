@@ -9,6 +9,7 @@ from textual.app import App
 from textual.color import Color
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
 
 
 class Palette:
@@ -27,6 +28,7 @@ class Palette:
         self.success, self.warning = Style(color=theme.success), Style(color=theme.warning)
         self.error = Style(color=theme.error)
         self.added, self.removed = tint(theme.success, 0.14), tint(theme.error, 0.14)
+        self.stopped = tint(theme.warning, 0.2)
         self.raised = Style(bgcolor=theme.surface)
         self.highlight = Style(reverse=True) if app.no_color else tint(theme.primary, 0.3)
         markdown = {f"h{level}": self.bold for level in range(1, 7)} | {

@@ -33,6 +33,11 @@ class ViewScroll(ScrollView):
         self._lines: list[Line] = []
         self._rest: Iterator[Line] = iter(())
 
+    @property
+    def line_count(self) -> int:
+        """As far as they have been laid out."""
+        return len(self._lines)
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         self._lay_out(width - SCROLLBAR)
         # A parent of automatic height misjudges a limit in `vh`, and would grow past the window.

@@ -14,11 +14,10 @@ from workbench.core.plaintext import one_line
 from workbench.widgets.rows.code import code_lines, plain_lines
 from workbench.widgets.rows.diffs import diff_lines
 from workbench.widgets.rows.lines import Line, indent, row, wrap_plain
-from workbench.widgets.rows.palette import Palette
+from workbench.widgets.rows.palette import TODO_MARKS, Palette
 
 IMAGE_ROWS = 18
 SHADES = " ░▒▓█"
-TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
 
 
 def view_lines(shown: Iterable[views.View], width: int, palette: Palette) -> Iterator[Line]:

@@ -127,10 +127,8 @@ class TerminalPane(Widget, can_focus=True):
     def on_resize(self) -> None:
         self._fit()
 
-    def on_focus(self) -> None:
-        self._fit()
-
-    def on_blur(self) -> None:
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
         self._fit()
 
     def _draw_border(self) -> None:

@@ -19,7 +19,7 @@ def _label(pane: "Pane", width: int) -> str:
     if pane.owner == "user":
         return one_line(f"shell: {pane.runs.command}" if pane.runs.command else "shell", width)
     mark = "" if pane.exit_code is None else " ■" if pane.cut_short else " ✗" if pane.exit_code else " ✓"
-    return one_line(f"agent: {pane.command}", width) + mark
+    return one_line(f"{pane.caption}: {pane.command}", width) + mark
 
 
 def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Content, list[tuple[int, str]]]:

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from workbench.app.screen.keymap import Keymap
@@ -16,19 +16,25 @@ from workbench.core.config import settings
 from workbench.core.config.keys import keys_file, stored_keys
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import UsageError, WorkbenchError, explain
+from workbench.core.installing import install_here
 from workbench.core.logs import redact, start_logging
 from workbench.core.model.access import check_address, endpoint_of, missing_key
 from workbench.core.plaintext import printable
 from workbench.core.processes.children import find_program
+from workbench.core.syntax.languages import of_path
+from workbench.core.workspace.listing import list_files
 
 FINE, ABSENT, BROKEN = "✓", "–", "✗"
 COLOURS = {FINE: "32", ABSENT: "33", BROKEN: "31"}
+DEBUGGED_AS = {"javascript": "node", "typescript": "node", "tsx": "node", "cpp": "c++"}
 
 
 class Finding(NamedTuple):
     mark: str
     subject: str
     detail: str
+    # Whether this project needs it. What it needs and lacks is shown first.
+    needed: bool = True
 
 
 async def model(bench: Bench) -> AsyncIterator[Finding]:
@@ -90,18 +96,27 @@ async def sandbox(bench: Bench) -> AsyncIterator[Finding]:
     from workbench.core.sandbox.service import why_unavailable
 
     if lack := why_unavailable():
-        yield Finding(ABSENT, "sandbox", f"--approval auto will ask for each command: {lack}")
+        needed = bench.settings.approval == "auto"
+        yield Finding(ABSENT, "sandbox", f"--approval auto will ask for each command: {lack}", needed)
     else:
         yield Finding(FINE, "sandbox", "ready for --approval auto")
 
 
 async def language_servers(bench: Bench) -> AsyncIterator[Finding]:
+    from workbench.tools.lsp.after_write import PROSE_AND_DATA
+    from workbench.tools.lsp.servers.catalog import servers
     from workbench.tools.lsp.servers.status import server_states
 
     states = await server_states(bench)
     for each in states:
         mark = {"missing": ABSENT, "untrusted": ABSENT, "failed": BROKEN}.get(each.state, FINE)
-        yield Finding(mark, each.name, f"{each.state} in {each.folder}: {each.detail}")
+        detail = install_here(each.install) if each.install else each.detail
+        is_code = not any(
+            server.name == each.name and server.serves(Path(f"a{ending}"))
+            for server in servers(None)
+            for ending in PROSE_AND_DATA
+        )
+        yield Finding(mark, each.name, f"{each.state} in {each.folder}: {detail}", is_code)
     if not states:
         yield Finding(FINE, "none needed", "no source files here; Python's server, ty, comes with Workbench")
 
@@ -109,8 +124,17 @@ async def language_servers(bench: Bench) -> AsyncIterator[Finding]:
 async def debug_adapters(bench: Bench) -> AsyncIterator[Finding]:
     from workbench.tools.debugger.launching.status import adapter_states
 
-    for each in await adapter_states(bench):
-        yield Finding(FINE if each.state == "ready" else ABSENT, each.name, f"{each.debugs}: {each.detail}")
+    states = await adapter_states(bench)
+    written_in = {language.name for name in await list_files(bench) if (language := of_path(PurePath(name)))}
+    # One adapter for a language is enough.
+    wanted = {DEBUGGED_AS.get(name, name) for name in written_in}
+    wanted -= {kind for each in states if each.state == "ready" for kind in each.debugs.split(", ")}
+    for each in states:
+        kinds = set(each.debugs.split(", "))
+        detail = f"missing: {install_here(each.install)}" if each.install else each.detail
+        mark = FINE if each.state == "ready" else ABSENT
+        yield Finding(mark, each.name, f"{each.debugs}: {detail}", bool(kinds & wanted))
+        wanted -= kinds
 
 
 async def browser_and_desktop(bench: Bench) -> AsyncIterator[Finding]:
@@ -123,7 +147,7 @@ async def browser_and_desktop(bench: Bench) -> AsyncIterator[Finding]:
             found = "ready"
             if tool.name == "browser" and not lack:
                 found = installed(bench) or "no Chrome or Chromium found; one is downloaded on first use"
-            yield Finding(ABSENT if lack else FINE, tool.name, lack or found)
+            yield Finding(ABSENT if lack else FINE, tool.name, lack or found, needed=False)
 
 
 async def your_setup(bench: Bench) -> AsyncIterator[Finding]:
@@ -143,22 +167,33 @@ def _show(finding: Finding) -> None:
 
 
 async def _examine(bench: Bench) -> int:
-    marks = set()
+    sections: dict[str, list[Finding]] = {}
     try:
         for check in CHECKS:
-            print(check.__name__.replace("_", " ").capitalize())
-            findings = []
+            findings = sections[check.__name__.replace("_", " ").capitalize()] = []
             try:
                 async for finding in check(bench):
                     findings.append(finding)
             except (WorkbenchError, OSError) as error:
                 findings.append(Finding(BROKEN, "failed", explain(error)))
-            for finding in findings:
-                marks.add(finding.mark)
-                _show(finding)
     finally:
         await bench.aclose()
-    return int(BROKEN in marks)
+    everything = [finding for findings in sections.values() for finding in findings]
+    lacks = [each for each in everything if each.mark == BROKEN or (each.mark == ABSENT and each.needed)]
+    print("This project lacks" if lacks else "This project lacks nothing.")
+    for finding in lacks:
+        _show(finding)
+    print()
+    for title, findings in sections.items():
+        if rest := [finding for finding in findings if finding not in lacks]:
+            print(title)
+            for finding in rest:
+                _show(
+                    finding
+                    if finding.mark == FINE
+                    else finding._replace(detail=f"(optional) {finding.detail}")
+                )
+    return int(any(finding.mark == BROKEN for finding in everything))
 
 
 def main(argv: list[str]) -> int:

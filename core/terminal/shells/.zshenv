@@ -6,6 +6,7 @@ unset WORKBENCH_MARK WORKBENCH_ZDOTDIR
 
 __workbench_start() {
     local line=${1//$'\n'/; }
+    printf '\033]133;V;wb=%s;env=%s\007' "$__workbench_mark" "$({ command env -0 | command base64 | command tr -d '\n'; } 2>/dev/null)"
     printf '\033]133;C;wb=%s;cmd=%s\007' "$__workbench_mark" "${line//[[:cntrl:]]/ }"
 }
 __workbench_end() {

@@ -4,6 +4,7 @@ set -e WORKBENCH_MARK
 set -e WORKBENCH_SCRIPT
 
 function __workbench_start --on-event fish_preexec
+    printf '\e]133;V;wb=%s;env=%s\a' $__workbench_mark (command env -0 2>/dev/null | command base64 | string join '')
     printf '\e]133;C;wb=%s;cmd=%s\a' $__workbench_mark (string split \n -- $argv | string join '; ' | string replace -ra '[[:cntrl:]]' ' ')
 end
 

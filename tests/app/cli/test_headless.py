@@ -79,7 +79,7 @@ def test_an_interrupt_ends_the_command_and_exits_130(project, model):
     [
         (["nowhere"], "nowhere does not exist"),
         (["docter"], "Did you mean `workbench doctor`?"),
-        (["fix the bug"], "put -p before it"),
+        (["fix", "it"], "in quotes"),
         (["-p", "x", "--resume"], "needs an ID"),
         (["-p", ""], "needs a prompt"),
         (["-p", "x", "--resume", "../x"], "no conversation"),

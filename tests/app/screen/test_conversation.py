@@ -19,7 +19,7 @@ async def test_a_turn_shows_markdown_cards_and_folded_thinking(screen, model, pr
     (project / "a.py").write_text("limit = 1\n")
     model.script(
         say(
-            think("first thought\nlast thought"),
+            think("first thought\n" + "more\n" * 9 + "last thought"),
             use("read", path="a.py"),
             use("run", command="echo $((6*7))"),
         ),
@@ -29,9 +29,9 @@ async def test_a_turn_shows_markdown_cards_and_folded_thinking(screen, model, pr
     async with screen() as app:
         await app.send("raise the limit")
         await app.sees("› raise the limit", "✓ read a.py", "✓ run echo", "limit = 2", "It is done.", "tokens")
-        assert "first thought" not in app.text
-        await app.click("▸ thinking")
-        await app.sees("first thought")
+        assert "first thought" in app.text and "last thought" not in app.text
+        await app.click("… more")
+        await app.sees("last thought")
         await app.click("✓ run")
         await app.sees("│   42")
 
@@ -208,7 +208,7 @@ class TestRequests:
             await app.sees("[r] no, and say why", "↑↓ scroll")
             await self.listening(app)
             await app.press("r", *"shorter")
-            await app.sees("shorter", "Ask anything")
+            await app.sees("shorter", "[y] yes")
 
     async def test_typing_never_answers(self, screen, project, monkeypatch):
         monkeypatch.setattr(request, "IGNORE_KEYS_SECONDS", 60)
@@ -217,7 +217,7 @@ class TestRequests:
             await until(lambda: isinstance(app.app.focused, request.Request))
             await app.press(*"yes any day")
             await until(lambda: app.app.prompt.text == "yes any day")
-            assert "Tab to answer" in app.text and not (project / "a.txt").exists()
+            assert "F12 to answer" in app.text and not (project / "a.txt").exists()
 
     async def test_it_leaves_a_draft_alone_and_esc_stops_the_turn(self, screen, project):
         async with screen() as app:
@@ -230,3 +230,65 @@ class TestRequests:
             await app.press("escape")
             await app.loses("Allow write")
             assert not (project / "a.txt").exists()
+
+    async def test_one_key_leads_there_from_the_terminal_and_from_a_dialog(self, screen, project):
+        async with screen() as app:
+            await app.press(*"go", "enter", "f3")
+            await app.sees("F12 to answer")
+            await app.press("f12")
+            await self.listening(app)
+            await app.loses("F12 to answer")
+            await app.press("f1")
+            await app.sees("New line")
+            await app.press("f12", "enter")
+            await app.sees("Finished.")
+            assert (project / "a.txt").exists()
+
+    async def test_arrows_choose_in_a_series_whose_clocks_stand_still(self, screen, model, project):
+        model.steps = [say(*(use("write", path=name, content="") for name in "abc"))]
+        async with screen() as app:
+            await app.send("go")
+            for place, keys in (
+                ("1 of 3", ["enter"]),
+                ("2 of 3", ["left", "up", "enter"]),
+                ("3 of 3", ["y"]),
+            ):
+                await app.sees(place)
+                await self.listening(app)
+                await app.press(*keys)
+            await app.sees("Finished.")
+            refused = [
+                each.finished for each in app.app.session.conversation.entries if type(each) is Outcome
+            ][1]
+        assert sorted(path.name for path in project.iterdir()) == ["a", "c"]
+        assert refused.summary == "refused" and refused.seconds < request.IGNORE_KEYS_SECONDS
+
+    async def test_a_long_plan_fills_the_screen_until_esc_or_typing(self, screen, model, bench):
+        bench.change_setting("approval", "plan", save=False)
+        model.steps = [say(use("plan", plan="".join(f"- step {number}\n" for number in range(60))))]
+        async with screen() as app:
+            await app.send("go")
+            await app.sees("step 30", "Esc shrink")
+            await self.listening(app)
+            await app.press("escape")
+            await app.sees("v full screen", "Ask anything")
+            await app.press("v")
+            await app.sees("step 30")
+            await app.press(*"hm")
+            await app.sees("│ hm", "F12 to answer")
+
+    async def test_it_names_the_subagent_whose_card_names_its_files(self, screen, model, bench):
+        bench.change_setting("permissions.allow", ["Agent", "Bash(touch *)"], save=False)
+        work = use("run", command="touch b.txt"), use("write", path="a.txt", content="")
+        model.steps = [say(use("task", kind="general", prompt="tidy")), say(*work)]
+        async with screen() as app:
+            await app.send("go")
+            await app.sees("subagent “general: tidy”", "Allow write a.txt")
+            await self.listening(app)
+            await app.press("y")
+            await app.sees("changed b.txt, a.txt", "2 files")
+            name = app.app.session.conversation.id
+            await app.send("/new")
+            await app.loses("changed b.txt")
+            await app.send(f"/resume {name}")
+            await app.sees("changed b.txt, a.txt")

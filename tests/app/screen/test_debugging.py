@@ -37,7 +37,7 @@ async def test_the_person_can_step_a_program_that_the_agent_stopped(screen, tool
         await app.press("f10")
         await until(lambda: app.app.query_one("DebuggerView").has_focus_within)
         await app.press("s")
-        await app.sees("2▶ const note", "n next")
+        await app.sees("2▶   const note", "n next")
         await app.press("n")
         await app.sees('note* = "[red]tip[/]"')
         await app.press("x")

@@ -27,7 +27,7 @@ def running(processes):
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):
     with Window([WORKBENCH, "demo"], project, (140, 70)) as window:
-        window.sees("scripted", "All 3 tests pass", "to 50.0, then to 45.0", "ASSERT", timeout=90)
+        window.sees("scripted", "All 3 tests pass", "to 50.0, then to 45.0", "mended total-ok", timeout=90)
         window.send(QUIT)
         assert window.exit_code() == 0
 
@@ -89,6 +89,8 @@ def test_doctor_names_each_lack_with_its_remedy(project):
     with Window([WORKBENCH, "doctor"], project, (250, 60)) as window:
         assert window.exit_code() == 0
         window.sees("export ANTHROPIC_API_KEY", "zls", "debugpy", "shell", "browser")
+        lacks = window.text.partition("\n\n")[0]
+        assert lacks.startswith("This project lacks") and "zls" in lacks and "delve" not in lacks
 
 
 def test_a_turn_that_fails_at_once_leaves_the_agent_free(window, model):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.programs import need, until
+from workbench.core.terminal.typed_commands import run_typed
 
 START_UP_FILES = {
     "bash": (".bashrc", "PS1='ready> '; PROMPT_COMMAND='own=$?'; alias hello='echo from my file'"),
@@ -58,3 +59,16 @@ async def test_a_full_screen_program_that_shows_a_probe_fires_none(shell, bench,
     await until(lambda: "old" in shell.text())
     await enter(shell, "q")
     assert bench.probes.read().events == []
+
+
+async def test_a_command_is_remembered_with_the_variables_that_it_had(shell, project):
+    await enter(shell, "export RATE='1 %; ü'")
+    await enter(shell, "hello")
+    last = shell.runs.history[-1]
+    assert (last.line, last.cwd, last.variables["RATE"]) == ("hello", project, "1 %; ü")
+    assert "env=" not in shell.text()
+
+
+async def test_a_typed_command_gives_its_own_output_and_code(shell, bench):
+    typed = await run_typed(bench, "hello; sh -c 'exit 3'")
+    assert (await typed.exit_code(), typed.text, typed.pane) == (3, "from my file", shell)

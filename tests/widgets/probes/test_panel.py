@@ -2,22 +2,27 @@ import contextlib
 import json
 
 from textual.app import App
+from textual.widgets import Input
 
 from tests.core.probes.test_reading import emit, wire
 from tests.support.programs import until
 from tests.support.screen import ScreenDriver
 from workbench.core.config.locations import state_dir
 from workbench.core.events import InvestigationSkipped
+from workbench.core.probes.capture.wire import from_values
 from workbench.widgets.probes.panel import ProbePanel
 
 
 @contextlib.asynccontextmanager
 async def panel(bench, size=(70, 14)):
     class Host(App):
+        AUTO_FOCUS = "ProbeList"
+        CSS = "ProbePanel { height: 1fr; }"
         handed = []
 
         def compose(self):
             yield ProbePanel(bench)
+            yield Input(compact=True)
 
         def on_probe_panel_send_to_chat(self, message):
             self.handed.append(("chat", message.event.label))
@@ -38,18 +43,21 @@ async def test_events_appear_as_plain_text_and_evictions_are_counted(bench):
         emit(
             bench, wire("tick") * 1200, wire("[bold]x\x1b[2J", {"[red]": "[/]"}, level="assert", loc="a.py:2")
         )
-        await screen.sees("1201 ASSERT [bold]x␛[2J", '[red]="[/]"', "a.py:2", "201 fell out")
+        await screen.sees("1201 ASSERT [bold]x␛[2J", '[red]="[/]"', "a.py:2", "201 fell out", "tick ×999")
         await screen.press("c")
         await screen.sees("0 events", "appear here")
         assert bench.probes.read().events == []
+        await screen.press("u")
+        await screen.sees("1201 ASSERT", "201 fell out")
 
 
 async def test_filters_narrow_the_rows(bench):
-    emit(bench, wire("alpha", loc="cart.py:1"), wire("beta", level="warn"))
+    emit(bench, wire("alpha", loc="cart.py:1"), wire("beta", {"who": "Ada"}, level="warn"))
     emit(bench, wire("gamma"), source="log")
     async with panel(bench) as screen:
         for typed, label in (
             ("alp", "alpha"),
+            ("ada", "beta"),
             ("level:warn", "beta"),
             ("source:log", "gamma"),
             ("loc:cart", "alpha"),
@@ -111,3 +119,28 @@ async def test_the_bell_toggles_and_a_skip_says_why(bench):
         assert bench.settings.probes.auto_investigate
         bench.bus.publish(InvestigationSkipped(4, "the agent is busy"))
         await screen.sees("#4 skipped: the agent is busy")
+        await screen.click("🔔")
+        await screen.loses("skipped")
+
+
+async def test_it_counts_what_is_new_while_held_and_follows_when_the_focus_leaves(bench):
+    emit(bench, wire("first"), wire("second"))
+    async with panel(bench, size=(60, 9)) as screen:
+        await screen.click("first")
+        emit(bench, *(wire(f"later{number}") for number in range(20)))
+        await screen.sees("held", "20 new", "first")
+        await screen.press("tab")
+        await screen.sees("live", "later19")
+
+
+async def test_runs_and_tests_have_headings_and_a_narrow_row_keeps_its_place(bench):
+    emit(bench, wire("total", {"text": "x" * 90}, loc="src/deep/down/cart.py:12"))
+    run = bench.probes.run_info(emit(bench))
+    for test in ("test_a", "test_a", "test_b"):
+        bench.probes.append([from_values("n", {}, "debug", None)[0]], run, "debugger", "p", 1, test)
+    async with panel(bench, size=(36, 14)) as screen:
+        await screen.sees("cart.py:12")
+        rows = [" ".join(row.strip("│ ─").split()) for row in screen.text.split("\n")[4:9]]
+        assert rows == ["run-2 · app", "in test_a", "2 n ×2", "in test_b", "›4 n"]
+        await screen.press("up", "up")
+        await screen.sees("›1 total", "run-1 · app")

@@ -17,6 +17,7 @@ from workbench.core.bench import Bench
 from workbench.core.config.locations import config_dir
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
+from workbench.core.installing import install_here
 from workbench.tools.debugger.backend import Target
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -170,6 +171,6 @@ async def choose(bench: Bench, target: Target, name: str | None) -> tuple[Adapte
         try:
             return adapter, await locate(bench, adapter)
         except Unavailable as lack:
-            remedy = f" Install it: {adapter.install}" if adapter.install else ""
+            remedy = f" Install it: {install_here(adapter.install)}" if adapter.install else ""
             lacks.append(f"{adapter.name}: {lack}.{remedy}")
     raise WorkbenchError("\n".join(["The debug adapter is missing.", *lacks]))

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.installing import install_here
 from workbench.tools.debugger.backend import (
     REQUEST_SECONDS,
     Exceptions,
@@ -86,7 +87,9 @@ class InspectorBackend:
     async def _launch(self) -> tuple[int, str]:
         target = self._target
         if not shutil.which(self._program):
-            raise WorkbenchError(f"{self._program} was not found. Install it: {self._adapter.install}")
+            raise WorkbenchError(
+                f"{self._program} was not found. Install it: {install_here(self._adapter.install)}"
+            )
         flags = ["--inspect-brk=127.0.0.1:0", *target.runtime[1:]]
         pane = await self._console.run([self._program, *flags, target.program, *target.args])
         deadline = asyncio.get_running_loop().time() + REQUEST_SECONDS

@@ -1,0 +1,138 @@
+import json
+
+import pytest
+
+from tests.support.model import say
+from tests.support.programs import need, until
+from workbench.widgets.editor.points import name_at, row_with_value
+
+SOURCE = """\
+import os
+
+
+def total(price):
+    rate = int(os.environ["RATE"])
+    cost = price * rate
+    if cost < 0:
+        return price
+    return cost
+
+
+print(total(7))
+"""
+
+
+@pytest.fixture
+def source(project):
+    (path := project / "a.py").write_text(SOURCE)
+    return path
+
+
+async def ran_then_opened(app, command, place):
+    await app.send("!export RATE=3")
+    await app.sees("exit 0")
+    await app.send(f"!{command}")
+    await app.send("!ls")
+    await until(lambda: app.text.count("exit 0") == 3)
+    await app.send(f"/open {place}")
+    await app.sees(f"F5 run {command}", "def total")
+
+
+async def click_gutter(app, line, button=1):
+    text = app.app.editing.current.text
+    await app.pilot.click(text, offset=(2, line - 1 - text.scroll_offset.y), button=button)
+
+
+async def test_probes_follow_edits_and_show_values_from_the_persons_own_command(screen, source, tool):
+    async with screen() as app:
+        await ran_then_opened(app, "python3 a.py", "a.py:6:5")
+        await app.press("ctrl+l")
+        await app.sees("7◆")
+        await click_gutter(app, 8, button=3)
+        await app.sees("8◆")
+        assert source.read_text() == SOURCE
+        await tool("replace", path="a.py", old="import os\n", new="import os\nimport sys\n")
+        await app.sees("9◆")
+        await app.press("f5")
+        await app.sees("if cost < 0:  ◂ cost=21", "return price  ◂ price: not reached", "gave 1 value")
+        await app.press("ctrl+w")
+        await app.loses("cost < 0")
+        source.write_text(f"# moved\n{source.read_text()}")
+        await app.send("/open a.py")
+        await app.sees("9◆", "10◆")
+        await app.press("f4", "ctrl+p")
+        await app.send("remove all break")
+        await app.sees("Removed 2")
+        await app.loses("9◆")
+
+
+async def test_a_breakpoint_stops_there_and_the_stop_can_be_questioned(screen, source, model):
+    model.script(say("Because."))
+    async with screen() as app:
+        await ran_then_opened(app, "python3 a.py", "a.py")
+        await click_gutter(app, 6)
+        await app.sees("6■")
+        await app.press("f5")
+        await app.sees("6■▶", "debugger · breakpoint", "4  def total(price):", "rate = 3")
+        await app.press("f10", "n")
+        await app.sees(" 7 ▶")
+        await app.press("e", *"cost * 2", "enter")
+        await app.sees("cost * 2 = 42")
+        await app.press("a")
+        await app.sees("[stop at a.py:7]")
+        await app.send("why")
+        await app.sees("Because.")
+        await click_gutter(app, 9)
+        await app.sees("9■")
+        await app.press("f5")
+        await app.sees("9■▶")
+        await app.press("f5")
+        await app.sees("Exited with code 0")
+        await app.loses("▶")
+    sent = json.dumps(model.requests[0]["messages"])
+    assert "cost = 21" in sent and "evaluated: cost * 2 = 42" in sent and source.read_text() == SOURCE
+
+
+async def test_a_selection_is_probed_in_javascript(screen, project):
+    need("node")
+    (project / "a.js").write_text("const prices = [2, 5];\nconsole.log(\n  prices.length);\nprices.pop();\n")
+    async with screen(size=(80, 24)) as app:
+        await app.send("/open a.js:3:3")
+        await app.sees("F5 run")
+        await app.press(*["shift+right"] * 13, "ctrl+l", "f5")
+        await app.sees("Which command")
+        await app.send("node a.js")
+        await app.sees("◂ prices.length=2")
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("    return cart.to|tal + 1", "cart.total"),
+        ("    return ca|rt.total + 1", "cart"),
+        ("|    return round(goods, 2)", "goods"),
+        ("  const n = items[0].pri|ce;", "items[0].price"),
+        ("self.cart.sub|total()", "self.cart"),
+        ('log("no name", last)|  # nor this', "last"),
+        ("|}", ""),
+    ],
+)
+def test_the_name_at_the_cursor(line, name):
+    assert name_at(line.replace("|", ""), line.index("|")) == name
+
+
+@pytest.mark.parametrize(
+    ("text", "row"),
+    [
+        ("x = f(\n    1,\n)\n\n# why\ny = x", 5),
+        ("y = x\nz = 1", 0),
+        ("if x == 1:\n    y = 1", 0),
+        ("f(x=1)\ny = 1", 0),
+        ("for x in xs:\n    y = 1", 1),
+        ("def f(x):\n    y = 1", 1),
+        ("const { x, y } = point;\nuse(x);", 1),
+        ("    x += 1\nreturn x", None),
+    ],
+)
+def test_a_probe_waits_until_its_line_has_set_the_name(text, row):
+    assert row_with_value(text.split("\n"), 0, "x") == row

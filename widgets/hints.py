@@ -1,0 +1,25 @@
+"""A row of keys and what they do, each of which can also be clicked."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+from textual.style import Style
+
+BETWEEN = " · "
+
+# A key as it is shown, what it does, and the action that a click runs, if there is one.
+Hint = tuple[str, str, str]
+
+
+def hint_row(hints: Sequence[Hint], width: int = 1000) -> Content:
+    """Those that do not fit are left off the end. The actions are ours, and never outside text."""
+    line = Content()
+    for key, meaning, action in hints:
+        part = Content.assemble((key, "bold $primary"), f" {meaning}" if key else meaning)
+        if action:
+            part = part.stylize(Style.from_meta({"hint": action}))
+        longer = Content(BETWEEN).join([line, part]) if line else part
+        if longer.cell_length > width:
+            break
+        line = longer
+    return line
