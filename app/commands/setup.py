@@ -55,12 +55,12 @@ async def skills(app: CommandUi, argument: str) -> None:
     library = Library.of(app.bench)
     kinds = (("skill", library.skills), ("command", library.commands), ("subagent", library.subagents))
     rows = tuple(
-        (item.name, f"{'your' if item.personal else 'project'} {kind}", one_line(item.description, 100))
+        (item.name, f"{'your' if item.personal else 'project'} {kind}", one_line(item.description, 60))
         for kind, items in kinds
         for item in items.values()
     )
     if rows:
-        app.show("Skills, commands and subagents", TableView(("Name", "Kind", "Description"), rows))
+        await app.view("Skills, commands and subagents", TableView(("Name", "Kind", "Description"), rows))
     else:
         app.say("There are none. A skill is .agents/skills/NAME/SKILL.md, here or in your home folder.")
     for problem in library.problems:
@@ -83,7 +83,7 @@ async def hooks(app: CommandUi, argument: str) -> None:
         for hook, lack in consent.states()
     )
     if rows:
-        app.show("Hooks", TableView(("When", "Command", "Whose", "State"), rows))
+        await app.view("Hooks", TableView(("When", "Command", "Whose", "State"), rows))
     else:
         app.say("There are no hooks. They go under `hooks` in the settings, or in .claude/settings.json.")
     for problem in (*consent.problems, *consent.claude.problems):
