@@ -21,6 +21,7 @@ from workbench.core.reading.page import Page
 from workbench.core.workspace.textfile import show_size
 from workbench.tools.read import kinds
 from workbench.tools.read.content import Content, read_data
+from workbench.tools.read.documents.package import Package
 
 MAX_MEMBER_BYTES = 100_000_000
 # A compressed tar has no index, so to list it is to inflate all of it.
@@ -28,15 +29,8 @@ MAX_INFLATED_BYTES = 1_000_000_000
 MAX_MEMBERS = 200_000
 MAX_DEPTH = 3
 
-# The member that marks a zip as a document, and the module that reads one.
-_DOCUMENTS = {
-    "word/document.xml": "word",
-    "word/document2.xml": "word",
-    "ppt/presentation.xml": "slides",
-    "xl/workbook.xml": "sheets",
-    "xl/workbook.bin": "sheets",
-    "META-INF/container.xml": "epub",
-}
+# How the name of an Office file's main part starts, and the module that reads such a file.
+_DOCUMENTS = {"document": "word", "presentation": "slides", "workbook": "sheets"}
 _OPEN_SPREADSHEET = b"application/vnd.oasis.opendocument.spreadsheet"
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], object]] = {
     b"\x1f": gzip.open,
@@ -75,9 +69,11 @@ def read(content: Content) -> Page:
 
 
 def _read_zip(content: Content) -> Page:
-    archive = zipfile.ZipFile(content.file)
-    names = set(archive.namelist())
-    module = next((module for marker, module in _DOCUMENTS.items() if marker in names), None)
+    package = Package(content.file)
+    archive, names, main = package.archive, package.names, package.main.rpartition("/")[2]
+    module = next((module for start, module in _DOCUMENTS.items() if main.startswith(start)), None)
+    if "META-INF/container.xml" in names:
+        module = module or "epub"
     if "mimetype" in names and archive.open("mimetype").read(100).startswith(_OPEN_SPREADSHEET):
         module = "sheets"
     if module is None or selectors.split(content.suffix[1:], names.__contains__):

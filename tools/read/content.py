@@ -17,7 +17,7 @@ from workbench.tools.read import folding, kinds, text
 
 # For each kind: the module whose `read` takes a `Content`, and what to call the file when that fails.
 _READERS = {
-    "pdf": ("documents.pdf", "PDF"),
+    "pdf": ("documents.pdf.reader", "PDF"),
     "database": ("database", "SQLite database"),
     "image": ("images", "image"),
     "zip": ("archives", "zip archive or document"),

@@ -1,11 +1,14 @@
 """The zip of XML parts that Word, PowerPoint, Excel and ePub files are."""
 
+import contextlib
 import posixpath
 import zipfile
 from typing import IO, NamedTuple
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+
+_USUAL_MAIN_PARTS = ("word/document.xml", "ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin")
 
 
 class Relation(NamedTuple):
@@ -41,8 +44,19 @@ class Package:
                 each.get("Type", "").rpartition("/")[2],
                 each.get("Target", "") if each.get("TargetMode") else beside(part, each.get("Target", "")),
             )
-            for each in self.optional(f"{folder}/_rels/{name}.rels")
+            for each in self.optional(posixpath.join(folder, f"_rels/{name}.rels"))
         }
+
+    @property
+    def main(self) -> str:
+        """The part that an Office file starts from, which need not be in its usual place."""
+        is_small = "_rels/.rels" in self.names and self.archive.getinfo("_rels/.rels").file_size < 100_000
+        named: list[str] = []
+        # Any zip is asked this, and one with a locked or damaged member can still be listed.
+        with contextlib.suppress(ElementTree.ParseError, RuntimeError, zipfile.BadZipFile):
+            relations = self.relations("").values() if is_small else ()
+            named = [target for kind, target in relations if kind == "officeDocument"]
+        return next((part for part in (*named, *_USUAL_MAIN_PARTS) if part in self.names), "")
 
 
 def beside(part: str, reference: str) -> str:

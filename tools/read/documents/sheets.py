@@ -1,10 +1,11 @@
 """Spreadsheets as Markdown tables. Rows are numbered as the spreadsheet numbers them."""
 
 import datetime
-import re
+import shutil
+import tempfile
 from collections.abc import Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
@@ -13,7 +14,7 @@ from workbench.core.reading import selectors
 from workbench.core.reading.page import PAGE_CHARACTERS, Page, markdown_table, table_row
 from workbench.core.views import MarkdownView
 from workbench.tools.read.content import Content
-from workbench.tools.read.documents.package import Package
+from workbench.tools.read.documents.special_cells import special_cells
 
 _LOCKED = "is locked with a password. Ask the user for an unlocked copy."
 # Other things that share the container of `.xls`, by the name of a stream inside.
@@ -22,8 +23,6 @@ _NOT_SHEETS = {
     "WordDocument": "is in Word's old .doc format. Convert it: soffice --headless --convert-to docx FILE",
     "PowerPoint Document": "is in the old .ppt format. Convert it: soffice --headless --convert-to pptx FILE",
 }
-_WORKBOOK = "xl/workbook.xml"
-_UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _SMALLEST_SHARE = 1500
 
 
@@ -45,7 +44,9 @@ def read(content: Content) -> Page:
             parts.append(f"[Cut to fit. Read {name}:SHEET for: {clip(', '.join(chosen[index:]), 1000)}]")
             break
         share = max(room // (len(chosen) - index), _SMALLEST_SHARE)
-        parts.append(_table(f"{name}:{sheet}", sheet, _rows(workbook, sheet, content), suffix, share))
+        rows, notes = _rows(workbook, sheet, content)
+        title = f"{sheet} [{'; '.join(notes)}]" if notes else sheet
+        parts.append(_table(f"{name}:{sheet}", title, rows, suffix, share))
         room -= len(parts[-1]) + 2
     text = clip("\n\n".join(parts))
     return Page(text, count(len(chosen), "sheet"), (MarkdownView(text),))
@@ -54,9 +55,9 @@ def read(content: Content) -> Page:
 def _open(content: Content) -> CalamineWorkbook:
     try:
         return CalamineWorkbook.from_filelike(content.file)
-    except PasswordError:
-        raise WorkbenchError(f"{content.name} {_LOCKED}") from None
     except Exception:
+        if _is_locked(content):
+            raise WorkbenchError(f"{content.name} {_LOCKED}") from None
         content.file.seek(0)
         data = content.file.read() if content.kind == "ole" else b""
         for stream, meaning in _NOT_SHEETS.items():
@@ -65,8 +66,30 @@ def _open(content: Content) -> CalamineWorkbook:
         raise
 
 
-def _rows(workbook: CalamineWorkbook, name: str, content: Content) -> dict[int, Sequence[object]]:
-    """The rows that hold anything, by number."""
+def _is_locked(content: Content) -> bool:
+    """calamine tells only when a file's name gives it the format."""
+    with tempfile.NamedTemporaryFile(suffix=".xls" if content.kind == "ole" else ".ods") as copy:
+        content.file.seek(0)
+        shutil.copyfileobj(content.file, copy)
+        copy.flush()
+        try:
+            CalamineWorkbook.from_path(copy.name)
+        except Exception as error:
+            return isinstance(error, PasswordError)
+    return False
+
+
+def _rows(
+    workbook: CalamineWorkbook, name: str, content: Content
+) -> tuple[dict[int, Sequence[object]], list[str]]:
+    """The rows that hold anything, by number, and what else to know of the sheet."""
+    facts = next(each for each in workbook.sheets_metadata if each.name == name)
+    is_grid = facts.typ == SheetTypeEnum.WorkSheet
+    notes = [] if is_grid else ["a chart or macro sheet, which is not shown"]
+    if facts.visible != SheetVisibleEnum.Visible:
+        notes.append("hidden in the workbook")
+    if not is_grid:
+        return {}, notes
     try:
         cells = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except CalamineError as error:
@@ -76,28 +99,18 @@ def _rows(workbook: CalamineWorkbook, name: str, content: Content) -> dict[int, 
             f"The sheet {name} of {content.name} spans too many cells ({error}). Is a stray one far out?"
         ) from None
     rows = {number: list[object](row) for number, row in enumerate(cells, 1) if row.count("") < len(row)}
-    for (number, column), formula in _uncomputed(name, content).items():
+    try:
+        special = special_cells(content, name, workbook.sheet_names.index(name))
+    except MemoryError:
+        raise
+    except Exception:
+        special = {}
+        notes.append("an error such as #DIV/0! may show as a blank here")
+    for (number, column), text in special.items():
         row = rows.setdefault(number, [])
         row += [""] * (column + 1 - len(row))
-        row[column] = formula
-    return dict(sorted(rows.items()))
-
-
-def _uncomputed(sheet: str, content: Content) -> dict[tuple[int, int], str]:
-    """Find the formulas that have no stored value, as in a workbook that a script wrote."""
-    if content.kind != "zip" or _WORKBOOK not in (package := Package(content.file)).names:
-        return {}
-    entry = next(each for each in package.xml(_WORKBOOK).iter("sheet") if each.get("name") == sheet)
-    part = package.relations(_WORKBOOK)[entry.get("rid", "")].target
-    if part not in package.names or not _UNCOMPUTED.search(package.archive.read(part)):
-        return {}
-    formulas = {}
-    for cell in package.xml(part).iter("c"):
-        place = re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))
-        if place and cell.findtext("f") and not cell.findtext("v") and cell.get("t") != "str":
-            column = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(place[1][::-1]))
-            formulas[int(place[2]), column - 1] = f"={cell.findtext('f')}"
-    return formulas
+        row[column] = text
+    return dict(sorted(rows.items())), notes
 
 
 def _table(name: str, sheet: str, rows: dict[int, Sequence[object]], suffix: str, room: int) -> str:

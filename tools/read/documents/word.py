@@ -7,12 +7,20 @@ from xml.etree.ElementTree import Element
 from workbench.core.reading.lines import prose
 from workbench.core.reading.page import Page, markdown_table
 from workbench.tools.read.content import Content
+from workbench.tools.read.documents import equations, runs
+from workbench.tools.read.documents.numbering import Numbering
 from workbench.tools.read.documents.package import Package, Relation, value
+from workbench.tools.read.documents.slides import chart
 
 _CHARACTERS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SKIPPED = ("pPr", "rPr", "del", "moveFrom")
 _NOTES = {"footnote": "", "endnote": "end", "comment": "comment"}
-_LIST_ITEM = re.compile(r" *(?:-|\d+\.) ")
+_LIST_ITEM = re.compile(r" *(?:-|\(?(?:\d[\d.]*|[a-zA-Z]|[ivx]+)[.)]) ")
+# The signs that change what a figure means, by their place in the font.
+_SYMBOLS = {
+    "Symbol": dict(zip(b"-.\xa3\xb3\xb0\xb1\xb4\xb8\xb9\xbbm\xb7", "−.≤≥°±×÷≠≈µ•", strict=True)),
+    "Wingdings": dict(zip(b"\xfb\xfc\xfd\xfe\xa8", "✗✓☒☑☐", strict=True)),
+}
 
 
 def read(content: Content) -> Page:
@@ -24,14 +32,10 @@ class _Document:
         self._package = package
         self._relations: dict[str, Relation] = {}
         self._styles = {each.get("styleId"): each for each in package.optional("word/styles.xml")}
-        numbering = package.optional("word/numbering.xml")
-        schemes = {each.get("abstractNumId"): each for each in numbering.iter("abstractNum")}
-        self._lists = {each.get("numId"): schemes.get(value(each, "abstractNumId")) for each in numbering}
-        self._counters: dict[str, dict[int, int]] = {}
+        self._numbering = Numbering(package.optional("word/numbering.xml"))
 
     def markdown(self) -> str:
-        main = min(self._package.names & {"word/document.xml", "word/document2.xml"})
-        parts = [self._joined(self._open(main))]
+        parts = [self._joined(self._open(self._package.main))]
         others = self._relations.values()
         for kind, target in others:
             if (note := kind.removesuffix("s")) in _NOTES:
@@ -55,11 +59,17 @@ class _Document:
     def _blocks(self, parent: Element) -> Iterator[str]:
         for child in parent:
             if child.tag == "p":
+                # An empty item still takes its number, unless it was deleted.
                 text = self._inline(child).strip()
-                yield text and self._prefix(child) + text
+                prefix = self._prefix(child) if text or child.find("pPr/rPr/del") is None else ""
+                yield text and prefix + text
             elif child.tag == "tbl":
                 rows = (row for row in _nearest(child, "tr") if row.find("trPr/del") is None)
                 yield markdown_table([self._cells(row) for row in rows])
+            elif child.tag in ("oMath", "oMathPara"):
+                yield self._inline(child)
+            elif child.tag == "altChunk":
+                yield "[not shown: a part that is embedded in another format]"
             elif child.tag not in _SKIPPED:
                 yield from self._blocks(child)
 
@@ -71,47 +81,97 @@ class _Document:
         return cells
 
     def _inline(self, element: Element) -> str:
+        return runs.marked(self._runs(element, ""))
+
+    def _runs(self, element: Element, look: str) -> Iterator[tuple[str, str]]:
         tag = element.tag
         if tag == "t":
-            return element.text or ""
+            yield look, element.text or ""
+        elif (text := self._special(element)) is not None:
+            yield "", text
+        else:
+            for child in element:
+                yield from self._runs(child, self._look(element) if tag == "r" else look)
+
+    def _special(self, element: Element) -> str | None:
+        """The text of what is not just a holder of runs."""
+        tag, link = element.tag, self._relations.get(element.get("rid", ""))
         if tag in _SKIPPED or tag in _CHARACTERS:
             return _CHARACTERS.get(tag, "")
         if (note := tag.removesuffix("Reference")) in _NOTES:
             return f"[^{_NOTES[note]}{element.get('id')}]"
-        if tag == "docPr":
-            return f"![{' '.join(element.get('descr', 'picture').split())}]"
-        if tag == "txbxContent":
-            return f"\n{self._joined(element)}\n"
-        text = "".join(map(self._inline, element))
-        link = self._relations.get(element.get("rid", "")) if tag == "hyperlink" else None
-        return f"[{text}]({link.target})" if link and text else text
+        match tag:
+            case "docPr":
+                return f"![{' '.join(element.get('descr', 'picture').split())}]"
+            case "imagedata":
+                return f"![{' '.join((element.get('title') or 'picture').split())}]"
+            case "txbxContent":
+                return f"\n{self._joined(element)}\n"
+            case "oMathPara":
+                return " ".join(map(self._inline, element.iter("oMath")))
+            case "oMath":
+                return f"${equations.office(element)}$"
+            case "sym":
+                return _symbol(element.get("font", ""), element.get("char", "0"))
+            case "checkBox":
+                return (
+                    "☒"
+                    if _is_on(element, "checked" if element.find("checked") is not None else "default")
+                    else "☐"
+                )
+            case "ruby":
+                return f"{self._inline(element[-1])}({self._inline(element[-2])})"
+            case "OLEObject":
+                return f"[not shown: an embedded {element.get('ProgID', 'object')}]"
+            case "chart" if link:
+                return f"\n{chart(self._package.optional(link.target))}\n"
+            case "hyperlink" if link:
+                text = runs.marked(run for child in element for run in self._runs(child, ""))
+                return text and f"[{text}]({link.target})"
+        return None
 
-    def _prefix(self, paragraph: Element) -> str:
-        # The paragraph, then each style that it inherits from.
-        chain = [paragraph]
-        style = self._styles.get(value(paragraph, "pPr/pStyle"))
+    def _inherited(self, element: Element, style_path: str) -> list[Element]:
+        """The element, then each style that it inherits from."""
+        chain = [element]
+        style = self._styles.get(value(element, style_path))
         while style is not None and style not in chain:
             chain.append(style)
             style = self._styles.get(value(style, "basedOn"))
+        return chain
+
+    def _look(self, run: Element) -> str:
+        for each in self._inherited(run, "rPr/rStyle"):
+            if _is_on(each, "rPr/vanish"):
+                return runs.HIDDEN
+            if _is_on(each, "rPr/strike") or _is_on(each, "rPr/dstrike"):
+                return runs.STRUCK
+            if position := value(each, "rPr/vertAlign"):
+                return {"superscript": runs.RAISED, "subscript": runs.LOWERED}.get(position, "")
+        return ""
+
+    def _prefix(self, paragraph: Element) -> str:
+        chain = self._inherited(paragraph, "pPr/pStyle")
 
         def inherited(path: str) -> str:
             return next(filter(None, (value(each, path) for each in chain)), "")
 
         name, outline = inherited("name").lower(), inherited("pPr/outlineLvl")
+        list_id, level = inherited("pPr/numPr/numId"), int(inherited("pPr/numPr/ilvl") or 0)
+        is_listed = list_id not in ("", "0")
+        label = self._numbering.next_label(list_id, level) if is_listed else ""
         if named := re.fullmatch(r"heading (\d)|title", name):
-            return "#" * min(int(named[1] or 1), 6) + " "
+            outline = str(int(named[1] or 1) - 1)
         if outline not in ("", "9"):
-            return "#" * min(int(outline) + 1, 6) + " "
-        number = inherited("pPr/numPr/numId")
-        return self._marker(number, int(inherited("pPr/numPr/ilvl") or 0)) if number not in ("", "0") else ""
+            return f"{'#' * min(int(outline) + 1, 6)} {label}".strip() + " "
+        return f"{'    ' * level}{label or '-'} " if is_listed else ""
 
-    def _marker(self, number: str, level: int) -> str:
-        scheme, path = self._lists.get(number), f"lvl[@ilvl='{level}']"
-        counters = {depth: at for depth, at in self._counters.get(number, {}).items() if depth <= level}
-        counters[level] = counters.get(level, int(value(scheme, f"{path}/start") or 1) - 1) + 1
-        self._counters[number] = counters
-        bulleted = value(scheme, f"{path}/numFmt") in ("bullet", "none", "")
-        return "    " * level + ("- " if bulleted else f"{counters[level]}. ")
+
+def _is_on(parent: Element, path: str) -> bool:
+    return parent.find(path) is not None and value(parent, path) not in ("0", "false", "off")
+
+
+def _symbol(font: str, code: str) -> str:
+    return _SYMBOLS.get(font, {}).get(int(code, 16) & 0xFF) or f"[symbol {code} of {font}]"
 
 
 def _nearest(parent: Element, tag: str) -> Iterator[Element]:

@@ -1,0 +1,1 @@
+"""PDF pages as Markdown, rebuilt from where each character is drawn."""
