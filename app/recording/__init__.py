@@ -1,0 +1,1 @@
+"""The person's view of a recorded run."""
