@@ -16,6 +16,7 @@ MODULES = (
     "editor",
     "lsp",
     "probes",
+    "recording",
     "debug",
     "browser",
     "computer",

@@ -14,7 +14,13 @@ async def record(app: CommandUi, argument: str) -> None:
     elif recordings:
         app.attempt(open_recording(app, command or None))
     else:
-        raise WorkbenchError("Nothing has been recorded yet. Try /record pytest, or R on a failure in the panel.")
+        raise WorkbenchError(
+            "Nothing has been recorded yet. Try /record pytest, or R on a failure in the panel."
+        )
 
 
-COMMANDS = (Command("record", "Record a command and step through it, or open the last recording", record, "[COMMAND]"),)
+COMMANDS = (
+    Command(
+        "record", "Record a command and step through it, or open the last recording", record, "[COMMAND]"
+    ),
+)

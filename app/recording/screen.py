@@ -135,7 +135,9 @@ class RecordingView(ModalScreen[None]):
         self._source.show(len(place.file.lines), playback.line - 1, top)
         self._drawn = call
         number = playback.recording.number(call)
-        self._source.border_title = Content(one_line(f"{place.file.shown}:{playback.line}  #{number} {place.name}"))
+        self._source.border_title = Content(
+            one_line(f"{place.file.shown}:{playback.line}  #{number} {place.name}")
+        )
         self._source.border_subtitle = f"step {playback.index + 1:,} of {len(call.items):,}"
         self._moment.update(Content.styled(printable(notice), "$warning") if notice else self._now())
 
@@ -215,7 +217,9 @@ class RecordingView(ModalScreen[None]):
             for index, hop in enumerate(trail.hops)
         ]
         last = str(len(hops) - 1)
-        chosen = await self._ui.choose(f"Where {name} came from", hops, current=last) if len(hops) > 2 else last
+        chosen = (
+            await self._ui.choose(f"Where {name} came from", hops, current=last) if len(hops) > 2 else last
+        )
         if chosen is not None:
             hop = trail.hops[int(chosen)]
             await self._move(lambda: playback.to_hop(hop), trail.ending if chosen == last else "")
@@ -237,7 +241,9 @@ class RecordingView(ModalScreen[None]):
             await self._ui.send_remark(f"On {subject}: {words}", "\n".join(evidence))
 
     def action_edit(self) -> None:
-        self._ui.attempt(self._ui.editing.open(Path(self._playback.call.place.file.source.path), self._playback.line))
+        self._ui.attempt(
+            self._ui.editing.open(Path(self._playback.call.place.file.source.path), self._playback.line)
+        )
         self.action_close()
 
     def action_close(self) -> None:

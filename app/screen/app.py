@@ -295,6 +295,12 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     def _probe_replayed(self, message: ProbePanel.Replay) -> None:
         self.attempt(self.debugging.replay(message.event))
 
+    @on(ProbePanel.Record)
+    def _probe_recorded(self, message: ProbePanel.Record) -> None:
+        from workbench.app.recording.opening import record_event
+
+        self.attempt(record_event(self, message.event))
+
     @on(ProbePanel.OpenLocation)
     def _probe_opened(self, message: ProbePanel.OpenLocation) -> None:
         from workbench.core.agent.investigator import locate

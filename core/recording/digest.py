@@ -119,7 +119,12 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         ]
     rest += _ranked_lines(spectrum, failure) + _swallowed(recording, failure)
     marked = [each.call for each in suspects]
-    pinned = [*marked[:1], *failure.path[-1:], *marked[1:], *suspicion.last_producers(failure)[:1]]
+    pinned = [
+        *marked[:1],
+        *failure.path[-1:],
+        *marked[1:],
+        *map(suspicion.maker_of_result, suspicion.last_producers(failure)[:1]),
+    ]
     lines.append(
         "Calls (◀ marks a suspect):"
         if failure.whole

@@ -9,7 +9,7 @@ from workbench.core.recording.calls import Step
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.streams import Stretch
 
-_LINE = re.compile(rb"\n([xh](\d+)\t[^\n]*)")
+_LINE = re.compile(rb"\n([xh]([1-9]\d*)\t[^\n]*)")
 
 
 @dataclass

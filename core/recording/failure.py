@@ -1,12 +1,18 @@
 """The first thing that went wrong in a recording, with its calls."""
 
+import itertools
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from workbench.core.errors import WorkbenchError
 from workbench.core.recording import forests
 from workbench.core.recording.calls import Call
+from workbench.core.recording.origins import Trail
 from workbench.core.recording.reader import Recording, outcome
 from workbench.core.recording.streams import Stretch
+
+_VARIABLE = re.compile(r"(?<![\w$.\"'])[A-Za-z_$][\w$]*")
 
 
 @dataclass
@@ -71,7 +77,30 @@ def first_failure(recording: Recording, test: str = "") -> Failure | None:
         roots, whole = forests.of_stretch(recording, stretch)
         failure.roots += roots
         failure.whole &= whole
+    if (
+        failure
+        and failure.top
+        and all(call.place.file.is_test for root in failure.roots for call in root.below())
+    ):
+        failure.roots[:0] = _prepared_for(recording, failure.path[-1])
     return failure
+
+
+def _prepared_for(recording: Recording, check: Call) -> list[Call]:
+    """A test may only look at what was made before it began. These calls made what its failed line reads."""
+    if check.last is None:
+        return []
+    found: list[Call] = []
+    for name in list(dict.fromkeys(_VARIABLE.findall(check.place.file.line(check.last.line))))[:6]:
+        try:
+            hop = Trail(recording).follow(recording.by_number(recording.number(check)), name).hops[0]
+        except WorkbenchError:
+            continue
+        items = reversed(recording.fill(hop.call, before=hop.position).items)
+        for made in itertools.islice(itertools.takewhile(lambda item: isinstance(item, Call), items), 8):
+            if isinstance(made, Call) and made.position < check.position and not made.place.is_module:
+                found += forests.below(recording, made, steps=True).roots
+    return sorted(found, key=lambda call: call.position)
 
 
 def _choose(recording: Recording, test: str) -> Failure | None:

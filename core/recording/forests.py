@@ -27,9 +27,9 @@ def of_stretch(
     return _grow(recording, stretch.stream, _lines(stretch.stream, stretch.start, stretch.end, steps, room))
 
 
-def below(recording: Recording, call: Call, room: int = WHOLE_BYTES // 2) -> Forest:
-    """A copy of the call, with the calls below it and no steps."""
-    lines = _lines(call.stream, call.position, recording.settle(call), False, room)
+def below(recording: Recording, call: Call, *, steps: bool = False) -> Forest:
+    """A copy of the call, with the calls below it."""
+    lines = _lines(call.stream, call.position, recording.settle(call), steps, WHOLE_BYTES // 2)
     roots, whole = _grow(recording, call.stream, lines)
     return Forest(roots[:1], whole)
 

@@ -18,8 +18,7 @@ MOST_HOPS = 30
 class Hop(NamedTuple):
     call: Call
     line: int
-    # The step, or None for the call's start.
-    step: Step | None
+    position: Position
     text: str
 
 
@@ -150,7 +149,9 @@ class Trail:
         return None
 
     def _hop(self, call: Call, step: Step | None, text: str) -> None:
-        self.hops.append(Hop(call, step.line if step else call.place.site.line, step, text))
+        self.hops.append(
+            Hop(call, step.line if step else call.place.site.line, (step or call).position, text)
+        )
 
     def _from_binding(self, binding: _Binding) -> _Wanted | None:
         call, step, name, value, remark = binding
@@ -204,7 +205,12 @@ class Trail:
             )
             return None
         self.hops.append(
-            Hop(caller, call.parent_line, None, f"passes {wording.short(' '.join(node.text().split()), 90)}")
+            Hop(
+                caller,
+                call.parent_line,
+                call.position,
+                f"passes {wording.short(' '.join(node.text().split()), 90)}",
+            )
         )
         return _Wanted(caller, call.position, node, value)
 

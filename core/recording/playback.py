@@ -204,7 +204,8 @@ class Playback:
         for item in self.call.items[: self.index + 1]:
             if isinstance(item, Step):
                 latest[item.line] = [*latest.get(item.line, ())[-1:], item]
-                runs[item.line, item.place] += 1
+                is_branch = item.place.site.kind in ("true", "false")
+                runs[item.line, is_branch or item.place] += 1
             elif isinstance(item, Call):
                 latest[item.parent_line] = [item]
         times: dict[int, int] = {}
@@ -219,24 +220,27 @@ class Playback:
         return found
 
     def tree(self) -> list[TreeRow]:
-        """Open along the way to this call and to the suspects."""
+        """Open along the way to this call and to the suspects. Only near this call are others listed."""
         marked = {each.call for each in self.suspects}
         opened = {self.call, *(above for call in (self.call, *marked) for above in call.ancestors())}
         wanted = opened | marked | {self.item}
         rows: list[TreeRow] = []
-        pending = [self._level(self.roots, 0, wanted)]
+        pending = [self._level(self.roots, 0, wanted, True)]
         while pending:
             if (row := next(pending[-1], None)) is None:
                 pending.pop()
                 continue
             rows.append(row)
-            if not row.folded and row.calls[0] in opened:
-                pending.append(self._level(row.calls[0].children, row.depth + 1, wanted))
+            if not row.folded and (call := row.calls[0]) in opened:
+                is_near = call in (self.call, self.call.caller) or call.place.file.is_test
+                pending.append(self._level(call.children, row.depth + 1, wanted, is_near))
         return rows
 
     @staticmethod
-    def _level(siblings: list[Call], depth: int, wanted: set[Step | Call | Gap | None]) -> Iterator[TreeRow]:
-        shown = wanted.union(trees.representatives(siblings, 2))
+    def _level(
+        siblings: list[Call], depth: int, wanted: set[Step | Call | Gap | None], is_near: bool
+    ) -> Iterator[TreeRow]:
+        shown = wanted.union(trees.representatives(siblings, 1) if is_near else ())
         for is_shown, group in itertools.groupby(siblings, shown.__contains__):
             calls = list(group)
             if is_shown or len(calls) == 1:

@@ -1,7 +1,8 @@
 """Ranking the functions that a failure ran by how likely each is to hold its cause.
 
-Each piece of evidence is a number from 0 to 1, and a function's score is their weighted sum. The weights were
-fitted to the fixes of past bugs in public projects; docs/benchmarks.md has the method.
+Each piece of evidence is a number from 0 to 1, and a function's score is their weighted sum. The weights come
+from a fit to the fixes of past bugs in public projects; docs/benchmarks.md has the method. Words count for
+less than that fit gave, since a test that is written with a fix names its cause more often than others do.
 """
 
 import math
@@ -10,52 +11,27 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from workbench.core.plaintext import count
-from workbench.core.recording.calls import Call, Step
+from workbench.core.recording.calls import Call, Place, Step
 from workbench.core.recording.failure import Failure
 from workbench.core.recording.spectrum import Line, Spectrum, line_of
 
 WEIGHTS = {
-    "spectrum": 2.0,
-    "only_failing": 0.5,
-    "differs_from_nearest": 0.5,
-    "in_all_failures": 1.0,
+    "spectrum": 2.7,
+    "only_failing": 1.3,
     "raised_here": 1.0,
-    "on_failing_path": 0.5,
-    "under_last_call": 0.5,
-    "made_the_value": 1.0,
-    "named_by_test": 1.0,
-    "called_by_test": 0.5,
-    "size": 1.5,
-    "branches": 0.5,
-    "only_passes_on": -0.5,
+    "on_failing_path": 0.6,
+    "under_last_call": 0.4,
+    "made_the_result": 0.3,
+    "named_by_test": 2.5,
+    "shares_words": 1.5,
+    "size": 1.1,
+    "branches": 1.2,
     "busy": -0.5,
-    "set_up_only": -1.0,
+    "set_up_only": -0.3,
 }
-NEAREST_TESTS = 3
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_COMMON_WORDS = frozenset(
-    {
-        "test",
-        "tests",
-        "init",
-        "the",
-        "with",
-        "should",
-        "get",
-        "is",
-        "to",
-        "of",
-        "in",
-        "a",
-        "py",
-        "ts",
-        "js",
-        "src",
-        "lib",
-    }
-)
-_LITERAL = re.compile(r"""'(?:[^'\\]|\\.){2,}'|"(?:[^"\\]|\\.){2,}"|-?\d[\d.]+""")
+_COMMON_WORD = re.compile(r"tests?|init|the|with|should|get|is|to|of|in|a|py|ts|js|src|lib")
 
 
 @dataclass
@@ -77,7 +53,7 @@ def _words(text: str) -> set[str]:
     return {
         word.lower().removesuffix("s")[:6]
         for word in _WORD.findall(text)
-        if word.lower() not in _COMMON_WORDS
+        if not _COMMON_WORD.fullmatch(word.lower())
     }
 
 
@@ -103,31 +79,48 @@ def _outermost_of_project(call: Call) -> list[Call]:
     return found
 
 
-def _makers(producers: list[Call], message: str) -> dict[Call, float]:
-    """The calls through which the wrong value came back. The deepest, which made it, counts most."""
-    literals = {each.strip("'\"") for each in _LITERAL.findall(message)}
-    found: dict[Call, float] = {}
-    for call in producers[:2]:
-        chain = [call]
-        while chain[-1].result is not None:
-            result = chain[-1].result
-            same = [child for child in chain[-1].children if child.result == result and child.last]
-            if not same or any(value == result for _, value in same[-1].arguments):
-                break
-            chain.append(same[-1])
-        found |= dict.fromkeys(chain, 0.3) | {chain[-1]: 1.0}
-    for call in (each for producer in producers for each in producer.below()):
-        text = (call.result or "").strip("'\"")
-        passed_on = text in call.text or any(child.result == call.result for child in call.children)
-        if text in literals and not passed_on:
-            found[call] = max(found.get(call, 0), 0.8)
-    return found
+def maker_of_result(call: Call) -> Call:
+    """The deepest of the calls through which a result came back unchanged."""
+    while (result := call.result) is not None:
+        same = [child for child in call.children if child.result == result and child.last]
+        if not same or any(value == result for _, value in same[-1].arguments):
+            break
+        call = same[-1]
+    return call
+
+
+def _likeness(failure: Failure) -> dict[object, float]:
+    """How many rare words each function's source shares with the test and its message. The best has 1."""
+    places = {call.place.key: call.place for call in failure.calls if not call.place.file.is_test}
+    texts = {key: _words(_source(place)) for key, place in places.items() if not place.is_module}
+    uses = Counter(word for words in texts.values() for word in words)
+    title = _words(failure.test.rpartition("::")[2])
+    top = failure.top
+    wanted = title | _words(f"{failure.message} {_source(top.place)} {top.text}" if top else failure.message)
+
+    def score(words: set[str]) -> float:
+        rarities = (
+            math.log((len(texts) + 1) / uses[word]) * (2 if word in title else 1) for word in words & wanted
+        )
+        return sum(rarities) / math.sqrt(len(words) + 20)
+
+    scores = {key: score(words) for key, words in texts.items()}
+    best = max(scores.values(), default=0) or 1
+    return {key: each / best for key, each in scores.items()}
+
+
+def _source(function: Place) -> str:
+    return function.file.text(function.site.line, function.site.end)
 
 
 def rank(failure: Failure, spectrum: Spectrum) -> list[Suspect]:
     """The tests' own functions are suspects only when nothing else ran."""
     calls = [call for call in failure.calls if not call.place.is_module]
     calls = [call for call in calls if not call.place.file.is_test] or calls or failure.calls
+    # A script's top level is a suspect only if the exception was raised right there.
+    calls += [
+        call for call in failure.path[-1:] if call.place.is_module and call.raised and call not in calls
+    ]
     suspects: dict[object, Suspect] = {}
     for call in calls:
         suspect = suspects.setdefault(call.place.key, Suspect([], call))
@@ -150,17 +143,12 @@ class _Weigher:
         self._best = max(
             (spectrum.score(line) for line in ran if not spectrum.places[line].file.is_test), default=0
         )
-        by_likeness = sorted(
-            spectrum.passing.values(), key=lambda other: -len(ran & other) / (len(ran | other) or 1)
-        )
-        self._nearest = by_likeness[:NEAREST_TESTS]
-        self._path = [
-            call for call in failure.path if not call.place.file.is_test and not call.place.is_module
-        ]
+        self._path = [call for call in failure.path if not call.place.file.is_test]
         producers = last_producers(failure)
         self._under_last = {call for producer in producers for call in producer.below()}
         self._in_test = set(failure.top.below()) if failure.top else set()
-        self._makers = {} if self._path else _makers(producers, failure.message)
+        self._makers = {maker_of_result(each) for each in producers[:2] if each.last and not self._path}
+        self._likeness = _likeness(failure)
         self._test_words = _words(failure.test.rpartition("::")[2].partition("[")[0]) | _words(
             failure.test.partition("[")[0]
         )
@@ -177,25 +165,19 @@ class _Weigher:
         ]
         words = _words(suspect.call.place.name)
         named = sum(1 / math.sqrt(self._word_uses[word] or 1) for word in words & self._test_words)
-        new = [line for line in lines if not any(line in other for other in self._nearest)]
         steps = {line for line in lines if line[2] != "function"}
         return {
             "spectrum": max(map(spectrum.score, lines)) / self._best if compared else 0,
             "only_failing": float(compared and any(not spectrum.passed[line] for line in lines)),
-            "differs_from_nearest": min(len(new), 3) / 3 if compared else 0,
-            "in_all_failures": max(spectrum.failed[line] for line in lines) / len(spectrum.failing)
-            if spectrum.failing
-            else 0,
             "raised_here": 1 / (1 + min(depths)) if depths else 0,
             "on_failing_path": float(bool(depths)),
             "under_last_call": float(not self._under_last.isdisjoint(calls)),
-            "made_the_value": max((self._makers.get(call, 0) for call in calls), default=0),
+            "made_the_result": float(not self._makers.isdisjoint(calls)),
             "named_by_test": min(named, 1.5) / 1.5,
-            "called_by_test": float(any(call.caller and call.caller.place.file.is_test for call in calls)),
             "size": min(math.log1p(len(steps)) / math.log(30), 1),
             "branches": min(sum(line[2] in ("true", "false", "loop") for line in lines), 5) / 5,
-            "only_passes_on": float(len(steps) <= 1),
             "busy": min(math.log(len(calls)) / math.log(200), 1),
+            "shares_words": self._likeness.get(suspect.call.place.key, 0),
             "set_up_only": float(bool(self._in_test) and self._in_test.isdisjoint(calls)),
         }
 
@@ -209,7 +191,7 @@ class _Weigher:
                 call in self._path,
                 rarest,
                 call in self._under_last,
-                self._makers.get(call, 0),
+                call in self._makers,
                 call.position,
             )
 
@@ -218,12 +200,13 @@ class _Weigher:
         reasons = {
             "the exception was raised in it": evidence["raised_here"] == 1,
             "the exception passed through it": 0 < evidence["raised_here"] < 1,
-            "it made a value that the failed check saw": evidence["made_the_value"] > 0.5,
             f"no passing test runs {count(len(only), 'line')} of it": evidence["only_failing"],
             "few passing tests run it this way": evidence["spectrum"] > 0.7 and not evidence["only_failing"],
             "the test's name points to it": evidence["named_by_test"] > 0.4,
+            "it made the last result that the test got": evidence["made_the_result"],
+            "its source shares rare words with the failure": evidence["shares_words"] > 0.8,
         }
         fallback = (
-            "it ran for the failed check" if evidence["under_last_call"] else "it ran before the failure"
+            "it ran just before the failure" if evidence["under_last_call"] else "it ran before the failure"
         )
         suspect.reason = "; ".join([text for text, holds in reasons.items() if holds][:3]) or fallback

@@ -54,7 +54,7 @@ def around(roots: Sequence[Call], pinned: Iterable[Call], lines: int) -> set[Cal
             path = path[: LONGEST_PATH // 2] + path[-LONGEST_PATH // 2 :]
         if not shown or len(shown.union(path)) <= lines:
             shown.update(path)
-    names = Counter(call.place.key for call in shown)
+    seen = Counter(call.place.key for call in shown)
     queue: list[tuple[int, int, int, Call]] = []
 
     def offer(siblings: Sequence[Call], distance: int) -> None:
@@ -67,9 +67,9 @@ def around(roots: Sequence[Call], pinned: Iterable[Call], lines: int) -> set[Cal
         offer(call.children, 0 if call.place.file.is_test else 1)
     while queue and len(shown) < lines:
         distance, _, _, call = heapq.heappop(queue)
-        if call not in shown and names[call.place.key] < (4 if distance == 0 else 2):
+        if call not in shown and seen[call.place.key] < (4 if distance == 0 else 2):
             shown.add(call)
-            names[call.place.key] += 1
+            seen[call.place.key] += 1
             offer(call.children, distance + 1)
     return shown
 
@@ -98,7 +98,7 @@ def render(
             chain = [call]
             while deeper := next((each for each in chain[-1].children if each in on_path), None):
                 chain.append(deeper)
-            lines.append(f"{indent}… {count(len(chain), 'level')} down, through {_names(chain)}")
+            lines.append(f"{indent}… {count(len(chain), 'level')} down, through {names(chain)}")
             pending.append(([each for each in reversed(chain[-1].children) if each in shown], depth + 1))
             continue
         line = indent + wording.headline(recording, call, width, said=error)
@@ -114,13 +114,12 @@ def render(
     return lines
 
 
-def _names(calls: Sequence[Call]) -> str:
-    names = Counter("imports" if call.place.is_module else call.place.name for call in calls)
+def names(calls: Sequence[Call]) -> str:
+    times = Counter("imports" if call.place.is_module else call.place.name for call in calls)
     listed = [
-        wording.short(name, 40) + (f" ×{times:,}" if times > 1 else "")
-        for name, times in names.most_common(3)
+        wording.short(name, 40) + (f" ×{each:,}" if each > 1 else "") for name, each in times.most_common(3)
     ]
-    return ", ".join(listed) + (f" and {len(names) - 3} others" if len(names) > 3 else "")
+    return ", ".join(listed) + (f" and {count(len(times) - 3, 'other')}" if len(times) > 3 else "")
 
 
 def _summed_up(recording: Recording, calls: Sequence[Call]) -> str:
@@ -128,4 +127,4 @@ def _summed_up(recording: Recording, calls: Sequence[Call]) -> str:
     raised = sum(call.raised for call in calls)
     numbers = f"#{first}" if first == last else f"#{first}–#{last}"
     more = " or more" if calls[0].caller and calls[0].caller.has_gap else ""
-    return f"{numbers} {_names(calls)}{more}" + (f"; {raised:,} raised" if raised else "")
+    return f"{numbers} {names(calls)}{more}" + (f"; {raised:,} raised" if raised else "")

@@ -8,7 +8,13 @@ from workbench.core.recording.calls import Call, Gap, Step
 from workbench.core.recording.reader import Recording
 
 SOURCE_CHARACTERS = 90
+ROOM_PER_ARGUMENT = 16
+_EMPTY = ("None", "False", "undefined", "null", "false", "()", "{}", "[]")
 _RECEIVERS = ("self", "cls", "this")
+
+
+def is_receiver(argument: tuple[str, str]) -> bool:
+    return argument[0] in _RECEIVERS
 
 
 def short(text: str, width: int) -> str:
@@ -35,6 +41,16 @@ def outcome(call: Call, width: int, said: str = "") -> str:
     return "" if call.place.is_module else f"→ {short(call.result, width)}"
 
 
+def _listed(arguments: list[tuple[str, str]], room: int) -> str:
+    """Of too many, the empty ones are left out first, and then the last."""
+    most = max(room // ROOM_PER_ARGUMENT, 3)
+    chosen = sorted(arguments, key=lambda each: each[1] in _EMPTY)[:most]
+    shown = [each for each in arguments if each in chosen]
+    values = shared_out([value for _, value in shown], room)
+    parts = [f"{name}={value}" for (name, _), value in zip(shown, values, strict=True)]
+    return ", ".join(parts + ([f"…+{len(arguments) - len(shown)}"] if len(shown) < len(arguments) else []))
+
+
 def headline(
     recording: Recording, call: Call, width: int = 160, *, receiver: bool = False, said: str = ""
 ) -> str:
@@ -45,11 +61,10 @@ def headline(
             f"#{recording.number(call)} {call.place.file.shown} top "
             f"level{context} {outcome(call, width // 2, said)}"
         ).rstrip()
-    arguments = [each for each in call.arguments if receiver or each[0] not in _RECEIVERS]
+    arguments = [each for each in call.arguments if receiver or not is_receiver(each)]
     arguments = [each for each in arguments if receiver or each not in (("args", "()"), ("kwargs", "{}"))]
     ending = outcome(call, width * 2 // 5, said)
-    values = shared_out([value for _, value in arguments], width - len(ending) - len(call.place.name))
-    listed = ", ".join(f"{name}={value}" for (name, _), value in zip(arguments, values, strict=True))
+    listed = _listed(arguments, width - len(ending) - len(call.place.name))
     return f"#{recording.number(call)} {printable(call.place.name)}({listed}){context} {ending}"
 
 

@@ -40,6 +40,7 @@ class ProbeDetail(ModalScreen[str]):
         Binding("enter", "open_or_close"),
         Binding("a", "dismiss('ask')", "Hand to the chat"),
         Binding("o", "dismiss('open')", "Open its place"),
+        Binding("R", "dismiss('record')", "Run it again, recorded"),
         Binding("r", "dismiss('replay')", "Replay under the debugger"),
         Binding("y", "copy", "Copy as JSON"),
     ]
@@ -62,7 +63,7 @@ class ProbeDetail(ModalScreen[str]):
         )
         with VerticalScroll() as box:
             box.border_title = Content(f"{event.seq} {event.level} {one_line(event.label, 60)}")
-            box.border_subtitle = "a ask · ⏎ open · r replay · y copy · esc close"
+            box.border_subtitle = "a ask · ⏎ open · R record · r replay · y copy · esc close"
             yield Static(Content.styled(" · ".join(one_line(fact) for fact in facts if fact), "$text-muted"))
             yield Static(self._values())
 

@@ -38,6 +38,7 @@ NOTE_SECONDS = 10
 HINTS = (
     ("⏎", "show", "show"),
     ("a", "ask", "ask"),
+    ("R", "record", "record"),
     ("/", "filter", "filter"),
     ("o", "open", "open"),
     ("r", "replay", "replay"),
@@ -77,6 +78,7 @@ class ProbePanel(Widget):
         Binding("b", "bell", "Toggle auto-investigate"),
         Binding("a", "ask", "Hand the event to the chat"),
         Binding("o", "open", "Open the event's place"),
+        Binding("R", "record", "Run it again, recorded, and step through it"),
         Binding("r", "replay", "Replay the run under the debugger"),
         Binding("e", "export", "Export as JSON Lines"),
         Binding("escape", "drop_filter", "Remove the filter", show=False),
@@ -94,6 +96,9 @@ class ProbePanel(Widget):
         pass
 
     class Replay(AboutEvent):
+        pass
+
+    class Record(AboutEvent):
         pass
 
     class Filled(Message):
@@ -377,6 +382,9 @@ class ProbePanel(Widget):
     def action_open(self) -> None:
         self._act("open", self.selected)
 
+    def action_record(self) -> None:
+        self._act("record", self.selected)
+
     def action_replay(self) -> None:
         self._act("replay", self.selected)
 
@@ -385,7 +393,12 @@ class ProbePanel(Widget):
             self._say(f"Event {event.seq} has no loc to open.")
         elif event and action:
             self.post_message(
-                {"ask": self.SendToChat, "open": self.OpenLocation, "replay": self.Replay}[action](event)
+                {
+                    "ask": self.SendToChat,
+                    "open": self.OpenLocation,
+                    "replay": self.Replay,
+                    "record": self.Record,
+                }[action](event)
             )
 
     @on(ProbeList.Chosen)

@@ -38,7 +38,9 @@ class RowList(ScrollView, can_focus=False):
     def on_resize(self) -> None:
         height = self.size.height
         if height and self._top is not None:
-            top = self._top if self._current - self._top < height - MARGIN else self._current - height * 2 // 3
+            top = (
+                self._top if self._current - self._top < height - MARGIN else self._current - height * 2 // 3
+            )
             self.scroll_to(y=max(top, 0), animate=False, force=True, immediate=True)
         elif height:
             margin = min(MARGIN, (height - 1) // 2)
@@ -51,7 +53,11 @@ class RowList(ScrollView, can_focus=False):
             self.post_message(self.Clicked(self, spot.y + self.scroll_offset.y))
 
     def render_line(self, y: int) -> Strip:
-        index, width, palette = y + self.scroll_offset.y, self.scrollable_content_region.width, palette_of(self.app)
+        index, width, palette = (
+            y + self.scroll_offset.y,
+            self.scrollable_content_region.width,
+            palette_of(self.app),
+        )
         if index >= self._count:
             return Strip.blank(width, self.rich_style)
         text = Text.assemble(self._row_of(index, width))

@@ -27,7 +27,7 @@ def tree_row(playback: Playback, row: TreeRow, left: int, width: int, palette: P
     text = Text.assemble((f"{rank or ' '} ", palette.warning + palette.bold), indent)
     text.append(printable(name), palette.bold if call is playback.call else None)
     room = width - len(text)
-    ending = wording.outcome(call, max(room // 2 - (20 if call.raised else 0), 10))
+    ending = wording.outcome(call, max(room * 2 // 3 - (28 if call.raised else 2), 10))
     if not call.place.is_module:
         values = [value for name, value in call.arguments if not wording.is_receiver((name, value))]
         inside = ", ".join(wording.shared_out(values, room - len(ending) - 3))
@@ -59,8 +59,8 @@ def source_row(playback: Playback, number: int, remark: Remark | None, width: in
         code = Text(code.plain, palette.muted)
     text.append(code)
     if remark and (remark.text or remark.times > 1):
-        value = printable(remark.text) + (f" ×{remark.times:,}" if remark.times > 1 else "")
-        text.truncate(max(width - len(value) - 2, int(width * LEAST_SOURCE)), overflow="ellipsis")
+        value = printable(remark.text) + (f" (pass {remark.times:,})" if remark.times > 1 else "")
+        text.truncate(max(width - len(value) - 4, int(width * LEAST_SOURCE)), overflow="ellipsis")
         colour = palette.error if remark.is_bad else palette.accent
-        text.append(f"  {value.strip()}", colour + Style(italic=True))
+        text.append(f"  ⇒ {value.strip()}", colour + Style(italic=True))
     return text

@@ -362,7 +362,9 @@ def _gap_before(statement: SgNode) -> int:
 def _is_definition(value: SgNode) -> bool:
     """Code and imports, whose values would only be noise."""
     return unwrapped(value).kind() in (*FUNCTIONS, "class") or bool(
-        re.match(r"(?:/\*.*?\*/\s*)?(?:require|__name|__import\w+)\(|void 0$", value.text())
+        re.match(
+            r"(?:/\*.*?\*/\s*)?(?:require\([^()]*\)[.\w$]*$|(?:__name|__import\w+)\()|void 0$", value.text()
+        )
     )
 
 

@@ -38,7 +38,7 @@ async def test_a_killed_programs_recording_opens(record, ask):
 
 
 async def test_past_the_cap_passing_tests_go_first(tool, project, ask, bench, small_cap):
-    tests = "import busy\ndef test_first():\n    busy.only_in_the_middle()\n"
+    tests = "import busy\ndef test_first():\n    busy.spin(99)\n    busy.only_in_the_middle()\n"
     tests += "".join(f"def test_{number}():\n    busy.spin(50_000)\n" for number in range(7))
     write(project, {"busy.py": BUSY, "test_it.py": tests + "def test_bad():\n    assert busy.spin(3)\n"})
     text = (await tool("run", command="pytest -q", record=True)).text

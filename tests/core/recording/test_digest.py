@@ -1,5 +1,6 @@
 import re
 
+from tests.core.recording.conftest import TESTS
 from tests.support.watching import write
 
 
@@ -77,3 +78,32 @@ async def test_a_command_with_no_code_of_the_projects_says_so(tool):
         "none of the project's Python or Node code ran"
         in (await tool("run", command="true", record=True)).text
     )
+
+
+async def test_what_pytest_calls_to_word_a_failure_is_no_suspect(tool, project):
+    box = "class Box:\n    def __repr__(self):\n        return 'box'\n    def size(self):\n        return 1"
+    write(
+        project, {"box.py": box, "test_it.py": "import box\ndef test_it():\n    assert box.Box().size() == 2"}
+    )
+    digest = (await tool("run", command="pytest -q", record=True)).text
+    assert "1. Box.size" in digest
+    assert "__repr__" not in digest
+
+
+async def test_a_value_made_before_the_test_began_is_followed_to_its_maker(tool, project, language):
+    write(
+        project,
+        {
+            "shop.py": "def made(n):\n    return n + 1",
+            "test_shop.py": "import shop\nbad = shop.made(1)\ndef test_it():\n    assert bad == 1",
+            "shop.js": "exports.made = function made(n) {\n  return n + 1;\n};",
+            "shop.test.js": """
+                const bad = require("./shop.js").made(1);
+                require("node:test")("it", () => {
+                  require("assert").equal(bad, 1);
+                });
+            """,
+        },
+    )
+    digest = (await tool("run", command=TESTS[language], record=True)).text
+    assert re.search(r"Line by line: #\d+ made\(n=1\) → 2", digest)

@@ -14,6 +14,9 @@ from .summaries import line, summary
 from .views import MISSING, describe_error, follow
 
 _COROUTINE = 0x80
+# What a runner calls to word a failure, such as `__repr__`, is no part of the test. Readers skip call 0.
+_REPORTERS = ("_pytest._io.", "_pytest.assertion.util", "_pytest._code.", "unittest.util")
+_UNRECORDED = "0"
 
 _numbers = count(1)
 # The number of each open call, by the id of its frame.
@@ -70,8 +73,15 @@ def enter(site: str, *arguments: Any) -> None:
     parent, context = _calls.get(id(caller)), ""
     if parent is None:
         while caller is not None and (parent := _calls.get(id(caller))) is None:
+            name = caller.f_globals.get("__name__")
+            if type(name) is str and name.startswith(_REPORTERS):
+                parent = _UNRECORDED
+                break
             caller = caller.f_back
         context = _context(frame, parent is None)
+    if parent is _UNRECORDED:
+        _calls[id(frame)] = _UNRECORDED
+        return
     _calls[id(frame)] = number = str(next(_numbers))
     values = "\t".join(map(summary, arguments))
     text = f"c{number}{site}{parent or 0}\t{(caller and caller.f_lineno) or 0}\t{context}\t{values}\n"

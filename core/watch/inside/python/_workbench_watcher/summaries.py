@@ -42,7 +42,9 @@ def summary(value: Any, depth: int = 0) -> str:
 def line(text: str, limit: int) -> str:
     if len(text) > limit:
         text = f"{text[:limit]}…+{len(text) - limit}"
-    return text if text.isprintable() else repr(text)[1:-1]
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def _fields(name: str, fields: dict[str, Any], depth: int) -> str:

@@ -165,6 +165,9 @@ def describe_error(error: BaseException) -> str:
 
         parts = arguments or [each for name, each in stored(error).items() if name[:1] != "_"][:3]
         message = ", ".join(each if type(each) is str else summary(each) for each in parts)
+    if "\x1b[" in message:
+        first, *coloured = message.split("\x1b[")
+        message = first + "".join(each.partition("m")[2] for each in coloured)
     return f"{name_of(kind)}: {message}" if message else name_of(kind)
 
 
