@@ -204,6 +204,8 @@ class PaneLayout(Vertical):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         x, y = event.screen_offset
+        if "hint" in self.screen.get_style_at(x, y).meta:
+            return
         if self._side.display and not self._narrow and self._side.region.x - x in (0, 1):
             self._dragging = "side"
         for name, pane in (("probes", self.probes), ("editor", self.editor)):

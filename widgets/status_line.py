@@ -68,7 +68,7 @@ class StatusLine(Widget):
         full = spent.context_tokens / max(1, spent.context_limit)
         watching = settings.probes.auto_investigate
         parts = [
-            (4, one_line(settings.model + effort, 40), muted),
+            (3, one_line(settings.model + effort, 40), muted),
             (
                 8,
                 MODES[settings.approval],
@@ -93,7 +93,11 @@ class StatusLine(Widget):
             parts.append((7, f"{self._changed_files:,} changed", muted))
         parts += [(9, one_line(text, 40), palette.warning) for text in self._badges.values() if text]
         parts.append(
-            (7, f"auto-investigate {'on' if watching else 'off'}", palette.accent if watching else muted)
+            (
+                7 if watching else 4,
+                f"auto-investigate {'on' if watching else 'off'}",
+                palette.accent if watching else muted,
+            )
         )
         if self._hint:
             parts.insert(0, (10, self._hint, palette.warning + palette.bold))

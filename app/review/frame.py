@@ -14,6 +14,7 @@ from workbench.core.checkpoints.reversal import Item, Reversal
 from workbench.core.plaintext import listed, one_line, printable
 from workbench.core.views import FileDiff
 from workbench.core.workspace.roots import Roots
+from workbench.widgets.hints import Hint, hint_row
 from workbench.widgets.review.file_list import FileList, FileRow
 from workbench.widgets.review.hunks import Hunks
 
@@ -54,7 +55,7 @@ class FilesAndDiff(ModalScreen[T | None]):
     ]
     # Whether diffs show what going back would do, rather than what was done.
     BACKWARDS = False
-    KEYS: tuple[tuple[str, str], ...] = ()
+    KEYS: tuple[Hint, ...] = ()
 
     def __init__(self, reversal: Reversal, roots: Roots) -> None:
         super().__init__()
@@ -87,8 +88,7 @@ class FilesAndDiff(ModalScreen[T | None]):
         yield self._heading
         yield self._notice
         yield Horizontal(self._files, self.hunks)
-        keys = (Content.assemble((key, "bold $primary"), f" {what}") for key, what in self.KEYS)
-        yield Static(Content(" · ").join(keys), id="keys")
+        yield Static(hint_row(self.KEYS), id="keys")
 
     def on_mount(self) -> None:
         self.tell("\n".join(self.reversal.warnings))
@@ -135,6 +135,10 @@ class FilesAndDiff(ModalScreen[T | None]):
     def finish(self, answer: T | None) -> None:
         if self.is_active:
             self.dismiss(answer)
+
+    async def on_click(self, event: events.Click) -> None:
+        if action := event.style.meta.get("hint"):
+            await self.run_action(action)
 
     @on(FileList.Clicked)
     def _file_clicked(self, clicked: FileList.Clicked) -> None:

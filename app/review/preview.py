@@ -22,11 +22,11 @@ class Preview(FilesAndDiff[bool]):
         Binding("a", "switch_all", "The same for all files"),
     ]
     KEYS = (
-        ("Enter", "go ahead"),
-        ("Space", "keep or not"),
-        ("c", "same command"),
-        ("a", "all"),
-        ("Esc", "cancel"),
+        ("Enter", "go ahead", "confirm"),
+        ("Space", "keep or not", "switch"),
+        ("c", "same command", "switch_command"),
+        ("a", "all", "switch_all"),
+        ("Esc", "cancel", "close"),
     )
 
     def __init__(self, question: str, reversal: Reversal, roots: Roots) -> None:

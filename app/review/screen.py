@@ -46,13 +46,13 @@ class Review(FilesAndDiff[None]):
         Binding("c", "remark", "Send the agent a remark on the hunk"),
     ]
     KEYS = (
-        ("↑↓", "file"),
-        ("←→", "hunk"),
-        ("u", "undo hunk"),
-        ("U", "undo file"),
-        ("e", "edit"),
-        ("c", "comment"),
-        ("Esc", "close"),
+        ("↑↓", "file", ""),
+        ("←→", "hunk", ""),
+        ("u", "undo hunk", "take_back(False)"),
+        ("U", "undo file", "take_back(True)"),
+        ("e", "edit", "edit"),
+        ("c", "comment", "remark"),
+        ("Esc", "close", "close"),
     )
 
     def __init__(self, ui: ReviewUi, reversal: Reversal, last_turn: int, *, whole: bool) -> None:

@@ -93,6 +93,7 @@ class Instruments:
         text.points = (
             [each for each in text.points if each != point] if point in text.points else [*text.points, point]
         )
+        self._app.editing.pane.offer("")
         if point.expr:
             text.values.pop(point.row, None)
         text.announce_state()

@@ -11,6 +11,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.widget import Widget
 
 from workbench.widgets.probes.rows import Piece
 
@@ -76,6 +77,14 @@ class ProbeList(ScrollView, can_focus=True):
 
     def action_page(self, pages: int) -> None:
         self.action_move(pages * max(1, self.size.height - 1))
+
+    async def press_at_once(self, key: events.Key) -> bool:
+        """What is typed right after `/` must reach the filter, and not be taken for the panel's keys."""
+        panel = self.parent
+        if not (isinstance(panel, Widget) and key.key in ("slash", "f")):
+            return False
+        await panel.run_action("filter")
+        return True
 
     def action_choose(self) -> None:
         self.post_message(self.Chosen())

@@ -323,7 +323,7 @@ class ProbePanel(Widget):
                 placeholder="words  level:  loc:  source:", compact=True, select_on_focus=False
             )
             await self.mount(self._input, before=self._list)
-        self._input.focus()
+        self.screen.set_focus(self._input)
 
     def on_input_changed(self, changed: "Input.Changed") -> None:
         changed.stop()

@@ -64,7 +64,7 @@ async def test_filters_narrow_the_rows(bench):
         ):
             await screen.sees("3 events")
             await screen.press("/")
-            await screen.sees("level:  loc:")
+            await screen.sees("level:  loc:", "keep filter")
             await screen.press(*typed)
             await screen.sees(typed, "1 event ", label)
             await screen.press("escape")
