@@ -93,10 +93,10 @@ def _prepared_for(recording: Recording, check: Call) -> list[Call]:
     found: list[Call] = []
     for name in list(dict.fromkeys(_VARIABLE.findall(check.place.file.line(check.last.line))))[:6]:
         try:
-            hop = Trail(recording).follow(recording.by_number(recording.number(check)), name).hops[0]
+            hop = Trail(recording).follow(check, name).hops[0]
         except WorkbenchError:
             continue
-        items = reversed(recording.fill(hop.call, before=hop.position).items)
+        items = recording.earlier(hop.call, hop.position)
         for made in itertools.islice(itertools.takewhile(lambda item: isinstance(item, Call), items), 8):
             if isinstance(made, Call) and made.position < check.position and not made.place.is_module:
                 found += forests.below(recording, made, steps=True).roots

@@ -1,7 +1,6 @@
 """Following a value back through assignments, arguments and returns to where it was made."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -47,7 +46,7 @@ class Trail:
         self.ending = ""
 
     def follow(self, call: Call, name: str, before: Position = END) -> "Trail":
-        self._recording.fill(call, before=before)
+        self._recording.settle(call)
         if name == "return":
             if call.last is None or call.raised:
                 raise WorkbenchError(f"Call #{self._recording.number(call)} returned no value.")
@@ -56,7 +55,10 @@ class Trail:
             wanted = self._from_binding(binding)
         else:
             known = {each for each, _ in call.arguments} | {
-                each for step in call.steps for each, _ in step.values
+                each
+                for step in self._recording.earlier(call, before)
+                if isinstance(step, Step)
+                for each, _ in step.values
             }
             raise WorkbenchError(
                 f"No value of `{name}` was recorded by then in "
@@ -70,12 +72,8 @@ class Trail:
             wanted = self._from_expression(wanted)
         return self
 
-    def _earlier(self, call: Call, before: Position) -> Iterator[Step | Call | Gap]:
-        self._recording.fill(call, before=before)
-        return reversed(call.items)
-
     def _local(self, call: Call, name: str, before: Position) -> _Binding | None:
-        for item in self._earlier(call, before):
+        for item in self._recording.earlier(call, before):
             if isinstance(item, Gap):
                 self.ending = (
                     f"The trail is lost: the steps that may have set `{name}` were not kept, or are too many."
@@ -177,10 +175,11 @@ class Trail:
         return _Wanted(call, step.position, node, value if len(site.names) == 1 else None)
 
     def _from_loop(self, call: Call, step: Step, node: SgNode, value: str) -> _Wanted | None:
-        for item in self._earlier(call, step.position):
+        for item in self._recording.earlier(call, step.position):
             if isinstance(item, Call) and step.place.site.line <= item.parent_line <= step.place.site.end:
                 last = next(
-                    (each for each in self._earlier(item, step.position) if isinstance(each, Step)), None
+                    (each for each in self._recording.earlier(item, step.position) if isinstance(each, Step)),
+                    None,
                 )
                 if last is not None and last.place.site.kind == "yield" and last.result == value:
                     return self._from_return(item, last)
@@ -257,7 +256,7 @@ class Trail:
     def _child(self, call: Call, before: Position, node: SgNode, value: str | None) -> Call | None:
         """The recorded call whose result this call expression gave."""
         callee = node.field("function") or node.field("constructor") or node
-        for item in self._earlier(call, before):
+        for item in self._recording.earlier(call, before):
             if not isinstance(item, Call):
                 return None
             self._recording.settle(item)
@@ -278,7 +277,7 @@ class Trail:
         inputs = list({each.name: each for each in found if each}.values())
         listed = ", ".join(f"{each.name} = {wording.short(each.value, 80)}" for each in inputs)
         made_by: list[str] = []
-        for item in self._earlier(call, before):
+        for item in self._recording.earlier(call, before):
             if not isinstance(item, Call) or len(made_by) == 3:
                 break
             self._recording.settle(item)

@@ -17,6 +17,8 @@ Line = tuple[int, bytes]
 class Outline(NamedTuple):
     # The calls that began in an earlier part, and take a step or make a call in this one.
     continued: frozenset[bytes]
+    # Those of them that end here.
+    ended: frozenset[bytes]
     lines: list[Line]
 
 
@@ -39,4 +41,4 @@ def outline(data: bytes) -> Outline:
             lines.append((found.start(), found[1]))
             if found[1].startswith(b"c"):
                 lines.append((found.start(), GAP))
-    return Outline(frozenset(continued), lines)
+    return Outline(frozenset(continued), frozenset(continued & ended), lines)

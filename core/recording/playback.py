@@ -184,9 +184,7 @@ class Playback:
         following = (each for each in self.call.items[self.index + 1 :] if not isinstance(each, Gap))
         before = next((each.position for each in following), END) if item else self.call.position + 1
         with self.recording.reading():
-            # Following a trail rewrites the items of the calls on it, so it gets a copy.
-            copy = self.recording.by_number(self.recording.number(self.call))
-            return origins.Trail(self.recording).follow(copy, name, before)
+            return origins.Trail(self.recording).follow(self.call, name, before)
 
     def to_hop(self, hop: origins.Hop) -> None:
         with self.recording.reading():

@@ -104,7 +104,7 @@ def _trees(recording: Recording, found: list[forests.Forest], depth: int | None,
 
 def call(recording: Recording, number: int, start: int) -> list[str]:
     """`start` counts statements, so that a page deep in a long call is found quickly."""
-    found = recording.fill(recording.by_number(number), skip=start)
+    found = recording.fill(recording.by_number(number), skip=start, head=5000, tail=3)
     test = recording.test_at(found.stream, found.position)
     lines = [wording.title(recording, found, 1200) + (f", in {one_line(test, 200)}" if test else "")]
     shown: list[Step | Call | Gap] = []

@@ -13,13 +13,13 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.recording.calls import Call, File, Gap, Place, Step
 from workbench.core.recording.format import FILE_ID_CHARACTERS, SourceFile
+from workbench.core.recording.outlines import GAP, Line
 from workbench.core.recording.streams import END, Position, Store, Stream, Stretch, line_at, position
 from workbench.core.workspace.roots import Roots
 
 # Of a longer call, only this many of its first and last items are read at once.
 HEAD_ITEMS, TAIL_ITEMS = 2000, 20_000
-
-Chunk = tuple[Position, bytes]
+PIECE_BYTES = 1 << 15
 
 
 class Recording:
@@ -168,7 +168,7 @@ class Recording:
 
     def settle(self, call: Call) -> Position:
         """Find how it ended, and give the place just past its end."""
-        found = call.stream.find(b"e%d\t" % call.local, call.position, of=call.local)
+        found = call.stream.end_of(call.local, call.position)
         if found is None:
             return END
         call.ended = True
@@ -182,41 +182,50 @@ class Recording:
                 break
         return found[0] + len(found[1]) + 1
 
-    def fill(self, call: Call, *, before: Position = END, skip: int = 0) -> Call:
+    def fill(self, call: Call, *, skip: int = 0, head: int = HEAD_ITEMS, tail: int = TAIL_ITEMS) -> Call:
         """Its own steps and the calls that it made. Of a very long call, only the first and the last.
 
         With `skip`, the first ones start after that many statements. Its children are not yet settled.
         """
-        end = min(self.settle(call), before)
-        own = re.compile(rb"\n(?:[srhx]%d\t|c\d+\t[^\t\n]*\t%d\t|[GK]\t)[^\n]*" % (call.local, call.local))
+        end = self.settle(call)
         start = self._past_steps(call, skip, end) if skip else call.position
-        lines = (
-            (base + each.start(), each[0])
-            for base, data in call.stream.chunks(start, end, of=call.local)
-            for each in own.finditer(data)
-        )
-        found = list(itertools.islice(lines, HEAD_ITEMS + 1))
-        if len(found) > HEAD_ITEMS:
-            tail: list[Chunk] = []
-            after = found.pop()[0]
-            for base, data in call.stream.chunks(after, end, backward=True, of=call.local):
-                if len(tail) >= TAIL_ITEMS:
-                    tail.insert(0, (base, b"\nG\t"))
-                    break
-                tail[:0] = [(base + each.start(), each[0]) for each in own.finditer(data)]
-            found += tail
-        call.items = []
-        for at, line in found:
-            item: Step | Call | Gap | None = Gap()
-            if line[1:2] == b"c":
-                item = self.parse_call(call.stream, line[1:], at)
-            elif line[1:2].islower():
-                item = self.parse_step(line[1:], at)
-            if isinstance(item, Call):
-                item.caller = call
-            if item is not None:
-                call.items.append(item)
+        found = list(itertools.islice(self._own_lines(call, start, end), head + 1))
+        if len(found) > head:
+            last = list(itertools.islice(self._own_lines(call, found.pop()[0], end, backward=True), tail + 1))
+            if len(last) > tail:
+                last[-1] = (0, GAP)
+            found += reversed(last)
+        call.items = list(self._items(call, found))
         return call
+
+    def earlier(self, call: Call, before: Position = END) -> Iterator[Step | Call | Gap]:
+        """Its items before a position, latest first. After very many, a gap ends them."""
+        lines = self._own_lines(call, call.position, min(self.settle(call), before), backward=True)
+        yield from self._items(call, itertools.islice(lines, TAIL_ITEMS))
+        if next(lines, None):
+            yield Gap()
+
+    def _own_lines(
+        self, call: Call, start: Position, end: Position, *, backward: bool = False
+    ) -> Iterator[Line]:
+        own = re.compile(rb"\n((?:[srhx]%d\t|c\d+\t[^\t\n]*\t%d\t|[GK]\t)[^\n]*)" % (call.local, call.local))
+        for base, data in call.stream.chunks(start, end, backward=backward, of=call.local):
+            # A piece at a time, since mostly the nearest lines are all that is wanted.
+            cuts = [data.find(b"\n", at) for at in range(0, len(data), PIECE_BYTES)]
+            pieces = list(itertools.pairwise([*(cut for cut in cuts if cut >= 0), len(data)]))
+            for low, high in reversed(pieces) if backward else pieces:
+                lines = [(base + each.start(), each[1]) for each in own.finditer(data, low, high)]
+                yield from reversed(lines) if backward else lines
+
+    def _items(self, call: Call, lines: Iterable[Line]) -> Iterator[Step | Call | Gap]:
+        for at, line in lines:
+            if line[:1].isupper():
+                yield Gap()
+            elif line[:1] != b"c":
+                yield from filter(None, [self.parse_step(line, at)])
+            elif child := self.parse_call(call.stream, line, at):
+                child.caller = call
+                yield child
 
     def _past_steps(self, call: Call, skip: int, end: Position) -> Position:
         needle = b"\ns%d\t" % call.local

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.core.recording.outlines import Outline, outline
+from workbench.core.recording.outlines import Line, Outline, outline
 
 PART_BYTES = 16 << 20
 END = 1 << 62
@@ -94,6 +94,9 @@ class Part:
             return True
         return b"%d" % call in self._outline.continued
 
+    def may_end(self, call: int) -> bool:
+        return self._outline is None or b"%d" % call in self._outline.ended
+
     def sites(self, start: int, end: int, known: dict[bytes, bytes]) -> frozenset[bytes]:
         """The sites that reported between two offsets. The whole part is worked out at once."""
         if not self._sites:
@@ -144,13 +147,20 @@ class Stream:
         for part, low, high in reversed(covered) if backward else covered:
             yield position(part.number, low), part.read()[low:high]
 
-    def find(
-        self, needle: bytes, start: Position = 0, end: Position = END, *, of: int = 0
-    ) -> tuple[Position, bytes] | None:
+    def find(self, needle: bytes, start: Position = 0, end: Position = END) -> Line | None:
         """The first line that starts with `needle`."""
-        for base, data in self.chunks(start, end, of=of):
+        for base, data in self.chunks(start, end):
             if (at := data.find(b"\n" + needle)) >= 0:
                 return base + at, line_at(data, at)
+        return None
+
+    def end_of(self, call: int, start: Position) -> Line | None:
+        """The line that ends the call that begins at `start`."""
+        needle = b"e%d	" % call
+        for index, (part, low, high) in enumerate(self.between(start, END)):
+            base = position(part.number, 0)
+            if (index == 0 or part.may_end(call)) and (found := self.find(needle, base + low, base + high)):
+                return found
         return None
 
 
