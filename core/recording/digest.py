@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from workbench.core.plaintext import count, one_line
 from workbench.core.recording import exceptions, forests, suspicion, trees, wording
@@ -170,9 +171,8 @@ def _ranked_lines(spectrum: Spectrum, failure: Failure) -> list[str]:
 def _swallowed(recording: Recording, failure: Failure) -> list[str]:
     """Those that the project's own code caught and did not raise again, latest first."""
     alike: dict[object, list[exceptions.Flight]] = {}
-    for number, flight in enumerate(exceptions.flights(recording, failure.stretches)):
-        if number >= 20_000:
-            break
+    flights = list(islice(exceptions.flights(recording, failure.stretches), exceptions.MOST_READ))
+    for flight in flights:
         handler = flight.steps[-1][1].place
         if flight.caught and not (
             handler.file.is_test
@@ -187,7 +187,8 @@ def _swallowed(recording: Recording, failure: Failure) -> list[str]:
         for group in groups[:SWALLOWED]
     ]
     more = [f"  … {len(groups) - SWALLOWED} more kinds: see `exceptions`"] if len(groups) > SWALLOWED else []
-    return ["Exceptions caught on the way:", *lines, *more] if lines else []
+    among = f", of the first {len(flights):,}" if len(flights) == exceptions.MOST_READ else ""
+    return [f"Exceptions caught on the way{among}:", *lines, *more] if lines else []
 
 
 def _period(sequence: Sequence[object], longest: int) -> int:

@@ -9,6 +9,8 @@ from workbench.core.recording.calls import Step
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.streams import Stretch
 
+MOST_READ = 20_000
+
 _LINE = re.compile(rb"\n([xh]([1-9]\d*)\t[^\n]*)")
 
 

@@ -274,7 +274,9 @@ def raised(recording: Recording, test: str | None, start: int) -> list[str]:
     def described() -> Iterator[str]:
         for stretch in stretches:
             # A loop that raises a million times is one line.
-            flights = list(itertools.islice(exceptions.flights(recording, [stretch]), 20_001))
+            flights = list(
+                itertools.islice(exceptions.flights(recording, [stretch]), exceptions.MOST_READ + 1)
+            )
             alike = Counter(_kind(flight) for flight in flights)
             heading = [f"In {one_line(stretch.test, 200)}:" if stretch.test else "Outside any test:"]
             for flight in sorted(flights, key=lambda each: each.steps[0][1].position):
@@ -284,8 +286,8 @@ def raised(recording: Recording, test: str | None, start: int) -> list[str]:
                     yield exceptions.describe(recording, flight) + (
                         f" (and {times - 1:,} more like it)" if times > 1 else ""
                     )
-            if len(flights) > 20_000:
-                yield "Only the first 20,000 exceptions there were read."
+            if len(flights) > exceptions.MOST_READ:
+                yield f"Only the first {exceptions.MOST_READ:,} exceptions there were read."
 
     lines = _page(described(), start)
     if lines:

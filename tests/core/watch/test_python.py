@@ -36,6 +36,7 @@ STARTERS = {
     "child.py": "import subprocess, sys\nsubprocess.run([sys.executable, 'main.py'], env={}, check=True)\n",
     "thread.py": "import shop, threading\nthreading.Thread(target=shop.total, args=(2, 3)).start()\n",
     "task.py": "import asyncio, shop\nasync def go():\n    shop.total(2, 3)\nasyncio.run(go())\n",
+    "tool": "#!/usr/bin/env python3\nimport sys\nfrom shop import total\nsys.exit(total(2, 3) - 6)\n",
     "Makefile": "test:\n\tPYTHONPATH=. pytest -q\n",
 }
 
@@ -61,6 +62,7 @@ def own(monkeypatch, project):
         "python3 -m unittest",
         "PYTHONPATH=. pytest -q",
         "make test",
+        "chmod +x tool && ./tool",
         *(f"python3 {name}" for name in STARTERS if name.endswith(".py")),
     ],
 )
