@@ -29,8 +29,8 @@ REPLIES = {
 
 def main() -> None:
     with private_home() as (project, model), settled_app(project) as window:
-        for name, reply in REPLIES.items():
-            ending = f"End of {name}."
+        for number, (name, reply) in enumerate(REPLIES.items()):
+            ending = f"End{number}."
             model.script(say(reply, ending, piece_length=PIECE_CHARACTERS, seconds_per_piece=PIECE_SECONDS))
             window.send("go\r")
             window.pause(1)

@@ -86,7 +86,7 @@ class Editing:
                 self._app.go_to(file.text)
             if line:
                 file.text.move_cursor((line - 1, column))
-                file.text.call_after_refresh(file.text.scroll_cursor_visible, center=True)
+                file.text.call_after_refresh(file.text.keep_in_sight)
             await self._close_spare_tabs()
         if focus and real not in self._greeted:
             self._greeted.add(real)

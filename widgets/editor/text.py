@@ -202,9 +202,12 @@ class EditorText(EditorView):
             self.selection = Selection(*((row, at and at + grown.get(row, 0)) for row, at in selection))
 
     def keep_in_sight(self) -> None:
-        """Scroll only when the cursor nears an edge, so that stepping does not shake the text."""
-        y, margin = self.cursor_location[0] - self.scroll_offset.y, min(2, self.size.height // 4)
-        self.scroll_cursor_visible(center=not margin <= y < self.size.height - margin)
+        """Centre the cursor's line if it is near an edge. If not, stepping would shake the text."""
+        (row, _), height = self.cursor_location, self.size.height
+        margin = min(3, height // 4)
+        near_edge = not margin <= row - self.scroll_offset.y < height - margin
+        self.scroll_to(0, row - height // 2 if near_edge else None, animate=False, force=True, immediate=True)
+        self.scroll_cursor_visible()
 
     def action_jump(self, to_end: int) -> None:
         self.move_cursor(self.document.end if to_end else (0, 0))

@@ -76,7 +76,7 @@ def heading_of_test(event: ProbeEvent, width: int) -> list[Piece]:
     name = one_line(event.test or "", 400)
     # A test's own name comes last.
     name = name if len(name) <= width - 3 else "…" + name[4 - width :]
-    return [("in ", "muted"), (name, "accent")] if name else [("outside any test", "muted")]
+    return [(f"in {name}" if name else "outside any test", "muted")]
 
 
 def label_row(label: str, tally: LabelTally, label_width: int, count_width: int, width: int) -> list[Piece]:

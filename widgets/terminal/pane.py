@@ -116,7 +116,8 @@ class TerminalPane(Widget, can_focus=True):
         if self.pane and width > 1 and height:
             self._bench.panes.size = (width, height)
             # A command keeps the width it started with, so that the model's copy is not wrapped to fit ours.
-            keeps_width = self.pane.owner == "agent" and self.pane.exit_code is None and not self.has_focus
+            for_model = self.pane.owner == self.pane.caption == "agent"
+            keeps_width = for_model and self.pane.exit_code is None and not self.has_focus
             self.pane.resize(max(width, self.pane.size[0]) if keeps_width else width, height)
         self._draw()
         self._draw_border()
