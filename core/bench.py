@@ -13,6 +13,7 @@ from workbench.core.errors import UsageError, explain
 from workbench.core.events import Failed
 from workbench.core.questions import Questions
 from workbench.core.scopes import Host, Workspace, close_services
+from workbench.core.workspace.names import as_stored
 
 if TYPE_CHECKING:
     from workbench.core.probes.buffer import ProbeBuffer
@@ -49,9 +50,10 @@ class Bench:
         """Benches with the same `host` and `cwd` share a workspace. With a `host`, `overrides` are this
         conversation's alone."""
         self.host = host or Host(overrides)
+        cwd = as_stored(cwd.resolve())
         if trust:
-            self.host.trust[cwd.resolve()] = True
-            self.host.trusted_by_flag.add(cwd.resolve())
+            self.host.trust[cwd] = True
+            self.host.trusted_by_flag.add(cwd)
         workspace = self.host.workspace(cwd)
         self._join(workspace, Bus(workspace.bus), (overrides or {}) if host else {})
         workspace.conversations.append(self)

@@ -7,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
+from workbench.core.arguments import Arguments as Arguments
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import ToolProgress
 from workbench.core.views import ImageView, View
@@ -75,10 +76,6 @@ def write_access(bench: "Bench", paths: Sequence[Path]) -> Access:
         bench.roots.require_writable(path)
     guarded = [bench.roots.show(path) for path in paths if bench.roots.is_guarded(path)]
     return Access(Tier.EXEC if guarded else Tier.WRITE, scope=", ".join(guarded), writes=tuple(paths))
-
-
-class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 @dataclass(frozen=True)
@@ -178,8 +175,9 @@ class Tool(Generic[A]):
                 f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}"
                 for fault in error.errors()[:5]
             )
-            takes = ", ".join(self.schema().get("properties", ()))
-            raise WorkbenchError(f"Wrong arguments for {self.name}. {faults}. It takes: {takes}.") from None
+            fields = dict(_fields_at(self.schema(), fault["loc"]) for fault in error.errors()[:5])
+            takes = " ".join(f"{holder} takes: {names}." for holder, names in fields.items())
+            raise WorkbenchError(f"Wrong arguments for {self.name}. {faults}. {takes}") from None
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -190,6 +188,17 @@ class Tool(Generic[A]):
             return self.given_schema
         full = self.arguments.model_json_schema()
         return _compact(full, full.get("$defs", {}))
+
+
+def _fields_at(schema: dict[str, Any], place: Sequence[int | str]) -> tuple[str, str]:
+    """The innermost argument around a place that has fields of its own, and their names."""
+    holder, fields = "It", schema.get("properties", {})
+    for step in place:
+        if step in fields:
+            inner = fields[step].get("items", fields[step])
+            if "properties" in inner:
+                holder, fields = f"{'Each of ' if 'items' in fields[step] else ''}{step}", inner["properties"]
+    return holder, ", ".join(fields)
 
 
 def _compact(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

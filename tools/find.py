@@ -24,10 +24,13 @@ async def find(arguments: FindArguments, call: Call) -> Result:
     bench = call.bench
     found: set[str] = set()
     notes = ""
-    for place in search_scope.places(arguments.path, bench):
+    if arguments.path and bench.roots.resolve(arguments.path).is_file():
+        raise WorkbenchError(f"{arguments.path} is a file. find takes a folder.")
+    for place in search_scope.places_for(arguments.glob, arguments.path, bench):
         if place.file:
-            raise WorkbenchError(f"{arguments.path} is a file. find takes a folder.")
-        matching = await listing.files_under(bench, place.folder, place.glob_option(arguments.glob))
+            found.add(listing.spelled(bench, place.prefix, place.file))
+            continue
+        matching = await listing.files_under(bench, place.folder, *place.globs)
         # To ripgrep, a glob overrides the ignore files.
         visible = await listing.files_under(bench, place.folder) if matching else []
         if max(len(visible), len(matching)) >= listing.MAX_LISTED_FILES:

@@ -1,8 +1,12 @@
 """`search`: lines by content, through ripgrep."""
 
+import asyncio
 import contextlib
 import os
 import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 
 from pydantic import Field
 
@@ -12,7 +16,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
 from workbench.core.tool import Arguments, Call, Result, Tier, Tool
 from workbench.core.views import Location, LocationsView
-from workbench.core.workspace import closed_paths, listing, search_scope
+from workbench.core.workspace import closed_paths, listing, search_scope, transcoding
 
 MAX_MATCHES = 5000
 LINE_CHARACTERS = 300
@@ -21,6 +25,7 @@ CARD_ROWS = 200
 
 _FORMAT = ("--null", "--line-number", "--with-filename", "--no-heading", "--color=never", "--crlf")
 _MATCH = re.compile(rb"(?:\./)?([^\0]+)\0(\d+):(.*)", re.DOTALL)
+_PLAIN_WORDS = re.compile(r"[\w |:=-]+", re.ASCII)
 
 Matches = dict[tuple[str, int], str]
 
@@ -36,10 +41,15 @@ async def search(arguments: SearchArguments, call: Call) -> Result:
     if "\0" in arguments.pattern:
         raise WorkbenchError("A pattern cannot hold a NUL character.")
     matches: Matches = {}
-    for place in search_scope.places(arguments.path, call.bench):
-        await _search_place(arguments, place, call.bench, matches)
+    undecoded = 0
+    for place in search_scope.places_for(arguments.glob, arguments.path, call.bench):
+        undecoded += await _search_place(arguments, place, call.bench, matches)
+    caveat = (
+        f"\n[No time was left to decode {count(undecoded, 'file')}. Give a narrower path.]"
+        if undecoded
+        else ""
+    )
     if not matches:
-        caveat = "" if arguments.pattern.isascii() else " Only UTF-8, UTF-16 and Windows-1252 are decoded."
         return Result(f"No matches (ignored and binary files are skipped).{caveat}", "no matches")
     found = [Location(encodable(name), line, text) for (name, line), text in sorted(matches.items())]
     text = clip("\n".join(f"{each.path}:{each.line}:{each.text}" for each in found), RESULT_CHARACTERS)
@@ -49,53 +59,64 @@ async def search(arguments: SearchArguments, call: Call) -> Result:
     if len(found) >= MAX_MATCHES:
         text += f"\n[Stopped at {MAX_MATCHES:,} matches. Narrow the pattern, path or glob.]"
         summary = f"{MAX_MATCHES:,}+ matches"
-    return Result(text, summary, (LocationsView(tuple(found[:CARD_ROWS])),))
+    return Result(text + caveat, summary, (LocationsView(tuple(found[:CARD_ROWS])),))
 
 
 async def _search_place(
     arguments: SearchArguments, place: search_scope.Place, bench: Bench, matches: Matches
-) -> None:
+) -> int:
+    """Gives the number of files in other encodings that there was no time to decode."""
     options = [*_FORMAT, f"--max-columns={LINE_CHARACTERS}", "--max-columns-preview", "--engine=auto"]
     options.append(f"--regexp={arguments.pattern}")
     if arguments.ignore_case:
         options.append("--ignore-case")
     if re.search(r"\n|(?<!\\)\\n", arguments.pattern):
         options.append("--multiline")
-    visible = None
-    if arguments.glob and not place.file:
-        options.append(place.glob_option(arguments.glob))
-        # To ripgrep, a glob overrides the ignore files.
-        visible = set(await listing.files_under(bench, place.folder))
-    # ripgrep knows UTF-8 and UTF-16. Accented letters in Windows-1252 take a second pass.
-    accented = any(character.encode("cp1252", "ignore") >= b"\x80" for character in arguments.pattern)
-    for encoding in ("auto", "windows-1252") if accented else ("auto",):
-        command = [*options, f"--encoding={encoding}", "--", f"./{place.file}"]
-        async with contextlib.aclosing(listing.run_ripgrep(bench, command, place.folder, b"\n")) as batches:
-            async for batch in batches:
-                for match in filter(None, map(_MATCH.fullmatch, batch)):
-                    if len(matches) >= MAX_MATCHES:
-                        return
-                    name, text = os.fsdecode(match[1]), _decoded(match[3])
-                    if closed_paths.any_closed() and closed_paths.is_closed(place.folder / name):
-                        continue
-                    if (visible is None or name in visible) and not (encoding != "auto" and _was_utf8(text)):
-                        matches.setdefault((listing.spelled(bench, place.prefix, name), int(match[2])), text)
+    where = [*place.globs, "--", f"./{place.file}"]
+    # To ripgrep, a glob overrides the ignore files.
+    visible = set(await listing.files_under(bench, place.folder)) if place.globs else None
+
+    def is_wanted(name: str) -> bool:
+        is_closed = closed_paths.any_closed() and closed_paths.is_closed(place.folder / name)
+        return (visible is None or name in visible) and not is_closed
+
+    found = await _matches(bench, [*options, *where], place.folder, is_wanted)
+    odd: list[str] = []
+    async with contextlib.aclosing(
+        listing.run_ripgrep(bench, [*transcoding.SURVEY, *where], place.folder, b"\0")
+    ) as batches:
+        async for batch in batches:
+            odd += filter(is_wanted, (os.fsdecode(name).removeprefix("./") for name in batch))
+    # Most legacy encodings hold ASCII as it is, so a file without such a word need not be decoded.
+    is_plain, matched = bool(_PLAIN_WORDS.fullmatch(arguments.pattern)), {name for name, _ in found}
+    unlikely = {name for name in odd if is_plain and name not in matched}
+    with tempfile.TemporaryDirectory() as copies:
+        copied, left = await asyncio.to_thread(
+            transcoding.copy_as_utf8, place.folder, odd, unlikely, Path(copies)
+        )
+        if copied:
+            again = await _matches(bench, [*options, "--text", "--no-ignore", "--", "."], Path(copies), bool)
+            replaced = set(copied)
+            found = {key: text for key, text in found.items() if key[0] not in replaced}
+            found |= {(copied[int(number)], line): text for (number, line), text in again.items()}
+    for (name, line), text in found.items():
+        if len(matches) < MAX_MATCHES:
+            matches[listing.spelled(bench, place.prefix, name), line] = text
+    return left
 
 
-def _decoded(line: bytes) -> str:
-    try:
-        return line.decode().rstrip("\r")
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace").rstrip("\r")
-
-
-def _was_utf8(text: str) -> bool:
-    """Whether a line decoded as Windows-1252 is only UTF-8 misread."""
-    try:
-        bytes(ord(each) if each < "\xa0" else each.encode("cp1252")[0] for each in text).decode()
-    except UnicodeError:
-        return False
-    return True
+async def _matches(
+    bench: Bench, command: list[str], folder: Path, is_wanted: Callable[[str], bool]
+) -> Matches:
+    found: Matches = {}
+    async with contextlib.aclosing(listing.run_ripgrep(bench, command, folder, b"\n")) as batches:
+        async for batch in batches:
+            for match in filter(None, map(_MATCH.fullmatch, batch)):
+                if len(found) >= MAX_MATCHES:
+                    return found
+                if is_wanted(name := os.fsdecode(match[1])):
+                    found[name, int(match[2])] = match[3].decode(errors="replace").rstrip("\r")
+    return found
 
 
 TOOLS = (

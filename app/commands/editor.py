@@ -29,7 +29,7 @@ async def open_file(app: CommandUi, argument: str) -> None:
             argument, line, column = place[1], max(1, int(place[2])), max(0, int(place[3] or 1) - 1)
         if not os.path.lexists(roots.resolve(argument)):
             argument = argument.removeprefix("@").strip("\"'")
-    await app.editing.open(roots.cwd / os.path.expanduser(argument), line, column)
+    await app.editing.open(roots.absolute(argument), line, column)
 
 
 def _files(app: CommandUi, typed: str) -> list[str]:

@@ -12,15 +12,23 @@ from workbench.core.plaintext import encodable
 
 MOST_ATTACHMENTS = 20
 
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\n]+)"|([^\s"\0]+))')
+# Chinese and Japanese have no spaces, so any character outside ASCII may stand before or after a name.
+_MENTION = re.compile(r'(?<![!-\'*-~])@(?=(?:"([^"\n]+)"|([^\s"\0]{1,1000})))')
+_MAY_FOLLOW = re.compile(r"[^ -~]|[,;:!?)]|\.(?!\w)")
+# A selector that is empty, or has part of the sentence after it.
+_RUNS_ON = re.compile(r"\A\Z|\A[\d,+-]+[^ -~]|[.,;:!?]\Z|\A[^(]*\)\Z")
 
 
 def _mentioned_files(text: str, session: Session) -> list[str]:
+    def exists(name: str) -> bool:
+        return bool(name) and "\0" not in name and os.path.exists(session.bench.roots.resolve(name))
+
     found = []
     for quoted, bare in _MENTION.findall(text):
-        for name in (quoted or bare, bare.rstrip(".,;:!?)")):
-            paths = (session.bench.roots.resolve(path) for path in (name, name.partition(":")[0]) if path)
-            if "\0" not in name and any(map(os.path.exists, paths)):
+        ends = [each.start() for each in _MAY_FOLLOW.finditer(bare)][:60]
+        for name in (quoted or bare, *(bare[:end] for end in reversed(ends))):
+            file, _, selector = name.partition(":")
+            if exists(name) or (exists(file) and not _RUNS_ON.search(selector)):
                 found.append(name)
                 break
     return list(dict.fromkeys(found))

@@ -12,7 +12,7 @@ Commands = Mapping[str, Command]
 
 MOST_OFFERED = 40
 
-_MENTION = re.compile(r'(?<![^\s(])@([^\s"]{0,200})\Z')
+_MENTION = re.compile(r'(?<![!-\'*-~])@([^\s"]{0,200})\Z')
 
 
 def completions(app: CommandUi, commands: Callable[[], Commands], before_cursor: str) -> list[Completion]:

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from workbench.core.checkpoints import git
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
-from workbench.core.workspace.listing import SKIPPED_FOLDERS
+from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS
 
 # Ignore files, weakest first, each with the folder that its patterns start at.
 Rules = list[tuple[str, GitIgnoreSpec]]

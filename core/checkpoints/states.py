@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
+from workbench.core.workspace.names import is_taken
 
 MAX_COMPARED_BYTES = 256_000_000
 # Starts the stand-in digest of content that was not kept. The reason follows, then a colon.
@@ -65,6 +66,8 @@ def read_path(path: Path, name: str = "") -> tuple[State | None, bytes | None]:
     """Follows no link. Raises for a folder, a special file, or one that cannot be read."""
     try:
         status = path.lstat()
+        if not is_taken(path):
+            return None, None
         if stat.S_ISLNK(status.st_mode):
             data = os.readlink(os.fsencode(path))
         else:

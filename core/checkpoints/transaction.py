@@ -24,6 +24,7 @@ from workbench.core.checkpoints.states import State, Transition, read_path, same
 from workbench.core.config.locations import state_dir, state_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, listed
+from workbench.core.workspace.names import visible
 from workbench.core.workspace.roots import Roots
 
 LOCK_SECONDS = 10
@@ -246,12 +247,25 @@ def _ordered(steps: Sequence[Transition]) -> list[Transition]:
     created = {step.path for step in steps if step.before is None}
     needed = {up for path in created for up in path.parents}
 
+    spellings = set(map(_folded, created))
+
     def rank(step: Transition) -> int:
         if step.after:
             return 1
-        return 0 if step.path in needed or not created.isdisjoint(step.path.parents) else 2
+        return (
+            0
+            if step.path in needed
+            or _folded(step.path) in spellings
+            or not created.isdisjoint(step.path.parents)
+            else 2
+        )
 
     return sorted(steps, key=rank)
+
+
+def _folded(path: Path) -> str:
+    """Paths for which this is equal are one file on macOS."""
+    return visible(str(path)).casefold()
 
 
 def _make_way(path: Path) -> None:

@@ -2,12 +2,15 @@
 
 import itertools
 import logging
+import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 
 from workbench.core.bus import Bus
 from workbench.core.events import ProbeCaptured
@@ -30,10 +33,15 @@ SAME_ALARMS_PER_SECOND = 10
 COUNTED_LABELS = 500
 LABEL_HISTORY = 24
 REMEMBERED_RUNS = 1000
-# Huge events leave the ring early, once it holds this much of their JSON.
+# Huge events leave the ring early, once they take this much memory.
 RING_BYTES = 64 << 20
-HEAVY_EVENT_BYTES = 16 << 10
+HEAVY_EVENT_BYTES = 1 << 10
+# What Python needs for a value beyond its JSON, roughly.
+BYTES_PER_ITEM = 50
+BYTES_PER_CONTAINER = 200
+DROPPED_VALUES = {"…": "the values were dropped to save memory"}
 OTHER_LABELS = "(other labels)"
+_LONE_CR = re.compile(rb"\r(?=[^\r\n])")
 
 Watcher = Callable[[Sequence[ProbeEvent]], object]
 
@@ -44,6 +52,12 @@ class Reading(NamedTuple):
     dropped: int
     # How many matched before `limit` applied.
     matched: int
+
+
+class _Batch(NamedTuple):
+    seqs: range
+    labels: set[str]
+    size: int
 
 
 class LabelTally:
@@ -76,6 +90,7 @@ class Capture:
         self._source = source
         self.pane_id = pane_id
         self._scanners: dict[int, Scanner] = {}
+        self._after_cr = False
 
     @property
     def count(self) -> int:
@@ -88,6 +103,10 @@ class Capture:
             from workbench.core.probes.capture.scanner import Scanner
 
             self._scanners[stream] = Scanner(self._deliver, ProjectFrames(self._buffer.roots, self._run.cwd))
+        if self._source == "log":
+            # In a file, a lone CR ends a line. One at the very end may yet be followed by LF.
+            data, self._after_cr = _LONE_CR.sub(b"\n", b"\r" * self._after_cr + data), data.endswith(b"\r")
+            data = data.removesuffix(b"\r")
         self._scanners[stream].feed(data)
 
     def flush(self) -> None:
@@ -125,7 +144,7 @@ class ProbeBuffer:
         self._keeps_runs = keeps_runs
         self._ring: deque[ProbeEvent] = deque(maxlen=size)
         self._alarms: deque[ProbeEvent] = deque(maxlen=KEPT_ALARMS)
-        self._heavy: deque[tuple[int, int]] = deque()
+        self._heavy: deque[_Batch] = deque()
         self._heavy_bytes = 0
         self._cleared_seq = 0
         self._runs: dict[str, Run] = {}
@@ -205,14 +224,14 @@ class ProbeBuffer:
         self.last_seq += len(events)
         self._ring.extend(events)
         self._tally(events)
-        if size > HEAVY_EVENT_BYTES * len(events):
-            self._weigh(events, size)
         if self._keeps_runs:
             self._keep(run, events)
         alarms = [event for event in events if event.level in ALARM_LEVELS]
         if alarms:
             self._alarms.extend(alarms)
             self.failures.note(run, alarms)
+        if size > HEAVY_EVENT_BYTES * len(events):
+            self._weigh(events)
         self._tell_watchers(events)
         if alarms:
             self._announce(alarms)
@@ -320,14 +339,30 @@ class ProbeBuffer:
             tally.count += 1
             tally.recent.append(event)
 
-    def _weigh(self, events: list[ProbeEvent], size: int) -> None:
-        self._heavy.append((self.last_seq, size))
+    def _weigh(self, events: list[ProbeEvent]) -> None:
+        text = msgspec.json.encode(events)
+        items = (
+            text.count(b",") * BYTES_PER_ITEM + (text.count(b"{") + text.count(b"[")) * BYTES_PER_CONTAINER
+        )
+        size = len(text) * (1 if text.isascii() else 4) + items
+        self._heavy.append(
+            _Batch(range(events[0].seq, self.last_seq + 1), {each.label for each in events}, size)
+        )
         self._heavy_bytes += size
         while self._heavy_bytes > RING_BYTES and len(self._heavy) > 1:
-            seq, freed = self._heavy.popleft()
-            self._heavy_bytes -= freed
-            while self._ring and self._ring[0].seq <= seq:
-                self._ring.popleft()
+            self._heavy_bytes -= (oldest := self._heavy.popleft()).size
+            self._release(oldest)
+
+    def _release(self, batch: "_Batch") -> None:
+        """Where its events outlive the ring, they stay without their values."""
+        while self._ring and self._ring[0].seq < batch.seqs.stop:
+            self._ring.popleft()
+        tallies = (
+            self.labels[label].recent for label in (*batch.labels, OTHER_LABELS) if label in self.labels
+        )
+        for kept in (self._alarms, *tallies):
+            for at in [at for at, event in enumerate(kept) if event.seq in batch.seqs]:
+                kept[at] = msgspec.structs.replace(kept[at], vals=DROPPED_VALUES, raw=None)
 
     def _tell_watchers(self, events: Sequence[ProbeEvent]) -> None:
         for watcher in self._watchers:

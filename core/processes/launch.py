@@ -22,6 +22,8 @@ class Launch:
     cwd: Path | None = None
     # Added to our own environment.
     env: Mapping[str, str] = field(default_factory=dict)
+    # More variables, which not even a sandbox may put on a command line.
+    unlisted_env: Mapping[str, str] = field(default_factory=dict)
     # Variables of ours that the child does not inherit.
     withheld: Sequence[str] = ()
     # Only the user's own shell and editor get the model's credentials.
@@ -34,4 +36,4 @@ class Launch:
     def environment(self) -> dict[str, str]:
         withheld = {*self.withheld} if self.keeps_credentials else {*self.withheld, *SECRET_VARIABLES}
         inherited = {name: value for name, value in os.environ.items() if name not in withheld}
-        return inherited | dict(self.env)
+        return inherited | dict(self.env) | dict(self.unlisted_env)

@@ -60,7 +60,7 @@ def source_of(path: Path, name: str, *, raw: bool = False) -> Source:
 
 
 def is_link(roots: Roots, given: str) -> bool:
-    return os.path.islink(roots.cwd / os.path.expanduser(given))
+    return os.path.islink(roots.absolute(given))
 
 
 def display_name(roots: Roots, given: str) -> str:

@@ -43,7 +43,7 @@ def locate(text: str, roots: Roots) -> FileTarget | WebTarget | ResourceTarget:
             return WebTarget(url, f":{suffix}" if marked else "")
         name, colon, suffix = address[2].partition(":")
         return ResourceTarget(scheme, name, colon + suffix)
-    found = selectors.split(text, lambda start: os.path.lexists(roots.cwd / os.path.expanduser(start)))
+    found = selectors.split(text, lambda start: os.path.lexists(roots.absolute(start)))
     given, suffix = found or (re.split("[:?]", text)[0] or text, "")
     return FileTarget(roots.resolve(given), display_name(roots, given), suffix)
 

@@ -14,7 +14,7 @@ from workbench.core.config.locations import cache_dir, config_dir, state_path
 from workbench.core.config.settings import SandboxSettings
 from workbench.core.errors import WorkbenchError
 from workbench.core.permissions.rules import Rule
-from workbench.core.workspace.listing import SKIPPED_FOLDERS
+from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS
 from workbench.core.workspace.roots import Roots
 
 MAX_SEARCHED_FOLDERS = 50_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
-from workbench.core.workspace.listing import SKIPPED_FOLDERS
+from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS
 
 MAX_FOLDERS = 2000
 MAX_DEPTH = 4

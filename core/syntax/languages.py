@@ -8,6 +8,11 @@ import msgspec
 
 from workbench.core.errors import WorkbenchError
 
+_JSON_WITH_COMMENTS = (
+    *("tsconfig*.json", "jsconfig*.json", ".vscode/*.json", ".zed/*.json", "*devcontainer.json"),
+    *(".eslintrc.json", ".babelrc.json", "tslint.json", "typedoc.json", "turbo.json", "pyrightconfig.json"),
+)
+
 
 class Language(msgspec.Struct, frozen=True):
     name: str
@@ -45,6 +50,8 @@ def suffixes(*names: str) -> tuple[str, ...]:
 
 def lsp_id(path: PurePath) -> str:
     """What language servers call a file's language."""
+    if any(map(path.match, _JSON_WITH_COMMENTS)):
+        return "jsonc"
     ending = path.name.rpartition(".")[2].lower()
     for language in _table().values():
         if special := dict(language.lsp_ids).get(ending):

@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
 from workbench.core.processes.launch import Launch
 from workbench.core.sandbox.current import current_sandbox
+from workbench.core.terminal import keeper
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.pane import Owner, Pane
 from workbench.core.terminal.shell import shell_launch
@@ -29,12 +29,6 @@ _NO_PAGERS = dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTE
 _OUR_TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "workbench"}
 # These would make programs speak to the outer terminal, which is not the one they are in.
 _OUTER_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID")
-# When a session's leader exits, the kernel hangs up on its children. This leader reports the exit code in
-# the output stream, after all the command printed, and stays until those children have gone.
-_KEEPER = (
-    'trap : INT QUIT; s=$1; shift; (exec "$@"); printf "\\033]133;D;%d;wb=%s\\007" $? "$s"; '
-    "trap '' INT QUIT; exec sleep 2147483647"
-)
 
 
 class Panes:
@@ -70,9 +64,9 @@ class Panes:
         shown: str = "",
     ) -> Pane:
         """Start a shell line in a pane of the agent's. `shown` is the line as typed, if we added to it."""
-        shell = shutil.which("bash") or "/bin/sh"
+        argv, carried = keeper.shell_line(command)
         return await self.run_program(
-            [shell, "-c", command], cwd, command=shown or command, env=env, writable=writable
+            argv, cwd, command=shown or command, env=env, writable=writable, unlisted_env=carried
         )
 
     async def run_program(
@@ -83,11 +77,18 @@ class Panes:
         command: str,
         env: Mapping[str, str] | None = None,
         writable: Sequence[Path] = (),
+        unlisted_env: Mapping[str, str] | None = None,
     ) -> Pane:
         """Start a program in a pane of the agent's. `command` is how the run is shown and replayed."""
         secret = os.urandom(6).hex()
-        keeper = ["/bin/sh", "-c", _KEEPER, "workbench", secret, *argv]
-        launch = Launch(keeper, cwd, _NO_PAGERS | dict(env or {}), writable=writable)
+        wrapper, carried = keeper.kept(argv, secret)
+        launch = Launch(
+            wrapper,
+            cwd,
+            _NO_PAGERS | dict(env or {}),
+            writable=writable,
+            unlisted_env=carried | dict(unlisted_env or {}),
+        )
         return await self._open("agent", command, launch, secret)
 
     async def _open(self, owner: Owner, command: str, launch: Launch, secret: str) -> Pane:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from workbench.core.bus import Bus
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import RootsChanged
+from workbench.core.workspace.names import as_stored, differ_only_in_spelling
 
 # A write to one of these can make code run later, so it is approved like a command.
 GUARDED_NAMES = frozenset({".git", ".workbench", ".mcp.json", ".claude", ".codex"})
@@ -33,14 +34,31 @@ class Roots:
     def paths(self) -> list[Path]:
         return [Path(root.path) for root in self.all]
 
-    def resolve(self, path: str | Path) -> Path:
-        """The real, absolute path: `~`, `..` and links are followed before any check is made."""
+    def absolute(self, path: str | Path) -> Path:
+        """With no link followed, and each name as it is stored. `~name` is a file, if there is one."""
         if "\0" in str(path):
             raise WorkbenchError("A path cannot hold a NUL character.")
+        first = str(path).partition("/")[0]
+        if first == "~" or (first.startswith("~") and not os.path.lexists(self.cwd / first)):
+            path = os.path.expanduser(path)
+        return as_stored(self.cwd / path)
+
+    def resolve(self, path: str | Path) -> Path:
+        """The real, absolute path: `~`, `..` and links are followed before any check is made."""
         try:
-            return Path(os.path.realpath(self.cwd / os.path.expanduser(path)))
+            real = Path(os.path.realpath(given := self.absolute(path)))
         except UnicodeEncodeError as error:
             raise WorkbenchError(f"A path cannot hold the character {error.object[error.start]!a}.") from None
+        if real == given:
+            return real
+        # A link's target may be spelled in another case, and a name that only looked alike may be a link.
+        return Path(os.path.realpath(as_stored(real)))
+
+    def destination(self, path: str | Path, source: Path) -> Path:
+        """Like `resolve`, but a file may be moved to another spelling of its own name."""
+        found = self.resolve(path)
+        respelled = source.with_name(Path(path).name or source.name) if found == source else found
+        return respelled if differ_only_in_spelling(respelled, source) and source.is_file() else found
 
     def root_of(self, path: Path) -> Root | None:
         """The innermost root that holds a resolved path."""

@@ -99,7 +99,7 @@ class Writer:
         Probes are not `observed`: they are temporary, and not worth a language server's wait.
         If the person `approved` a diff, no other lines may change.
         """
-        changes = [replace(change, path=self._roots.resolve(change.path)) for change in changes]
+        changes = [replace(change, path=self._target_of(change)) for change in changes]
         if len({change.path for change in changes}) < len(changes):
             raise WorkbenchError("One file is named twice in the same write. Nothing was written.")
         for change in changes:
@@ -130,6 +130,11 @@ class Writer:
             call_log.note_changed(self._roots.show(change.path) for change in changes)
             call_log.warn(written.notes)
         return written
+
+    def _target_of(self, change: Change) -> Path:
+        if change.moved_from:
+            return self._roots.destination(change.path, change.moved_from)
+        return self._roots.resolve(change.path)
 
     async def take_back(self, reversal: Reversal, items: Sequence[Item], entry: Reverted | Redone) -> None:
         """Bring all of these files to their targets or none, keeping what they hold now."""

@@ -134,3 +134,13 @@ async def test_a_crash_in_the_midst_of_a_flood_is_found(tool, bench, project):
     (project / "log").write_text(noise + report + noise)
     await tool("run", command="cat log")
     assert [event.label for event in bench.probes.read().events] == ["crash"]
+
+
+@pytest.mark.parametrize("mode", ["all", "auto"])
+async def test_any_command_of_the_stated_length_runs_and_no_wrapper_shows_it(tool, bench, mode):
+    need("bwrap" if mode == "auto" else "bash")
+    bench.change_setting("approval", mode, save=False)
+    long = await tool("run", command=f"printf %s '{'😀' * 99_000}' | wc -c; env | grep -c ^WB_; echo $#")
+    assert long.text.split()[:3] == ["396000", "0", "0"]
+    searched = await tool("run", command=f"{need('pgrep')} -f no-such-{mode}-server; echo status $?")
+    assert searched.text.startswith("status 1")

@@ -11,6 +11,8 @@ NEEDS = {"click": ("target",), "fill": ("target", "text"), "press": ("text",), "
 
 
 class BrowserArguments(Arguments):
+    may_be_empty = ("text",)
+
     action: Literal[
         "open", "observe", "click", "fill", "press", "evaluate", "screenshot", "console", "tabs", "close"
     ]

@@ -21,6 +21,8 @@ NEEDS = {
 
 
 class ComputerArguments(Arguments):
+    may_be_empty = ("text",)
+
     action: Literal[
         "screenshot", "windows", "observe", "click", "move", "drag", "scroll", "type", "press", "clipboard"
     ]

@@ -1,6 +1,5 @@
 """Turning a patch into changes, if every line that it names is one the model saw and is still there."""
 
-import os
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +9,7 @@ from workbench.core.plaintext import count, encodable
 from workbench.core.reading.seen import Clip, Seen, Version, digest_of
 from workbench.core.reading.selectors import Span, merge, spell
 from workbench.core.reading.source import Source, display_name, is_link, source_from, source_of
+from workbench.core.workspace.names import is_taken
 from workbench.core.workspace.roots import Roots
 from workbench.tools.edit.patch import Operation, Section
 from workbench.tools.edit.relocation import Relocation
@@ -168,8 +168,8 @@ def _revision(file: _Anchored, clips: dict[str, Clip], roots: Roots) -> Revision
     section, source = file.section, file.source
     if section.remove:
         return Revision(file.path, source, None, file.seen)
-    target = roots.resolve(section.move_to) if section.move_to else None
-    if target and (os.path.lexists(target) or section.move_to.endswith("/")):
+    target = roots.destination(section.move_to, file.path) if section.move_to else None
+    if target and (is_taken(target) or section.move_to.endswith("/")):
         raise WorkbenchError(f"MV {section.move_to}: that already exists or is a folder. Name a new file.")
     splices = [
         Splice(*each.replaced, _new_lines(each, clips, source), each.side == "<")

@@ -1,4 +1,4 @@
-"""Finding the text that `replace` is given: exactly, else ignoring white space, else the near misses."""
+"""Finding the text that `replace` is given: exactly, else ignoring white space or the kind of quotes."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from workbench.core.reading.selectors import Span
 from workbench.core.workspace.alignment import differences
 from workbench.core.workspace.textfile import TextFile, with_lf
+from workbench.tools.edit import quotes
 from workbench.tools.edit.splicing import Splice, spliced
 
 NEAR_MISSES = 3
@@ -24,19 +25,24 @@ class Found(NamedTuple):
     places: list[Span]
     # The file's text with the matches replaced. None if the new text's indentation would be a guess.
     text: str | None
-    exact: bool = False
+    # What was ignored to find it.
+    ignoring: str = ""
 
 
 def find(file: TextFile, old: str, new: str) -> Found:
     old, new = with_lf(old), with_lf(new)
-    found = _by_pattern(file, _BREAK.join(map(re.escape, old.split("\n"))), new)
+    found = _by_pattern(file, _BREAK.join(map(re.escape, old.split("\n"))), lambda _: new)
     if found.places or not old.strip():
-        return found._replace(exact=True)
-    found = _by_lines(file, old, new)
-    if found.text is not None:
         return found
-    within_lines = _by_pattern(file, rf"[ \t]*{_BREAK}".join(map(_loose, old.split("\n"))), new)
-    return within_lines if within_lines.places and len(found.places) < 2 else found
+    found = _by_lines(file, old, new)
+    loose = rf"[ \t]*{_BREAK}".join(map(_loose, old.split("\n")))
+    if found.text is None and len(found.places) < 2:
+        within_lines = _by_pattern(file, loose, lambda _: new)
+        found = within_lines if within_lines.places else found
+    if found.places:
+        return found._replace(ignoring="white space")
+    found = _by_pattern(file, quotes.of_any_kind(loose), lambda matched: quotes.as_in(matched, old, new))
+    return found._replace(ignoring="the kind of quotes")
 
 
 def _loose(line: str) -> str:
@@ -45,9 +51,8 @@ def _loose(line: str) -> str:
     return indent + r"[ \t]+".join(map(re.escape, _words(line)))
 
 
-def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
+def _by_pattern(file: TextFile, pattern: str, new: Callable[[str], str]) -> Found:
     text, search = file.text, re.compile(pattern).search
-    first, *others = new.split("\n")
     places, pieces = [], []
     done = counted = at = 0
     line = 1
@@ -58,6 +63,7 @@ def _by_pattern(file: TextFile, pattern: str, new: str) -> Found:
         places.append((line, last - 1 if match[0].endswith(("\r", "\n")) else last))
         counted, at = match.start(), match.start() + 1
         if match.start() >= done:
+            first, *others = new(match[0]).split("\n")
             ends = ends or file.ends_for(line - 1, line, 1)
             pieces += [text[done : match.start()], first]
             pieces += [ends[min(index, len(ends) - 1)] + part for index, part in enumerate(others)]

@@ -39,7 +39,7 @@ def plan_replace(given: str, old: str, new: str, everywhere: bool, roots: Roots,
     if found.text is None:
         raise refusal(f"old matches in {name} only with other indentation. Copy it exactly:", found.places)
     notes = [
-        "" if found.exact else "[Matched ignoring white space]",
+        f"[Matched ignoring {found.ignoring}]" if found.ignoring else "",
         f"[{count(len(found.places), 'match', 'matches')}]" if everywhere else "",
     ]
     version = seen.exactly(path, source)

@@ -12,12 +12,13 @@ from workbench.core.workspace.changes import ShownDiffs
 from workbench.core.workspace.writer import remove_empty_folders
 from workbench.tools.lsp import navigation
 from workbench.tools.lsp.arguments import LspArguments
+from workbench.tools.lsp.documents import Json
 from workbench.tools.lsp.refactoring import code_actions
 from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.refactoring.rename import rename_file, rename_symbol
 from workbench.tools.lsp.references import Symbol, locate
 from workbench.tools.lsp.servers.status import as_table, server_states
-from workbench.tools.lsp.service import LanguageServers
+from workbench.tools.lsp.service import Handle, LanguageServers
 
 _AT_SYMBOL = ("path", "line", "symbol")
 _NEEDS = {
@@ -62,7 +63,12 @@ class Action:
                 listing = code_actions.listing(actions) or "None on this line."
                 hint = "\nGive one's number as query to preview it." if actions else ""
                 return Result(listing + hint, count(len(actions), "action"), (TextView(listing),))
-        result = await (await self._draft(run_commands=given.apply)).finish(self._call, given.apply)
+            case "code_actions" if given.apply:
+                handle, draft, command = await self._code_action()
+                if command:
+                    return await code_actions.carry_out(handle, self._path, draft, command, self._call)
+                return await draft.finish(self._call, apply=True)
+        result = await (await self._draft()).finish(self._call, given.apply)
         if given.action == "rename_file" and self._path.is_dir() and given.apply:
             await asyncio.to_thread(remove_empty_folders, [self._path, *self._path.glob("**/")])
         return result
@@ -70,7 +76,7 @@ class Action:
     async def preview(self) -> Sequence[View]:
         if not self._given.apply:
             return ()
-        draft = await self._draft(run_commands=False)
+        draft = await self._draft()
         diff = await asyncio.to_thread(self._call.bench.writer.preview, draft.changes())
         # A code action's command runs only once it is approved, so its edits cannot be shown.
         if self._given.action != "code_actions":
@@ -94,14 +100,21 @@ class Action:
         text = "\n".join(f"{each.name} in {each.folder}: {each.state} ({each.detail})" for each in states)
         return Result(text, count(len(states), "server"), (as_table(states),))
 
-    async def _draft(self, run_commands: bool) -> Draft:
+    async def _draft(self) -> Draft:
         given, servers = self._given, self._servers
         if given.action == "rename":
             return await rename_symbol(servers, await self._symbol(), given.new_name or "")
         if given.action == "rename_file":
             name = given.new_name or ""
             target = name if "/" in name else self._path.parent / name
-            return await rename_file(servers, self._path, servers.bench.roots.resolve(target))
+            return await rename_file(servers, self._path, servers.bench.roots.destination(target, self._path))
+        _, draft, command = await self._code_action()
+        return code_actions.previewed(draft, command)
+
+    async def _code_action(self) -> tuple[Handle, Draft, Json | None]:
+        given, servers = self._given, self._servers
         handle, actions = await code_actions.offered(servers, self._path, given.line or 1, given.symbol or "")
-        action = code_actions.pick(actions, given.query or "")
-        return await code_actions.draft_of(handle, self._path, action, self._call, run_commands)
+        action = await code_actions.resolved(
+            handle, self._path, code_actions.pick(actions, given.query or "")
+        )
+        return handle, *await code_actions.draft_of(handle, action, servers.bench.roots)

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.syntax import languages
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
-from workbench.tools.lsp.documents import MAX_SOURCE_BYTES, line_at, lines_of, server_text
+from workbench.tools.lsp.documents import MAX_SOURCE_BYTES, NOT_CHECKED, line_at, lines_of, server_text
 from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.navigation import describe
+from workbench.tools.lsp.servers.catalog import known_extensions
+from workbench.tools.lsp.servers.discovery import NoServer
 from workbench.tools.lsp.service import Diagnostic, Handle, LanguageServers
 
 WAIT_SECONDS = 3.0
@@ -20,6 +23,7 @@ FIRST_WAIT_SECONDS = 8.0
 MAX_WRITTEN_FILES = 40
 MAX_DEPENDENTS = 12
 MAX_REPORTED = 20
+_PROSE = (".md", ".markdown", ".txt")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 # Nobody counts on a check of these.
 PROSE_AND_DATA = (".md", ".markdown", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".html", ".css", ".tex")
@@ -28,10 +32,13 @@ PROSE_AND_DATA = (".md", ".markdown", ".json", ".jsonc", ".toml", ".yaml", ".yml
 async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str:
     groups: dict[str, tuple[Handle, list[Change]]] = {}
     unchecked: dict[str, None] = {}
+    unserved: list[str] = []
     try:
         for change in changes:
             if handle := servers.handle_if_ready(change.path):
                 groups.setdefault(handle.launch.key, (handle, []))[1].append(change)
+            elif change.after is not None:
+                unserved.append(_why_unserved(servers, change.path))
             elif change.after is not None and change.path.suffix.lower() not in PROSE_AND_DATA:
                 unchecked[_why_unchecked(servers, change.path)] = None
     except WorkbenchError as error:
@@ -40,6 +47,7 @@ async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str
     notes = await asyncio.gather(
         *(_check(servers, handle, batch, found) for handle, batch in groups.values())
     )
+    notes += dict.fromkeys(unserved)
     found.sort(key=lambda each: (each.severity != "error", each))
     lines = [
         f"{servers.bench.roots.show(each.path)}:{each.line}: {describe(each)}"
@@ -57,6 +65,19 @@ def _why_unchecked(servers: LanguageServers, path: Path) -> str:
     return f"Not checked for errors: {choice.server.name} {lack}."
 
 
+def _why_unserved(servers: LanguageServers, path: Path) -> str:
+    """Empty for a file that nobody would expect to be checked, such as plain text."""
+    if path.suffix.lower() in _PROSE:
+        return ""
+    try:
+        if choice := servers.choice_for(path):
+            choice.launch()
+    except NoServer as lack:
+        return f"Not checked for errors: {lack}"
+    is_code = path.suffix.lower() in known_extensions(servers.trusted_roots) or languages.of_path(path)
+    return f"Not checked for errors: {servers.why_none(path)}" if is_code else ""
+
+
 async def _check(
     servers: LanguageServers, handle: Handle, changes: list[Change], found: list[Diagnostic]
 ) -> str:
@@ -64,16 +85,24 @@ async def _check(
     servers.tried_on_write.add(handle.launch.key)
     before = await asyncio.to_thread(_old_texts, changes)
     written = [change.path for change in changes if change.after is not None and change.path in before]
-    note = (
-        f"Only {MAX_WRITTEN_FILES} of the files were checked for errors."
-        if len(written) > MAX_WRITTEN_FILES
-        else ""
-    )
+    show = servers.bench.roots.show
+    notes = [
+        f"{show(change.path)} was not checked for errors: it is too large, or is not text."
+        for change in changes
+        if change.after is not None and change.path not in before
+    ]
+    if len(written) > MAX_WRITTEN_FILES:
+        notes.append(f"Only {MAX_WRITTEN_FILES} of the files were checked for errors.")
     moved = {change.path: change.moved_from for change in changes if change.moved_from in before}
     try:
         async with asyncio.timeout(seconds):
             paths = written[:MAX_WRITTEN_FILES] + await _dependents(servers, handle, changes)
-            now = _serious(await handle.diagnostics(paths))
+            now = _serious(heard := await handle.diagnostics(paths))
+            notes += (
+                f"{show(each.path)} was not checked for errors: {each.message.removeprefix(NOT_CHECKED)}"
+                for each in heard
+                if each.message.startswith(NOT_CHECKED) and each.path in written
+            )
             # Most writes leave no problem at all, and then there is no need to know what was there before.
             suspects = {moved.get(each.path) or each.path for each in now}
             existed = [path for path in suspects if before.get(path, True)]
@@ -83,7 +112,7 @@ async def _check(
         return f"Not checked for errors: {handle.server.name} took over {seconds:g} s. Use lsp diagnostics."
     except WorkbenchError as error:
         return f"Not checked for errors: {error}"
-    return note
+    return "\n".join(notes)
 
 
 def _old_texts(changes: Sequence[Change]) -> dict[Path, str]:

@@ -16,6 +16,8 @@ from workbench.core.workspace import closed_paths, textfile
 Json = dict[str, Any]
 Stamp = tuple[int, int, int]
 
+# Starts the stand-in diagnostic of a file that a server gave no verdict on.
+NOT_CHECKED = "Not checked: "
 MAX_SOURCE_BYTES = 4_000_000
 NEARBY_LINES = 3
 

@@ -28,6 +28,9 @@ async def files_with(
         "--ignore-case" if loosely else "--word-regexp",
         *only_files(extensions),
     ]
-    command = [*ripgrep(), *options, *(f"--regexp={word}" for word in words), "--", *map(str, folders)]
-    found = await processes.run(command)
-    return [Path(os.fsdecode(name)) for name in sorted(set(found.stdout.split(b"\0")[:-1]))]
+    options += (f"--regexp={word}" for word in words)
+    names: set[bytes] = set()
+    for folder in folders:
+        found = await processes.run([*ripgrep(folder), *options, "--", str(folder)])
+        names.update(found.stdout.split(b"\0")[:-1])
+    return [Path(os.fsdecode(name)) for name in sorted(names)]

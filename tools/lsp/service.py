@@ -238,10 +238,10 @@ class LanguageServers:
                 self.forget_layout()
                 choice = self.choice_for(path)
         if choice is None:
-            raise NoServer(self._why_none(path))
+            raise NoServer(self.why_none(path))
         return self._handle(choice)
 
-    def _why_none(self, path: Path) -> str:
+    def why_none(self, path: Path) -> str:
         root = self.root_of(path)
         for server in catalog.servers(root if self.bench.is_trusted(root) else None):
             if server.serves(path):

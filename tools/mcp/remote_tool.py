@@ -11,6 +11,7 @@ from typing import Any
 from mcp import types
 from pydantic import BaseModel, ConfigDict
 
+from workbench.core.arguments import from_json
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.images import fitted_base64
 from workbench.core.outputs import clip
@@ -70,6 +71,17 @@ def _result(answer: types.CallToolResult) -> Result:
     return Result(text, views=views, images=tuple(images), is_error=bool(answer.is_error))
 
 
+def _tidied(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Only where the schema rules out what was sent. An empty text may mean something to the server."""
+    tidied = {}
+    for name, value in arguments.items():
+        kind = schema["properties"].get(name, {}).get("type")
+        is_blank = value is None or (value == "" and kind != "string")
+        if not (is_blank and isinstance(kind, str) and name not in schema.get("required", ())):
+            tidied[name] = from_json(value) if kind in ("array", "object") else value
+    return tidied
+
+
 def guidance_of(server: str, instructions: str | None) -> str:
     if not instructions:
         return ""
@@ -87,7 +99,9 @@ def remote_tool(
 ) -> Tool[Any]:
     async def run(arguments: Unchecked, call: Call) -> Result:
         try:
-            return await asyncio.to_thread(_result, await send(listed.name, arguments.model_extra or {}))
+            return await asyncio.to_thread(
+                _result, await send(listed.name, _tidied(arguments.model_extra or {}, listed.input_schema))
+            )
         except Exception as error:
             raise WorkbenchError(f"The MCP server {server} failed: {explain(error)}") from None
 

@@ -12,7 +12,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from workbench.core.config.settings import McpServer
+from workbench.core.network import http_client
 from workbench.tools.mcp.mending import parse_line
+
+
+def _sse_http_client(headers: Any = None, timeout: Any = None, auth: Any = None) -> httpx2.AsyncClient:
+    return http_client(headers=headers, timeout=timeout, auth=auth)
 
 
 @contextlib.asynccontextmanager
@@ -23,11 +28,11 @@ async def over_http(server: McpServer, refused: Callable[[str], None]) -> AsyncI
             refused(f"HTTP {response.status_code}: it wants a valid token in `headers`")
 
     if server.type == "sse":
-        async with sse_client(server.url, server.headers) as streams:
+        async with sse_client(server.url, server.headers, httpx_client_factory=_sse_http_client) as streams:
             yield streams
         return
     async with (
-        httpx2.AsyncClient(
+        http_client(
             headers=server.headers,
             timeout=httpx2.Timeout(10, read=None),
             event_hooks={"response": [notice_refusal]},

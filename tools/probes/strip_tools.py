@@ -1,5 +1,6 @@
 """`debug_release_check` and `debug_strip`."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -29,12 +30,15 @@ async def _survey(arguments: PathArguments, bench: Bench) -> "Survey":
 
 
 async def debug_release_check(arguments: PathArguments, call: Call) -> Result:
+    from workbench.tools.probes.stripping.leftovers import ignored_copies
+
     survey, show = await _survey(arguments, call.bench), call.bench.roots.show
     places = tuple(
         Location(show(each.path), each.line, f"{'removable' if each.removable else 'kept'}: {each.reason}")
         for each in survey.found[:CARD_ROWS]
     )
-    text = clip("\n".join([*survey.listing(show), survey.summary]))
+    copies = await asyncio.to_thread(ignored_copies, [call.bench.roots.resolve(arguments.path)], survey, show)
+    text = clip("\n".join([*survey.listing(show), *copies, survey.summary]))
     return Result(text, survey.summary, (LocationsView(places),) if places else ())
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
@@ -17,7 +18,7 @@ from workbench.core.views import CodeView
 GH_SECONDS = 30
 
 _ADDRESS = re.compile(r"(?:(\w[\w.-]*/[\w.-]+)/)?([0-9]+)(?:/(diff|comments))?")
-_FIELDS = "number,title,state,author,url,baseRefName,headRefName,body,files,reviews,comments"
+_FIELDS = "number,title,state,author,url,baseRefName,headRefName,body,changedFiles,files,reviews,comments"
 
 
 async def read(target: ResourceTarget, bench: Bench) -> Page:
@@ -28,20 +29,38 @@ async def read(target: ResourceTarget, bench: Bench) -> Page:
             f"{name} names no pull request. Use pr://12, pr://12/diff or pr://OWNER/REPO/12."
         )
     repository, number, part = address.groups()
-    which = [number, *(["--repo", repository] if repository else [])]
+    host = await _host(bench) if repository or part == "comments" else ""
+    which = [number, *(["--repo", f"{host}/{repository}".lstrip("/")] if repository else [])]
     if part == "diff":
         page = prose(name, await _gh(bench, "pr", "diff", *which, "--color", "never"), target.suffix)
         return replace(page, views=(CodeView(page.text, language="diff"),))
     try:
         if part == "comments":
             route = f"repos/{repository or '{owner}/{repo}'}/pulls/{number}/comments"
-            found = await _gh(bench, "api", route, "--paginate", "--jq", ".[] | tojson")
+            found = await _gh(
+                bench,
+                "api",
+                route,
+                *(["--hostname", host] if host else []),
+                "--paginate",
+                "--jq",
+                ".[] | tojson",
+            )
             text = "\n\n".join(_line_comment(json.loads(line)) for line in found.split("\n") if line)
         else:
             text = _overview(json.loads(await _gh(bench, "pr", "view", *which, "--json", _FIELDS)), name)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise WorkbenchError(f"gh gave an answer for {name} that is not the expected JSON.") from None
     return prose(name, text, target.suffix)
+
+
+async def _host(bench: Bench) -> str:
+    """That of the project's repository, if it has one. gh would otherwise ask github.com."""
+    try:
+        url = await _gh(bench, "repo", "view", "--json", "url", "--jq", ".url")
+    except WorkbenchError:
+        return ""
+    return urlsplit(url.strip()).netloc
 
 
 async def _gh(bench: Bench, *arguments: str) -> str:
@@ -72,6 +91,8 @@ def _overview(pull: dict[str, Any], name: str) -> str:
     files = [
         f"- {file['path']} (+{file['additions']} −{file['deletions']})" for file in pull.get("files") or ()
     ]
+    if (total := pull.get("changedFiles") or 0) > len(files):
+        files.append(f"[These are only {len(files):,} of its {total:,} files]")
     parts = [
         f"# #{pull['number']} {pull['title']}",
         f"{pull.get('state')}, by {_login(pull.get('author'))}, "

@@ -4,7 +4,6 @@ import asyncio
 import re
 import time
 import zlib
-from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
@@ -63,8 +62,9 @@ def convert(download: Download, suffix: str) -> Page:
 
 def _client() -> "httpx2.AsyncClient":
     """Slow, as it imports the library and loads the certificates."""
-    client: httpx2.AsyncClient = import_module("httpx2").AsyncClient(headers=_HEADERS, timeout=None)
-    return client
+    from workbench.core.network import http_client
+
+    return http_client(headers=_HEADERS, timeout=None)
 
 
 async def _follow(url: str, call: Call) -> Download:

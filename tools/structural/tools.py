@@ -30,6 +30,8 @@ class Rule(Arguments):
 
 
 class AstEditArguments(Arguments):
+    may_be_empty = ("rewrite",)
+
     pattern: str | None = Field(None, max_length=MAX_PATTERN_CHARACTERS)
     rewrite: str | None = None
     rules: list[Rule] = []

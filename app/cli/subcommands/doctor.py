@@ -19,6 +19,7 @@ from workbench.core.errors import UsageError, WorkbenchError, explain
 from workbench.core.installing import install_here
 from workbench.core.logs import redact, start_logging
 from workbench.core.model.access import check_address, endpoint_of, missing_key
+from workbench.core.network import http_client
 from workbench.core.plaintext import printable
 from workbench.core.processes.children import find_program
 from workbench.core.syntax.languages import of_path
@@ -51,6 +52,8 @@ async def model(bench: Bench) -> AsyncIterator[Finding]:
             FINE, "key", f"found in {found[0]}" if found else "none set; using your server or profile"
         )
     check_address(endpoint)
+    # It names a certificate file that is wrong.
+    await http_client().aclose()
     server = endpoint.base_url.rpartition("@")[2].removeprefix("https://")
     yield Finding(FINE, "model", f"{bench.settings.model} at {server} (not contacted)")
 

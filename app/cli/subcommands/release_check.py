@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from workbench.core.errors import UsageError
-from workbench.tools.probes.stripping.leftovers import Survey, survey_blocking
+from workbench.tools.probes.stripping.leftovers import Survey, ignored_copies, survey_blocking
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,8 @@ def main(argv: list[str]) -> int:
         prog="workbench release-check", description="List leftover probes. Exits 1 if any is removable."
     )
     add_paths(parser)
-    survey = survey_paths(parser.parse_args(argv).paths)
+    survey = survey_paths(names := parser.parse_args(argv).paths)
+    copies = ignored_copies([Path(name).resolve() for name in names], survey, show)
     advice = ": `workbench strip` removes them" if survey.removable else ""
-    print(*survey.listing(show), survey.summary + advice, sep="\n")
+    print(*survey.listing(show), *copies, survey.summary + advice, sep="\n")
     return 1 if survey.removable else 0

@@ -11,6 +11,7 @@ from typing import Any
 import httpx2
 
 from workbench.core.config.providers import Endpoint
+from workbench.core.errors import WorkbenchError
 from workbench.core.model import errors
 from workbench.core.model.access import address_setting
 from workbench.core.model.reply import Reply
@@ -69,7 +70,12 @@ class Faults:
                     f"The certificate of {host} was not accepted ({bad.verify_message}). "
                     "Behind a proxy, set SSL_CERT_FILE to its certificate."
                 ) from error
-            raise errors.TemporaryFailure(f"No connection to {host}") from error
+            if isinstance(cause := error.__cause__, WorkbenchError):
+                raise errors.ModelError(str(cause)) from error
+            if isinstance(cause, httpx2.ReadTimeout):
+                raise errors.TemporaryFailure(f"{host} took too long to answer") from error
+            route = f" ({one_line(str(cause))})" if isinstance(cause, httpx2.ProxyError) else ""
+            raise errors.TemporaryFailure(f"No connection to {host}{route}") from error
         except self._sdk.APIStatusError as error:
             raise self._refusal(error.response, error.body or error.message, model) from error
         except self._sdk.APIError as error:

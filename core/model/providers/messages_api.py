@@ -25,6 +25,7 @@ from workbench.core.model.messages import (
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
 from workbench.core.model.reply import Reply, StopReason
+from workbench.core.network import http_client
 
 _STOP_REASONS: dict[str, StopReason] = {
     "end_turn": "done",
@@ -39,7 +40,8 @@ _DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "input_json
 
 
 def _connect(endpoint: Endpoint, key: str) -> anthropic.AsyncAnthropic:
-    make = partial(anthropic.AsyncAnthropic, max_retries=0, timeout=TIMEOUT)
+    http = http_client(follow_redirects=True)
+    make = partial(anthropic.AsyncAnthropic, max_retries=0, timeout=TIMEOUT, http_client=http)
     if endpoint.name != "anthropic":
         key = key or "none"
         custom = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "")

@@ -13,6 +13,7 @@ from workbench.core.events import Usage
 from workbench.core.model.messages import Image, Json, Message, Request, Text, ToolResult
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
+from workbench.core.network import http_client
 
 # OpenAI's own list has no window. These are the names that OpenRouter, vLLM and Groq give it.
 _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window")
@@ -27,7 +28,12 @@ class OpenAiProvider:
             headers = without_custom_headers(custom, openai.omit, {"authorization": f"Bearer {key}"})
             headers |= {"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit}
         self._client = openai.AsyncOpenAI(
-            base_url=endpoint.base_url, api_key=key, max_retries=0, timeout=TIMEOUT, default_headers=headers
+            base_url=endpoint.base_url,
+            api_key=key,
+            max_retries=0,
+            timeout=TIMEOUT,
+            default_headers=headers,
+            http_client=http_client(follow_redirects=True),
         )
         self._endpoint, self._faults = endpoint, Faults(openai, openai.OpenAIError, endpoint)
 

@@ -26,7 +26,7 @@ class Tails:
     def follow(self, name: str) -> bool:
         """From the file's present end. False if it is followed already, under any name."""
         # A link such as `current.log` is left unresolved, since rotating may point it elsewhere.
-        path = self._bench.roots.cwd / Path(name).expanduser()
+        path = self._bench.roots.absolute(name)
         if self._find(name):
             return False
         if len(self.following) >= FOLLOWED_LOGS:

@@ -114,3 +114,18 @@ async def test_white_space_inside_a_string_is_not_ignored(tool, project):
     assert result.is_error and "1:sep  = 'a  b'" in result.text
     await tool("replace", path="a.txt", old="sep = 'a  b'", new="gap = 'a  b'")
     assert (project / "a.txt").read_text() == "gap = 'a  b'\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "wanted"),
+    [
+        ("We’re “open” to six", 'We\'re "open" to six', "We're \"shut\" at 'ten'", "We’re “shut” at ‘ten’"),
+        ('a = "it’s"', 'a = "it\'s"', 'b = "it\'s" + "x"', 'b = "it’s" + "x"'),
+        ('say("hi")', "say(“hi”)", "say(“hi”, “ho”)", 'say("hi", "ho")'),
+        ("it’s it's", "it's", "it is", "it’s it is"),
+    ],
+)
+async def test_replace_matches_across_quotes_and_keeps_the_files_own(tool, project, text, old, new, wanted):
+    (project / "a.txt").write_text(text)
+    await tool("replace", path="a.txt", old=old, new=new)
+    assert (project / "a.txt").read_text() == wanted

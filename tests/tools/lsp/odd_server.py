@@ -15,6 +15,11 @@ def send(**message):
     sys.stdout.flush()
 
 
+def insertion(uri, text):
+    top = {"line": 0, "character": 0}
+    return {"changes": {uri: [{"range": {"start": top, "end": top}, "newText": text}]}}
+
+
 def messages():
     while header := sys.stdin.buffer.readline():
         while sys.stdin.buffer.readline().strip():
@@ -38,7 +43,18 @@ for message in messages():
     method = message.get("method")
     if method == "initialize":
         sync = {"openClose": True, "change": 1, "save": {"includeText": True}}
-        send(id=message["id"], result={"capabilities": {"textDocumentSync": sync}})
+        offers = {"textDocumentSync": sync, "executeCommandProvider": {"commands": ["sign"]}}
+        send(id=message["id"], result={"capabilities": offers})
+    elif method == "textDocument/codeAction":
+        uri = message["params"]["textDocument"]["uri"]
+        command = {"title": "Sign", "command": "sign", "arguments": [uri]}
+        send(
+            id=message["id"], result=[{"title": "Fix", "edit": insertion(uri, "fixed "), "command": command}]
+        )
+    elif method == "workspace/executeCommand":
+        edit = insertion(message["params"]["arguments"][0], "signed ")
+        send(id="asked", method="workspace/applyEdit", params={"edit": edit})
+        send(id=message["id"], result=None)
     elif method == "initialized":
         send(id="unknown", method="$/unknown")
         send(id="unasked", method="workspace/applyEdit", params={"edit": {}})

@@ -100,3 +100,29 @@ async def test_a_faulty_lsp_json_is_named_and_does_not_block_writes(text, says, 
     result = await tool("lsp", action="hover", **AT | {"path": "a.py"})
     assert result.is_error and "lsp.json" in result.text and says in result.text, result.text
     assert not (await tool("write", path="b.py", content="")).is_error
+
+
+async def test_a_server_that_says_nothing_is_not_hung_and_no_verdict_is_made_up(odd_server, tool):
+    odd_server("silent", timeout=4)
+    result = await tool("lsp", action="diagnostics", path="a.odd")
+    assert not result.is_error and "odd said nothing of it" in result.text
+    assert "b.odd was not checked for errors" in (await tool("write", path="b.odd", content="x")).text
+
+
+async def test_a_code_actions_command_runs_after_its_edit(odd_server, tool, project):
+    odd_server("polite")
+    asked = {"action": "code_actions", "path": "a.odd", "line": 1, "query": "Fix"}
+    assert "it runs sign" in (await tool("lsp", **asked)).text
+    assert not (await tool("lsp", **asked, apply=True)).is_error
+    assert (project / "a.odd").read_text() == "signed fixed total\n"
+
+
+async def test_a_write_with_no_server_says_why_it_was_not_checked(tool, project):
+    entry = {"command": ["absent"], "extensions": [".odd"], "install": "get odd"}
+    write(project, {".workbench/lsp.json": json.dumps({"odd": entry})})
+    assert (
+        "odd is not installed. Install it with: get odd"
+        in (await tool("write", path="a.odd", content="x")).text
+    )
+    assert "checked" not in (await tool("write", path="notes.txt", content="x")).text
+    assert "too large" in (await tool("write", path="a.py", content="#" * 11_000_000)).text

@@ -116,3 +116,27 @@ async def test_a_pull_request_is_read_through_gh(read, refusal, tmp_path, monkey
     assert await read("pr://12/diff") == "+rounded"
     assert "no such pull request" in await refusal("pr://13")
     assert "names no pull request" in await refusal("pr://--web")
+
+
+async def test_a_pull_request_comes_from_the_repositorys_host_and_says_what_is_left_out(
+    read, tmp_path, monkeypatch
+):
+    pull = {
+        "number": 1,
+        "title": "t",
+        "changedFiles": 250,
+        "files": [{"path": "a", "additions": 1, "deletions": 0}],
+    }
+    (gh := tmp_path / "gh").write_text(
+        f"""#!/bin/sh
+        case "$*" in
+            "repo view"*) echo https://git.example.com/us/shop ;;
+            "pr view 1 --repo git.example.com/us/other"*) echo '{json.dumps(pull)}' ;;
+            api*"--hostname git.example.com"*) echo '{{"path": "a", "line": 3, "body": "why?"}}' ;;
+            *) exit 1 ;;
+        esac"""
+    )
+    gh.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    assert "only 1 of its 250 files" in await read("pr://us/other/1")
+    assert "why?" in await read("pr://1/comments")

@@ -15,7 +15,7 @@ from workbench.tools.lsp.answers import files_in, merged
 from workbench.tools.lsp.broker.client import Client, ServerDied, initialize_params
 from workbench.tools.lsp.broker.file_changes import DELETED, FileChanges
 from workbench.tools.lsp.broker.wire import Ask, Diagnose, ServerLaunch
-from workbench.tools.lsp.documents import Declined, Json, Stamp, path_of, read_source, stamp_of
+from workbench.tools.lsp.documents import NOT_CHECKED, Declined, Json, Stamp, path_of, read_source, stamp_of
 from workbench.tools.lsp.mentions import files_with
 
 MAX_OPEN_FILES = 300
@@ -23,6 +23,8 @@ MAX_OPENED_MENTIONS = 200
 MAX_ROUNDS = 10
 # A server that names no version may publish in stages: its last word is the one before a silence.
 QUIET_SECONDS = 0.15
+SILENT_SECONDS = 6
+SILENT_AGAIN_SECONDS = 1.5
 _NOT_PLAIN_C = ("compile_commands.json", "compile_flags.txt", ".clangd", ".cc", ".cpp", ".cxx", ".m", ".mm")
 _TSSERVER_SEVERITY = {"error": 1, "warning": 2}
 
@@ -52,6 +54,9 @@ class ServerConnection:
         self._news = asyncio.Event()
         # A list only while a command that we sent is running.
         self._offered_edits: list[Json] | None = None
+        # What a server that publishes only changes last said of each file.
+        self._standing: dict[str, list[Json]] = {}
+        self._reports_clean_files, self._was_silent = self.server.indexes_on_open, False
         self._mentions: dict[str, list[str]] = {}
         self._watcher: FileChanges | None = None
         self.started = asyncio.ensure_future(self._start())
@@ -98,7 +103,11 @@ class ServerConnection:
             self._offered_edits.append(params["edit"])
             return {"applied": True}
         if method == "textDocument/publishDiagnostics":
-            document = self._documents.get(str(path_of(params["uri"])))
+            document = self._documents.get(path := str(path_of(params["uri"])))
+            if self.server.diagnostics == "changes":
+                self._standing[path] = params["diagnostics"]
+            elif not params["diagnostics"] and not self._was_silent:
+                self._reports_clean_files = True
             if document and params.get("version") in (None, document.version):
                 document.published = params["diagnostics"]
                 document.versioned = params.get("version") is not None
@@ -185,15 +194,38 @@ class ServerConnection:
         await self._until(lambda: self._quiescent)
         if self.server.diagnostics == "tsserver":
             return {path: await self._from_tsserver(path) for path in paths}
+        if self.server.diagnostics == "changes":
+            with contextlib.suppress(Declined):
+                for path in paths:
+                    await self.client.request("textDocument/diagnostic", {"textDocument": _identify(path)})
+                return {path: self._standing.get(path, []) for path in paths}
         if self.capabilities.get("diagnosticProvider"):
             return {path: await self._pulled(path, alone=len(paths) == 1) for path in paths}
-        await self._published(paths)
+        silent = await self._silent(paths)
         while not all(self._documents[path].versioned for path in paths):
             seen = [self._documents[path].published for path in paths]
             await asyncio.sleep(QUIET_SECONDS)
             if seen == [self._documents[path].published for path in paths]:
                 break
-        return {path: self._documents[path].published or [] for path in paths}
+        unknown = _not_checked(f"{self.server.name} said nothing of it, as some servers do of a clean file.")
+        return {path: unknown if path in silent else self._documents[path].published or [] for path in paths}
+
+    async def _silent(self, paths: Sequence[str]) -> list[str]:
+        """Wait for these files' diagnostics. Gives those that an idle, responsive server says nothing of."""
+        while True:
+            seconds = (
+                SILENT_AGAIN_SECONDS if self._was_silent else min(SILENT_SECONDS, self.server.timeout / 2)
+            )
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._published(paths), None if self._reports_clean_files else seconds)
+                return []
+            with contextlib.suppress(Declined):
+                await self.client.request(
+                    "textDocument/documentSymbol", {"textDocument": _identify(paths[0])}
+                )
+            if not (self.loading or self._reports_clean_files):
+                self._was_silent = True
+                return [path for path in paths if self._documents[path].published is None]
 
     async def _published(self, paths: Sequence[str]) -> None:
         documents = [self._documents[path] for path in paths if path in self._documents]
@@ -206,8 +238,7 @@ class ServerConnection:
             if alone:
                 raise
             # One file that is outside the build, say, must not hide the problems of the others.
-            top = {"line": 0, "character": 0}
-            return [{"range": {"start": top, "end": top}, "severity": 3, "message": f"Not checked: {error}"}]
+            return _not_checked(str(error))
         return (report or {}).get("items") or []
 
     async def _from_tsserver(self, path: str) -> list[Json]:
@@ -331,3 +362,8 @@ class ServerConnection:
 
 def _identify(path: str) -> Json:
     return {"uri": Path(path).as_uri()}
+
+
+def _not_checked(reason: str) -> list[Json]:
+    top = {"line": 0, "character": 0}
+    return [{"range": {"start": top, "end": top}, "severity": 3, "message": f"{NOT_CHECKED}{reason}"}]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from watchfiles import Change, watch
 
-from workbench.core.workspace.listing import SKIPPED_FOLDERS
+from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS
 from workbench.tools.lsp.documents import Stamp, stamp_of
 
 MAX_WATCHED_FOLDERS = 20_000

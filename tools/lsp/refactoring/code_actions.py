@@ -4,7 +4,8 @@ from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
-from workbench.core.tool import Access, Call, Tier
+from workbench.core.tool import Access, Call, Result, Tier
+from workbench.core.workspace.roots import Roots
 from workbench.tools.lsp.documents import Json, find_symbol, line_at, lines_of, to_units
 from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.references import require_source
@@ -59,7 +60,7 @@ def pick(actions: list[Json], query: str) -> Json:
     return matching[0]
 
 
-async def draft_of(handle: Handle, path: Path, action: Json, call: Call, run_commands: bool) -> Draft:
+async def resolved(handle: Handle, path: Path, action: Json) -> Json:
     provider = (await handle.capabilities()).get("codeActionProvider")
     if (
         not action.get("edit")
@@ -68,20 +69,50 @@ async def draft_of(handle: Handle, path: Path, action: Json, call: Call, run_com
         and provider.get("resolveProvider")
     ):
         action = await handle.ask("codeAction/resolve", action, [path])
-    draft = Draft(call.bench.roots, one_line(action["title"]))
+    return action
+
+
+async def draft_of(handle: Handle, action: Json, roots: Roots) -> tuple[Draft, Json | None]:
+    """An action's own edit, and the command that the server must run after it, if any."""
+    draft = Draft(roots, one_line(action["title"]))
     draft.add(action.get("edit"))
     command = action if isinstance(action.get("command"), str) else action.get("command")
-    if command and draft.changes():
-        served = ((await handle.capabilities()).get("executeCommandProvider") or {}).get("commands", ())
-        if command["command"] in served:
-            draft.notes.append(f"The server's follow-up command {one_line(command['command'])} is not run.")
-    elif command:
-        if not run_commands:
-            draft.notes.append("It is a command of the server's, which cannot be previewed. Use apply=true.")
-            return draft
-        # A command may do anything, such as run the tests or fetch a module.
-        await call.caller.require("lsp", draft.title, Access(Tier.EXEC, scope=command["command"]))
-        params = {"command": command["command"], "arguments": command.get("arguments") or []}
-        for edit in await handle.ask("workspace/executeCommand", params, [path]):
-            draft.add(edit)
+    served = ((await handle.capabilities()).get("executeCommandProvider") or {}).get("commands", ())
+    # Any other command beside an edit is meant for an editor, such as to start a rename.
+    if not command or (draft.changes() and command["command"] not in served):
+        return draft, None
+    return draft, command
+
+
+def previewed(draft: Draft, command: Json | None) -> Draft:
+    if command:
+        draft.notes.append(
+            f"With apply=true it runs {one_line(command['command'])}, which cannot be previewed."
+        )
     return draft
+
+
+async def carry_out(handle: Handle, path: Path, draft: Draft, command: Json, call: Call) -> Result:
+    """Write the edit, then run the command and write what that asks for."""
+    # A command may do anything, such as run the tests or fetch a module.
+    await call.caller.require("lsp", draft.title, Access(Tier.EXEC, scope=command["command"]))
+    results = [await draft.finish(call, apply=True)] if draft.changes() else []
+    name, follow_up = one_line(command["command"]), Draft(draft.roots, draft.title)
+    params = {"command": command["command"], "arguments": command.get("arguments") or []}
+    try:
+        async with call.bench.writer.tracking(f"lsp {name}"):
+            edits = await handle.ask("workspace/executeCommand", params, [path])
+        for edit in edits:
+            follow_up.add(edit)
+        if follow_up.changes():
+            results.append(await follow_up.finish(call, apply=True))
+        else:
+            results.append(Result(f"Ran {name}, which asked for no edit.", "command run"))
+    except WorkbenchError as error:
+        if not results:
+            raise
+        results.append(Result(f"Its command {name} then failed: {error}", failed=True))
+    views = tuple(view for each in results for view in each.views)
+    return Result(
+        "\n".join(each.text for each in results), results[0].summary, views, failed=results[-1].failed
+    )

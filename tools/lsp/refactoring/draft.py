@@ -15,6 +15,7 @@ from workbench.core.tool import Call, Result, Tier, write_access
 from workbench.core.views import DiffView, TextView, View
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change, ShownDiffs
+from workbench.core.workspace.names import is_taken
 from workbench.core.workspace.roots import Roots
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import Json, apply_edits, path_of
@@ -34,7 +35,7 @@ class Draft:
 
     def _data(self, path: Path) -> bytes | None:
         if path not in self._before:
-            data = textfile.read_bytes(path, self.roots.show(path)) if path.exists() else None
+            data = textfile.read_bytes(path, self.roots.show(path)) if is_taken(path) else None
             self._before[path] = self._after[path] = data
         return self._after[path]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.syntax.languages import suffixes
+from workbench.core.workspace.names import is_taken
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import (
     Declined,
@@ -287,9 +288,9 @@ async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
     roots = servers.bench.roots
     if not old.exists():
         raise WorkbenchError(f"{roots.show(old)} does not exist.")
-    if new.exists() or new.is_relative_to(old):
+    if is_taken(new) or new.is_relative_to(old):
         raise WorkbenchError(
-            f"{roots.show(new)} {'already exists' if new.exists() else 'is inside what would move'}."
+            f"{roots.show(new)} {'already exists' if is_taken(new) else 'is inside what would move'}."
         )
     sources = (
         [path for path in await servers.files(old, ["*"]) if servers.handle_if_ready(path)]

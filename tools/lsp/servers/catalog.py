@@ -56,7 +56,8 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
     resolves_all_code: bool = False
     # Its references stop at `import a as b`.
     follow_aliases: bool = False
-    diagnostics: Literal["standard", "tsserver"] = "standard"
+    # With "changes" it publishes only what differs from before, but does so when asked for diagnostics.
+    diagnostics: Literal["standard", "tsserver", "changes"] = "standard"
 
     def serves(self, path: Path) -> bool:
         return path.suffix.lower() in self.extensions or path.name in self.extensions

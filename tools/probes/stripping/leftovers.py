@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.plaintext import count, one_line
+from workbench.core.plaintext import count, listed, one_line
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.marks import FILE_MARK, PROBE_MARK
 from workbench.core.workspace import textfile
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # ripgrep finds the few files that are worth parsing.
 SEARCH = ("--files-with-matches", "--null", "--fixed-strings", "--regexp", MARKER, "--")
 LISTED_PER_FILE = 1000
+IGNORED_SECONDS = 10
 PAGES = (".html", ".htm", ".vue", ".svelte", ".astro")
 
 
@@ -155,6 +156,35 @@ def _text(path: Path) -> str:
         return ""
 
 
+def ignored_copies(paths: Iterable[Path], survey: Survey, show: Callable[[Path], str]) -> list[str]:
+    """A line for the files, such as a build's output, that hold a marker and that an ignore file hides."""
+    from workbench.core.processes.children import run_blocking
+    from workbench.core.processes.launch import Launch
+    from workbench.core.workspace.closed_paths import is_closed
+    from workbench.core.workspace.listing import ripgrep
+
+    copies, lines = set[Path](), []
+    for folder in filter(Path.is_dir, paths):
+        visible, every = (
+            run_blocking(
+                Launch([*ripgrep(folder), *options, "--binary", *SEARCH, "."], folder), IGNORED_SECONDS
+            )
+            for options in ((), ("--no-ignore", "--glob=!site-packages"))
+        )
+        names = set(every.stdout.split(b"\0")[:-1]) - set(visible.stdout.split(b"\0"))
+        copies |= {folder / os.fsdecode(name) for name in names}
+        if every.code < 0:
+            lines.append(
+                f"ignored: not all ignored files of {one_line(show(folder))} could be searched in time"
+            )
+    if hidden := sorted(
+        path for path in copies - {each.path for each in survey.found} if not is_closed(path)
+    ):
+        names_shown = one_line(listed(map(show, hidden)), 1000)
+        lines.append(f"ignored: a marker is also in {names_shown}. If a build put it there, build again.")
+    return lines
+
+
 def survey_blocking(paths: list[Path], show: Callable[[Path], str]) -> Survey:
     """For the command line, which has no event loop."""
     from workbench.core.processes.children import run_blocking
@@ -164,7 +194,7 @@ def survey_blocking(paths: list[Path], show: Callable[[Path], str]) -> Survey:
     files = [path for path in paths if not path.is_dir()]
     complaints = []
     for folder in filter(Path.is_dir, paths):
-        command = [*ripgrep(), "--messages", *SEARCH, "."]
+        command = [*ripgrep(folder), "--messages", *SEARCH, "."]
         found = run_blocking(Launch(command, folder))
         files += [folder / os.fsdecode(name) for name in found.stdout.split(b"\0")[:-1]]
         complaints += [line.removeprefix("rg: ") for line in os.fsdecode(found.stderr).splitlines()]
