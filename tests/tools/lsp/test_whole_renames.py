@@ -8,7 +8,7 @@ import pytest
 from tests.support.programs import need, until
 from tests.tools.lsp.projects import write
 from workbench.core.errors import WorkbenchError
-from workbench.tools.lsp.broker import session
+from workbench.tools.lsp.broker import connection
 from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.service import LanguageServers
 
@@ -95,7 +95,8 @@ async def test_javascript_with_no_project_file_is_renamed_in_more_files_than_can
 ):
     need("typescript-language-server")
     users = {
-        f"use/{n}.mjs": "import { wide } from '../w.mjs';\n" for n in range(session.MAX_OPENED_MENTIONS + 9)
+        f"use/{n}.mjs": "import { wide } from '../w.mjs';\n"
+        for n in range(connection.MAX_OPENED_MENTIONS + 9)
     }
     write(project, {"package.json": "{}", "w.mjs": "export function wide() {}\n", **users})
     here = {"action": "rename", "path": "w.mjs", "line": 1, "symbol": "wide"}

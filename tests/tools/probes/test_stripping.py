@@ -117,7 +117,7 @@ def test_the_commands_suit_ci(project):
         (project / name).write_text(f'x = 1\nprint("{M} {{}}")\n')
     check = workbench(project, "release-check")
     assert (
-        check.returncode == 1 and check.stdout.startswith("a.py:2: removable") and "b.py" not in check.stdout
+        check.returncode == 1 and check.stdout.startswith("a.py:2: removable") and "b.py:" not in check.stdout
     )
     assert f'-print("{M} {{}}")' in workbench(project, "strip", "--dry-run").stdout
     assert workbench(project, "release-check", "a.py", ".gitignore").returncode == 1
