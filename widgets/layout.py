@@ -64,19 +64,20 @@ class PaneLayout(Vertical):
         if self._cramped and pane is not self.conversation and not pane.has_focus_within:
             return False
         if self._is_small and self.editor and pane is not self.conversation:
-            if pane is not self.editor and self._asked_for is self.editor and self._is_wanted(self.editor):
+            if pane is not self.editor and self._asked_for is self.editor and self.is_wanted(self.editor):
                 return False
             if (
                 pane is self.editor
                 and self._asked_for is not self.editor
-                and any(map(self._is_wanted, self._side_panes))
+                and any(map(self.is_wanted, self._side_panes))
             ):
                 return False
         if self._is_small and self._guests and pane in (self.probes, self.terminal):
-            return self._is_wanted(pane) and pane is self._asked_for
-        return self._is_wanted(pane)
+            return self.is_wanted(pane) and pane is self._asked_for
+        return self.is_wanted(pane)
 
-    def _is_wanted(self, pane: Widget) -> bool:
+    def is_wanted(self, pane: Widget) -> bool:
+        """Whether it shows when there is room."""
         return self._chosen.get(pane, not self._narrow or pane not in (self.probes, self.terminal))
 
     @property
@@ -89,7 +90,7 @@ class PaneLayout(Vertical):
 
     @property
     def has_room_for_all(self) -> bool:
-        return not (self._is_small or self.maximised)
+        return not (self._is_small or self.maximised or self._request_fills)
 
     def show_events(self, has_events: bool) -> None:
         self._has_events = has_events
@@ -116,9 +117,17 @@ class PaneLayout(Vertical):
             if shown:
                 self._asked_for = pane
                 self._side_in_use = self._side_in_use or pane is not self.editor
-        if shown != self._is_wanted(pane):
+        if shown != self.is_wanted(pane):
             self._chosen[pane] = shown
         self._place()
+
+    def offer(self, pane: Widget) -> None:
+        """Show a pane that the person did not ask for, unless that would take away what they are using."""
+        is_free = self.pane_of(self.screen.focused) is self.conversation
+        if self.has_room_for_all or (
+            is_free and not (self.maximised or self._request_fills or self._cramped)
+        ):
+            self.set_shown(pane, True)
 
     def make_room(self, needed: bool) -> None:
         """In a small window, panes that are not in use step aside while a request waits."""
@@ -138,8 +147,8 @@ class PaneLayout(Vertical):
         """Put a pane between the probes and the terminal, until `remove_side`."""
         self._guests.append(widget)
         self._side_in_use = True
-        if not (self.editor and self.editor.has_focus_within):
-            self._asked_for = widget
+        in_use = self.pane_of(self.screen.focused)
+        self._asked_for = widget if in_use is self.conversation else in_use
         await self._side.mount(widget, before=self.terminal)
         self._place()
 

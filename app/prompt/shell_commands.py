@@ -45,9 +45,7 @@ class ShellCommands:
         started = ToolStarted(f"shell_{os.urandom(6).hex()}", "!", {}, one_line(redact(typed.command)))
         app.feed.show_command(started)
         app.feed.show_command(ToolProgress(started.id, (TerminalView(pane.id),)))
-        revealing = asyncio.get_running_loop().call_later(
-            QUICK_SECONDS, app.panes.set_shown, app.terminal, True
-        )
+        revealing = asyncio.get_running_loop().call_later(QUICK_SECONDS, app.panes.offer, app.terminal)
         try:
             code = await typed.exit_code()
         finally:

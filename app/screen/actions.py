@@ -169,6 +169,12 @@ class Actions:
     def focus_debugger(self) -> None:
         self._app.debugging.toggle_focus()
 
+    def evaluate_at_stop(self) -> None:
+        self._app.debugging.act_at_stop("evaluate")
+
+    def hand_over_stop(self) -> None:
+        self._app.debugging.act_at_stop("ask")
+
     def maximise(self) -> None:
         panes = self._app.panes
         panes.maximise(None if panes.maximised else panes.pane_of(self._app.focused))

@@ -110,6 +110,16 @@ class Debugging:
         else:
             self._focus_view()
 
+    def act_at_stop(self, action: str) -> None:
+        """Do from the palette what a key of the view does."""
+        if not (self._view and self._drawn):
+            raise WorkbenchError("No program is stopped in the debugger.")
+        self._focus_view()
+        if action == "evaluate":
+            self._view.action_evaluate()
+        else:
+            self._view.action_order(action)
+
     def changed(self, event: DebuggerChanged) -> None:
         self._app.attempt(self._draw(RUNNING_SHOWS_AFTER_SECONDS if event.state == "running" else 0))
 
@@ -175,12 +185,12 @@ class Debugging:
         if frame is None or frame.path is None or (in_editor and self._driven is not self._session):
             self._leave_editor()
             return
-        was_shown = panes.editor is not None and panes.is_shown(panes.editor)
+        was_wanted = panes.editor is not None and panes.is_wanted(panes.editor)
         # The view shows the source of a file that the editor cannot open.
         with contextlib.suppress(WorkbenchError, OSError):
             await app.editing.show_stop(frame.path, frame.line)
-            if panes.has_room_for_all and not was_shown:
-                self._revealed_editor = True
+            self._revealed_editor = self._revealed_editor or not was_wanted
+            if panes.has_room_for_all and not was_wanted:
                 panes.set_shown(app.editing.pane, True)
             app.editing.pane.redraw()
 

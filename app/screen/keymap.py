@@ -40,6 +40,8 @@ ACTIONS = (
     Action("list_points", (), "List your breakpoints and probes"),
     Action("clear_points", (), "Remove all your breakpoints and probes"),
     Action("focus_debugger", ("f10",), "To the debugger at a breakpoint, and back"),
+    Action("evaluate_at_stop", (), "Evaluate an expression at the breakpoint"),
+    Action("hand_over_stop", (), "Ask the agent about the stop at the breakpoint"),
     Action("search_history", ("ctrl+r",), "Search earlier prompts"),
     Action("toggle_terminal", ("ctrl+t",), "Show or hide the terminal"),
     Action("cycle_approval", ("shift+tab",), "Next approval mode"),

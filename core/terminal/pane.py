@@ -14,7 +14,7 @@ from workbench.core.processes.children import ask_to_end, family, sandbox_pid
 from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import Mark, MarkSplitter
-from workbench.core.terminal.probe_lines import ProbeLines
+from workbench.core.terminal.probe_lines import ProbeLines, with_marks
 from workbench.core.terminal.pty import Pty
 from workbench.core.terminal.runs import Runs
 from workbench.core.terminal.transcript import Transcript
@@ -40,6 +40,7 @@ class Pane:
         self.caption = "agent"
         self.sandbox: Sandbox | None = None
         self.emulator = emulator_class()(*size, lambda reply: self.pty.write(reply))
+        self.emulator.rewrite = lambda data: data if self._shows_raw else with_marks(data)
         self.runs = Runs(bench.probes, pane_id, command, cwd)
         self.transcript = Transcript()
         # Set when the command ends. Children that it left behind keep the pane `alive`.
@@ -90,11 +91,15 @@ class Pane:
             self._quiet_timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._check_quiet)
         self._notify()
 
+    @property
+    def _shows_raw(self) -> bool:
+        return self.runs.full_screen or self._bench.settings.probes.raw_in_terminal
+
     def _emulate(self, data: bytes) -> None:
-        if self.runs.full_screen or self._bench.settings.probes.raw_in_terminal:
+        if self._shows_raw:
             self.emulator.feed(self._probe_lines.release() + data)
             return
-        self.emulator.feed(self._probe_lines.shorten(data))
+        self.emulator.feed(self._probe_lines.whole(data))
         if self._probe_lines.held and self._hold_timer is None:
             self._hold_timer = asyncio.get_running_loop().call_later(HOLD_SECONDS, self._show_held)
 

@@ -8,21 +8,26 @@ _MARK = MARKER.encode()
 # A longer start of a line is shown as it is, so that a stuck program cannot fill our memory.
 MOST_HELD_BYTES = 1 << 20
 
-_LINE = re.compile(
-    _MARK + rb' ?(?=\{[^\n]*?"label": ?"([^"\\\x00-\x1f]*))\{[^\n\x1b]*\}(?=(?:\x1b\[[\d;]*m)*\r*\n)'
-)
+_LINE = re.compile(_MARK + rb" ?\{[^\n]*+")
+_LABEL = re.compile(rb'"label": ?"([^"\\\x00-\x1f]*)')
+# What may follow the JSON: the end of a colour, and of the line.
+_ENDING = re.compile(rb"(?:\x1b\[[\d;]*m)*\r*")
 _STARTS = tuple(_MARK[:length] for length in range(1, len(_MARK)))
 
 
+def _mark(found: re.Match[bytes]) -> bytes:
+    probe, _, ending = found[0].rpartition(b"}")
+    is_whole = found.end() < found.endpos and _ENDING.fullmatch(ending) and b"\x1b" not in probe
+    label = _LABEL.search(probe) if is_whole else None
+    return "◆ ".encode() + label[1] + ending if label else found[0]
+
+
+def with_marks(data: bytes) -> bytes:
+    return _LINE.sub(_mark, data)
+
+
 def shortened(text: str) -> str:
-    if MARKER not in text:
-        return text
-    data = f"{text}\n".encode(errors="replace")
-    return _LINE.sub(lambda found: "◆ ".encode() + found[1], data).decode(errors="replace")[:-1]
-
-
-def _dim_mark(found: re.Match[bytes]) -> bytes:
-    return b"\x1b[2m\xe2\x97\x86 %b\x1b[22m" % found[1]
+    return with_marks(f"{text}\n".encode(errors="replace")).decode()[:-1] if MARKER in text else text
 
 
 class ProbeLines:
@@ -31,16 +36,15 @@ class ProbeLines:
     def __init__(self) -> None:
         self.held = b""
 
-    def shorten(self, data: bytes) -> bytes:
+    def whole(self, data: bytes) -> bytes:
         data = self.release() + data
-        if b"@" not in data:
-            return data
         start = data.find(_MARK, data.rfind(b"\n") + 1)
-        if start < 0:
-            start = len(data) - max((len(each) for each in _STARTS if data.endswith(each)), default=0)
-        if len(data) - start <= MOST_HELD_BYTES:
-            data, self.held = data[:start], data[start:]
-        return _LINE.sub(_dim_mark, data)
+        if start < 0 and data.endswith(_STARTS):
+            start = len(data) - max(len(each) for each in _STARTS if data.endswith(each))
+        if start < 0 or len(data) - start > MOST_HELD_BYTES:
+            return data
+        self.held = data[start:]
+        return data[:start]
 
     def release(self) -> bytes:
         held, self.held = self.held, b""

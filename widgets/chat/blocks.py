@@ -122,6 +122,7 @@ class NoticeBlock(Block):
 class WelcomeBlock(Block):
     TIPS = (
         ("F3", "your shell; what you run there is watched"),
+        ("F4", "the editor, with your own breakpoints and probes"),
         ("F8", "let the agent step in when something breaks"),
         ("F1", "all keys and commands"),
     )

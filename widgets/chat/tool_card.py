@@ -145,8 +145,10 @@ class ToolCard(Block):
     def _failure(self, done: ToolFinished, width: int, palette: Palette) -> list[Line]:
         if any(isinstance(view, TerminalView) for view in done.views):
             return self._end_of_output(width, palette)
-        if done.views and not done.is_error:
-            return []
+        if done.views:
+            # It got some way, as a cell does, so the cause is at the end.
+            ending = done.output.rstrip()[-ERROR_LINES * width :]
+            return wrap_plain(ending, width, palette, palette.muted)[-ERROR_LINES:]
         return wrap_plain(done.output[: ERROR_LINES * width], width, palette, palette.muted)[:ERROR_LINES]
 
     def _end_of_output(self, width: int, palette: Palette) -> list[Line]:

@@ -7,6 +7,9 @@ from workbench.core.terminal.emulation.rows import Row
 
 
 class Emulator(Protocol):
+    # Applied to what is fed, but only when it is emulated, which most of a flood never is.
+    rewrite: Callable[[bytes], bytes]
+
     def feed(self, data: bytes) -> None: ...
 
     def resize(self, columns: int, rows: int) -> None: ...

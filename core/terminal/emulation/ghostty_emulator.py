@@ -79,7 +79,10 @@ class GhosttyEmulator:
         self._engine = Terminal(columns, rows, SCROLLBACK_LINES)
         self._handle = self._engine._t[0]
         # The engine frees its history by whole pages, so it may hold somewhat more than it was told to.
-        self._backlog = Backlog(self._engine.feed, SCROLLBACK_LINES * 5 // 4 + rows)
+        self.rewrite: Callable[[bytes], bytes] = bytes
+        self._backlog = Backlog(
+            lambda data: self._engine.feed(self.rewrite(data)), SCROLLBACK_LINES * 5 // 4 + rows
+        )
         lib.ghostty_terminal_set(
             self._handle, lib.GHOSTTY_TERMINAL_OPT_SCROLLBACK_MAX_BYTES, ffi.new("size_t*", 32 << 20)
         )

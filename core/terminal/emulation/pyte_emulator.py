@@ -50,12 +50,14 @@ class _Screen(pyte.HistoryScreen):
 
 class PyteEmulator:
     def __init__(self, columns: int, rows: int, reply: Callable[[bytes], None]) -> None:
+        self.rewrite: Callable[[bytes], bytes] = bytes
         self._screen = _Screen(columns, rows, history=SCROLLBACK_LINES)
         self._screen.write_process_input = lambda data: reply(data.encode())  # type: ignore[method-assign]
         self._stream = pyte.ByteStream(self._screen)
         self._back = 0
 
     def feed(self, data: bytes) -> None:
+        data = self.rewrite(data)
         # pyte passes a sequence's parameters straight to a method, which may not take them.
         with contextlib.suppress(TypeError):
             self._stream.feed(data)

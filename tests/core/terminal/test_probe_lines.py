@@ -1,17 +1,17 @@
 import pytest
 
 from tests.support.programs import until
-from workbench.core.terminal.probe_lines import ProbeLines
+from workbench.core.terminal.probe_lines import ProbeLines, with_marks
 
 LINE = '@BLYCK@ {"vals":{"n":1},"label":"total"}'
 OUTPUT = f"a@b\r\n12:00 {LINE}\r\nprint('{LINE}')\r\n".encode()
 
 
 def test_a_line_is_shortened_wherever_the_output_is_split():
-    wanted = f"a@b\r\n12:00 \x1b[2m◆ total\x1b[22m\r\nprint('{LINE}')\r\n".encode()
+    wanted = f"a@b\r\n12:00 ◆ total\r\nprint('{LINE}')\r\n".encode()
     for cut in range(len(OUTPUT)):
         lines = ProbeLines()
-        assert lines.shorten(OUTPUT[:cut]) + lines.shorten(OUTPUT[cut:]) == wanted
+        assert with_marks(lines.whole(OUTPUT[:cut])) + with_marks(lines.whole(OUTPUT[cut:])) == wanted
 
 
 @pytest.mark.parametrize(("raw", "shown"), [(False, "◆ total"), (True, LINE)])
