@@ -3,13 +3,15 @@
 import asyncio
 import dataclasses
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
+from workbench.core.processes.project_environment import left_out
 from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import CodeView, TerminalView, TextView, View
@@ -105,48 +107,70 @@ async def _start(arguments: RunArguments, bench: Bench) -> "tuple[Pane, WatchedR
     return watched.pane, watched
 
 
-async def _wait(pane: "Pane", arguments: RunArguments, call: Call) -> str:
-    """Gives how things stand, or "" if the command's own state says it."""
+class _Standing(NamedTuple):
+    """How a command stands, where its own state does not say it."""
+
+    state: str = ""
+    # For one that timed out: what it had printed by then, and where it was.
+    output: str | None = None
+    stacks: Sequence[str] = ()
+
+
+async def _wait(pane: "Pane", arguments: RunArguments, call: Call) -> _Standing:
     from workbench.core.terminal.outcomes import WAITING, watch
 
     call.progress(TerminalView(pane.id))
     try:
         if arguments.background:
             outcome = await watch(pane, BACKGROUND_SECONDS, quiet=0.5)
-        else:
-            outcome = await watch(pane, arguments.timeout_s)
+        elif (outcome := await watch(pane, arguments.timeout_s)) == "timeout":
+            return await _end_hang(pane, arguments.timeout_s, call)
     except asyncio.CancelledError:
         await pane.stop()
         raise
-    if outcome == "timeout" and not arguments.background:
+    return _Standing(WAITING if outcome == "input" else "")
+
+
+async def _end_hang(pane: "Pane", seconds: float, call: Call) -> _Standing:
+    output = pane.text(pane.reported_bytes)
+    pane.begin_to_end()
+    try:
+        taking = await asyncio.to_thread(import_module, "workbench.tools.debugger.stacks.taking")
+        stacks = await taking.stacks_of(call.bench, pane, ending=True)
+    finally:
         await pane.stop()
-        return f"timed out after {arguments.timeout_s:g} s: it and its children were ended"
-    return WAITING if outcome == "input" else ""
+    return _Standing(f"timed out after {seconds:g} s: it and its children were ended", output, stacks)
 
 
-async def _report(pane: "Pane", state: str) -> Result:
+async def _report(pane: "Pane", call: Call, standing: _Standing) -> Result:
     from workbench.core.terminal.outcomes import report
 
-    return dataclasses.replace(await report(pane, state), is_error=pane.cut_short)
+    result = await report(pane, call, standing.state, output=standing.output)
+    where = ["Where it was:", *standing.stacks] if standing.stacks else []
+    if more := "\n".join(filter(None, [*where, left_out(pane.started_in)])):
+        result = dataclasses.replace(
+            result, text=f"{result.text}\n{more}", views=(*result.views, TextView(more))
+        )
+    return dataclasses.replace(result, is_error=pane.cut_short)
 
 
 async def _repeat(arguments: RunArguments, times: int, call: Call) -> Result:
     """Reports the first run that failed, or else the last."""
     # By whether it passed.
-    firsts: dict[bool, tuple[Pane, WatchedRun | None, str]] = {}
+    firsts: dict[bool, tuple[Pane, WatchedRun | None, _Standing]] = {}
     passes = runs = 0
     while runs < times and len(firsts) < 2:
         pane, watched = await _start(arguments, call.bench)
         state = await _wait(pane, arguments, call)
         if pane.exit_code is None:
-            return await _report(pane, f"{state}; it was not repeated")
+            return await _report(pane, call, state._replace(state=f"{state.state}; it was not repeated"))
         passed = pane.exit_code == 0
         runs, passes = runs + 1, passes + passed
         if watched and passed in firsts:
             await watched.forget()
         firsts.setdefault(passed, (pane, watched, state))
     pane, watched, state = firsts.get(False) or firsts[True]
-    result = await _report(pane, state)
+    result = await _report(pane, call, state)
     verdict = f"Ran {count(runs, 'time')}: {passes} passed, {runs - passes} failed. The output is the first "
     lines = [verdict + ("failing run's." if False in firsts else "run's.")]
     if len(firsts) == 2 and watched and (passing := firsts[True][1]):
@@ -174,19 +198,23 @@ async def run(arguments: RunArguments, call: Call) -> Result:
         raise WorkbenchError(
             "A profile of a recorded run would measure the recording. Ask for one at a time."
         )
+    from workbench.core.probes.news import listen_from_now
+
+    listen_from_now(call)
     if sandbox := current_sandbox():
         sandbox.granted_ports.update(_new_ports(arguments, call.bench))
     if arguments.repeat:
         return await _repeat(arguments, arguments.repeat, call)
     pane, _ = await _start(arguments, call.bench)
-    return await _report(pane, await _wait(pane, arguments, call))
+    return await _report(pane, call, await _wait(pane, arguments, call))
 
 
 TOOLS = (
     Tool(
         "run",
         "Run a bash command in a terminal pane that the user sees. Returns its output and exit code. "
-        "Each call is a fresh shell. Returns early if it waits for input. probes, trace, record and profile "
+        "Each call is a fresh shell. Returns early if it waits for input, and with stacks on a timeout. "
+        "probes, trace, record and profile "
         "reach every Python and Node (TypeScript too) process below the project's usual command.",
         RunArguments,
         run,

@@ -1,10 +1,11 @@
 """`terminal`: looking at, waiting on, typing into and stopping panes."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
-from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class TerminalArguments(Arguments):
-    action: Literal["list", "read", "send", "wait", "stop"]
+    action: Literal["list", "read", "send", "wait", "stacks", "stop"]
     pane: str | None = Field(None, description="Default: your latest.")
     text: str | None = Field(
         None, description="send: typed as is; end with \\n for Enter, \\u0003 is Ctrl+C."
@@ -40,6 +41,8 @@ def access(arguments: TerminalArguments, bench: Bench) -> Access:
         return READ
     pane = _pane(arguments, bench)
     if pane.owner == "user":
+        if arguments.action == "stacks":
+            return Access(Tier.EXEC, scope=f"stacks {pane.id}")
         if arguments.action in ("send", "stop"):
             raise WorkbenchError(f"{pane.id} is the user's own shell, which you never control. Use run.")
         return Access(Tier.EXEC, scope=f"read {pane.id}")
@@ -51,18 +54,7 @@ def access(arguments: TerminalArguments, bench: Bench) -> Access:
             confinable=pane.sandbox is not None,
         )
     # Stopping ends only what the agent started, but it is no mere look either.
-    return EXEC if arguments.action == "stop" and bench.settings.approval == "plan" else READ
-
-
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """On pydantic's Rust engine, whose time is linear: Python's own could hang the app on one pattern."""
-    try:
-        regex = SchemaValidator(core_schema.str_schema(pattern=f"(?m){pattern}"))
-    except SchemaError as error:
-        raise WorkbenchError(
-            f"The pattern is no valid regex ({str(error).splitlines()[-1].strip()})."
-        ) from None
-    return lambda text: pattern in text or regex.isinstance_python(text)
+    return EXEC if arguments.action in ("stop", "stacks") and bench.settings.approval == "plan" else READ
 
 
 def _list(bench: Bench) -> Result:
@@ -80,18 +72,27 @@ def _list(bench: Bench) -> Result:
     return Result(text, count(len(rows), "pane"), (TableView(("pane", "state", "command"), rows),))
 
 
+async def _stacks(pane: "Pane", call: Call) -> Result:
+    taking = await asyncio.to_thread(import_module, "workbench.tools.debugger.stacks.taking")
+    lines = await taking.stacks_of(call.bench, pane, ending=False)
+    text = "\n".join(lines) or f"Nothing runs in {pane.id}."
+    return Result(text, "stacks" if lines else "nothing runs", (TextView(text),))
+
+
 async def terminal(arguments: TerminalArguments, call: Call) -> Result:
-    from workbench.core.terminal.outcomes import WAITING, report, watch
+    from workbench.core.terminal.outcomes import WAITING, matcher, report, watch
 
     if arguments.action == "list":
         return _list(call.bench)
     pane = _pane(arguments, call.bench)
     if arguments.action == "read":
-        return await report(pane, whole=True)
+        return await report(pane, call, whole=True)
+    if arguments.action == "stacks":
+        return await _stacks(pane, call)
     if arguments.action == "stop":
         await pane.stop()
-        return await report(pane, "stopped")
-    matches = _matcher(arguments.pattern) if arguments.pattern else None
+        return await report(pane, call, "stopped")
+    matches = matcher(arguments.pattern) if arguments.pattern else None
     quiet = None
     if arguments.action == "send":
         if not arguments.text:
@@ -105,7 +106,7 @@ async def terminal(arguments: TerminalArguments, call: Call) -> Result:
     if matches:
         states = {"matched": "matched", "timeout": f"no match after {arguments.timeout_s:g} s"}
         states["exited"] = f"no match: it ended with exit code {pane.exit_code}"
-    return await report(pane, states.get(outcome, ""))
+    return await report(pane, call, states.get(outcome, ""))
 
 
 async def preview(arguments: TerminalArguments, call: Call) -> Sequence[View]:
@@ -116,7 +117,8 @@ async def preview(arguments: TerminalArguments, call: Call) -> Sequence[View]:
 TOOLS = (
     Tool(
         "terminal",
-        "Work with terminal panes: list them, read one's output, send keys, wait for a pattern, stop it.",
+        "Work with terminal panes: list them, read one's output, send keys, wait for a pattern, "
+        "see the stacks of its running processes, stop it.",
         TerminalArguments,
         terminal,
         access,

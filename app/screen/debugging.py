@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
     from workbench.app.editor.points import Placed
     from workbench.app.prompt.submitting import PromptWindow
-    from workbench.tools.debugger.backend import Exceptions, Frame, Move, Point, Target, Variable
+    from workbench.core.watch.points import Point
+    from workbench.tools.debugger.backend import Exceptions, Frame, Move, Target, Variable
     from workbench.tools.debugger.session import DebugSession
     from workbench.tools.debugger.snapshot import Snapshot
 
@@ -170,7 +171,7 @@ class Debugging:
             from workbench.tools.debugger.report import remarks
 
             self._launched = None
-            for remark in remarks(session):
+            for remark in await remarks(session):
                 self._app.say(remark, "warning")
 
     def _leave_editor(self) -> None:
@@ -289,7 +290,7 @@ class Debugging:
 
 
 def _point(placed: Placed) -> Point:
-    from workbench.tools.debugger.backend import Point
+    from workbench.core.watch.points import Point
 
     path, line, expr = placed
     return Point("probe" if expr else "breakpoint", path, line, label=one_line(expr, 60), expr=expr)

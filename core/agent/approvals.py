@@ -14,6 +14,7 @@ from workbench.core.permissions.book import RuleBook, Verdict
 from workbench.core.permissions.matching import allows, restricting, suggested_rule
 from workbench.core.permissions.rules import Rule
 from workbench.core.plaintext import one_line
+from workbench.core.processes.project_environment import Use
 from workbench.core.tool import Access, Tier
 from workbench.core.views import TextView, View
 from workbench.core.workspace.closed_paths import Check
@@ -116,6 +117,16 @@ class Approvals:
     def would_ask(self, tool: str, access: Access) -> bool:
         refused = self._rule("deny", tool, access) or (self.mode == "plan" and access.tier is not Tier.READ)
         return self._bench.questions.attended and not refused and not self.permits(tool, access)
+
+    def environment_for(self, tool: str, access: Access) -> Use:
+        """Before the approval: whether the call will get the project's own programs."""
+        bench = self._bench
+        if not bench.settings.project_environment:
+            return "off"
+        if access.tier is not Tier.EXEC or self.mode in ("auto", "all") or bench.is_trusted(bench.roots.cwd):
+            return "on"
+        only_by_rule = allows(self._book.rules("allow"), bench.settings.allow, tool, access, bench.roots)
+        return "untrusted" if only_by_rule and self.permits(tool, access) else "on"
 
     async def require(
         self, tool: str, subject: str, access: Access, preview: Preview | None = None

@@ -30,7 +30,10 @@ class Briefing:
         roots, entries = self._bench.roots.all, since_summary(self._conversation.entries)
         logged = next((entry for entry in reversed(entries) if isinstance(entry, SystemPrompt)), None)
         if logged is None or logged.roots != roots:
-            text = await asyncio.to_thread(lambda: build_system_prompt(roots, self._role, self._set_up()))
+            uses = self._bench.settings.project_environment
+            text = await asyncio.to_thread(
+                lambda: build_system_prompt(roots, self._role, self._set_up(), environment=uses)
+            )
             self._conversation.append(logged := SystemPrompt(text, roots))
         return logged.text
 

@@ -22,6 +22,7 @@ from workbench.core.hooks.tool_calls import CallHooks
 from workbench.core.model.messages import ToolSpec, ToolUse
 from workbench.core.outputs import RESULT_LIMIT, clip
 from workbench.core.plaintext import encodable, encodable_struct, one_line
+from workbench.core.processes.project_environment import using
 from workbench.core.reading import unsaved
 from workbench.core.sandbox.current import inside
 from workbench.core.secrets.masks import Masks
@@ -118,11 +119,17 @@ class Dispatcher:
             hooks = CallHooks(name, call, remarks)
             with closing(self.approvals.closed_paths()):
                 parsed, access = await self._judged(tool, arguments, call, hooks)
+                environment = self.approvals.environment_for(tool.name, access)
                 sandbox = await self._approve(tool, parsed, access, call)
             self.touched += (*access.reads, *access.writes)
             async with tracked(self.bench, tool, access, started.subject):
                 noted.restart_clock()
-                with closing(self.approvals.closed_paths()), inside(sandbox), reviewed_by(hooks):
+                with (
+                    closing(self.approvals.closed_paths()),
+                    inside(sandbox),
+                    reviewed_by(hooks),
+                    using(environment),
+                ):
                     result = await tool.run(parsed, call)
             await hooks.after(access, result)
             if access.tier is not Tier.READ:

@@ -112,6 +112,7 @@ class Settings(Section, frozen=True):
     permissions: Permissions = Permissions()
     sandbox: SandboxSettings = SandboxSettings()
     mask_secrets: bool = True
+    project_environment: bool = True
     # While unset, the app asks once, and it counts as false.
     claude_setup: bool | None = None
     # Checked by `core/hooks/config.py`, so that one faulty hook costs no other.

@@ -4,6 +4,8 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from workbench.core.plaintext import count, one_line, printable
 from workbench.core.probes.buffer import ProbeBuffer
 from workbench.core.probes.event import ProbeEvent
@@ -49,8 +51,26 @@ def values_text(event: ProbeEvent, width: int = EVENT_CHARACTERS) -> str:
     return printable(f"{{{', '.join(itertools.islice(pairs, 20))}}}")
 
 
+def _crash_text(event: ProbeEvent, in_output: bool) -> str:
+    """Where the result also holds the printed report, a line of it is enough."""
+    vals = event.vals
+    message = str(vals.get("message", ""))
+    parts = [f"{one_line(str(vals['test']), 120)}:"] if "test" in vals else []
+    parts.append(
+        one_line(message.partition("\n")[0], 120) if in_output else one_line(message, EVENT_CHARACTERS)
+    )
+    if not in_output and isinstance(stack := vals.get("stack"), list) and len(stack) > 1:
+        parts.append(f"(stack: {one_line(', '.join(map(str, stack)), EVENT_CHARACTERS)})")
+    if isinstance(frames := vals.get("locals"), dict):
+        for name, values in list(frames.items())[:2]:
+            if isinstance(values, dict):
+                parts.append(f"| in {one_line(name, 60)}: {values_text(replace(event, vals=values), 240)}")
+        parts += [one_line(str(vals["note"]))] if "note" in vals else []
+    return " ".join(parts) if message else values_text(event)
+
+
 def listed_events(
-    probes: ProbeBuffer, run_id: str, since_seq: int, total: int, room: int = 5000
+    probes: ProbeBuffer, run_id: str, since_seq: int, total: int, room: int = 5000, where: str = ""
 ) -> tuple[list[str], list[Row]]:
     """The first and the last of `total` new events, in about `room` characters. Equal ones are one line."""
     events = probes.read(session_id=run_id, since_seq=since_seq).events
@@ -59,28 +79,30 @@ def listed_events(
     folded = list(runs_of(events))
     for most in (SHOWN_EVENTS, 20, 12, 6):
         chosen = folded if len(folded) <= most else folded[: most * 2 // 3] + folded[-(most // 3) :]
-        lines, rows = _lines(chosen, most * 2 // 3 if len(folded) > most else -1)
+        lines, rows = _lines(chosen, most * 2 // 3 if len(folded) > most else -1, not where)
         if sum(map(len, lines)) <= room:
             break
     shown = sum(times for _, times in chosen)
-    title = f"{count(total, 'new event')} in {run_id}"
+    title = f"{count(total, 'new event')} in {run_id}{where}"
     if total > len(events):
         title += f"; the first {total - len(events):,} have left the buffer"
     title += f"; {shown:,} are shown, and debug_read has more:" if len(events) > shown else ":"
     return [title, *lines], rows
 
 
-def _lines(chosen: list[tuple[ProbeEvent, int]], gap_at: int) -> tuple[list[str], list[Row]]:
+def _lines(chosen: list[tuple[ProbeEvent, int]], gap_at: int, in_output: bool) -> tuple[list[str], list[Row]]:
     lines: list[str] = []
     rows: list[Row] = []
     test = None
     for index, (event, times) in enumerate(chosen):
         if index == gap_at:
             lines.append("  …")
-        if event.test != test:
+        if event.test != test and event.label != "crash":
             test = event.test
             lines.append(f" in {one_line(test, 200)}:" if test else " outside any test:")
-        values = values_text(event) + (f" ×{times:,}" if times > 1 else "")
+        values = (_crash_text(event, in_output) if event.label == "crash" else values_text(event)) + (
+            f" ×{times:,}" if times > 1 else ""
+        )
         rows.append((str(event.seq), one_line(event.label), one_line(event.loc or ""), values))
         lines.append("  " + " ".join(filter(None, rows[-1])))
     return lines, rows

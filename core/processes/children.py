@@ -79,17 +79,6 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join((*folders, user_scripts)))
 
 
-def project_python(folder: Path) -> str:
-    """The interpreter that the code in `folder` runs on."""
-    environments = [place / name for place in (folder, *folder.parents) for name in (".venv", "venv")]
-    if active := os.environ.get("VIRTUAL_ENV"):
-        environments.append(Path(active))
-    for environment in environments:
-        if (environment / "bin/python").exists():
-            return str(environment / "bin/python")
-    return shutil.which("python3") or sys.executable
-
-
 def family(leaders: Iterable[int]) -> set[int]:
     """Every live process in the leaders' sessions, with descendants that moved to a session of their own."""
     import psutil

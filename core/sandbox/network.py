@@ -6,6 +6,7 @@ import errno
 import ipaddress
 import socket
 import sys
+import weakref
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 
@@ -102,6 +103,8 @@ class Network:
         self.forwarded: dict[int, int] = {}
         # Ports of the host that can be reached from inside.
         self.opened: set[int] = set()
+        # Where the workbench itself listens inside.
+        self._ours: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self._servers: dict[int, list[asyncio.Server]] = {}
         self._connections: set[asyncio.Task[None]] = set()
         self._updating = asyncio.Lock()
@@ -109,9 +112,16 @@ class Network:
 
     def own_ports(self) -> dict[int, str]:
         """Where sandboxed programs listen right now."""
-        return {
-            port: address for port, address in listeners(self.holder.pid).items() if port not in self.opened
-        }
+        ours = self.opened | {each.getsockname()[1] for each in self._ours if each.fileno() >= 0}
+        return {port: address for port, address in listeners(self.holder.pid).items() if port not in ours}
+
+    def listen(self) -> socket.socket:
+        """A port for sandboxed programs to reach the workbench on. It is not forwarded."""
+        made = self.holder.new_socket(LOOPBACK[0])
+        made.bind((LOOPBACK[0], 0))
+        made.listen()
+        self._ours.add(made)
+        return made
 
     async def dial(self, port: int) -> socket.socket:
         """Connect to a sandboxed program."""

@@ -5,9 +5,13 @@ import time
 from collections.abc import Callable
 from typing import Literal
 
-from workbench.core.outputs import clip
+from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
+from workbench.core.probes.news import take_news
 from workbench.core.sandbox.advice import with_advice
+from workbench.core.terminal.cutting import for_model
 from workbench.core.terminal.input_detection import (
     Interest,
     interest_in_terminal,
@@ -15,14 +19,26 @@ from workbench.core.terminal.input_detection import (
     processor_seconds,
 )
 from workbench.core.terminal.pane import Pane
-from workbench.core.tool import Result
+from workbench.core.tool import Call, Result
 from workbench.core.views import TerminalView, TextView
 
 OUTPUT_LIMIT = 16_000
 SURE_AFTER_SECONDS = 0.4
 GUESS_AFTER_SECONDS = 2
+SETTLING_SECONDS = 0.05
 
 Outcome = Literal["exited", "input", "matched", "quiet", "timeout"]
+
+
+def matcher(pattern: str) -> Callable[[str], bool]:
+    """On pydantic's Rust engine, whose time is linear: Python's own could hang the app on one pattern."""
+    try:
+        regex = SchemaValidator(core_schema.str_schema(pattern=f"(?m){pattern}"))
+    except SchemaError as error:
+        raise WorkbenchError(
+            f"The pattern is no valid regex ({str(error).splitlines()[-1].strip()})."
+        ) from None
+    return lambda text: pattern in text or regex.isinstance_python(text)
 
 
 async def watch(
@@ -74,27 +90,48 @@ def _seems_to_wait(pane: Pane, interest: Interest) -> bool:
     return looks_like_waiting(pane.pty.fd, pane.text(max(0, pane.transcript.size - 500)).rpartition("\n")[2])
 
 
-async def report(pane: Pane, state: str = "", *, whole: bool = False) -> Result:
-    """What the pane printed since the last report, and how things stand. `state` overrides the latter."""
-    pane.runs.flush()
-    news = await pane.news() if pane.news else ""
-    text = clip(pane.text(0 if whole else pane.reported_bytes).strip("\n"), OUTPUT_LIMIT)
-    probes = pane.runs.probe_count - pane.reported_probes
-    pane.reported_bytes, pane.reported_probes = pane.transcript.size, pane.runs.probe_count
+async def report(
+    pane: Pane, call: Call, state: str = "", *, whole: bool = False, output: str | None = None
+) -> Result:
+    """What the pane printed since the last report, and how things stand, unless these are given."""
+    await _let_others_finish(pane, call)
+    if pane.watched:
+        await pane.watched.catch_up()
+    events = take_news(call, pane.runs.run_id, 2500 if pane.watched and pane.watched.recording else 5000)
+    news = "\n".join(events.lines)
+    if pane.watched:
+        news = f"{news}\n{await pane.watched.news(len(news.encode()))}".strip("\n")
+    output = pane.text(0 if whole else pane.reported_bytes) if output is None else output
+    text, pane.reported_bytes = for_model(output, OUTPUT_LIMIT), pane.transcript.size
     facts = [state or ("still running" if pane.exit_code is None else f"exit code {pane.exit_code}")]
     summary = facts[0].replace("exit code", "exit").partition(":")[0]
     if pane.exit_code is not None and (left := await pane.left_behind()):
         facts.append(f"{count(len(left), 'process', 'processes')} left running until you stop the pane")
-    facts.append(f"pane {pane.id}")
+    facts += [f"pane {pane.id}", count(events.own, "new probe event")]
     if pane.sandbox:
         text = await with_advice(pane.sandbox, text, failed=bool(pane.exit_code))
-    facts.append(count(probes, "new probe event") + (" (see debug_read)" if probes and not news else ""))
     return Result(
         f"{text}\n[{'; '.join(facts)}]\n{news}".strip("\n"),
-        summary + (f" · {count(probes, 'event')}" if probes else ""),
+        summary + (f" · {count(events.own, 'event')}" if events.own else ""),
         (TerminalView(pane.id, text), *([TextView(news)] if news else [])),
         failed=bool(pane.exit_code) and state != "stopped",
     )
+
+
+def _is_busy(pane: Pane) -> bool:
+    return pane.runs.capture is not None and not pane.runs.at_prompt
+
+
+async def _let_others_finish(pane: Pane, call: Call) -> None:
+    """A server may print its crash just after it has answered the request that caused it."""
+    others = [each for each in call.bench.panes.all.values() if each is not pane and _is_busy(each)]
+    since = time.monotonic()
+    while others and time.monotonic() - since < 6 * SETTLING_SECONDS:
+        await asyncio.sleep(SETTLING_SECONDS)
+        if all(time.monotonic() - each.last_output >= SETTLING_SECONDS for each in others):
+            break
+    for each in (pane, *others):
+        each.runs.flush()
 
 
 WAITING = "waiting for input: answer with terminal send, or use terminal wait or stop"

@@ -3,14 +3,14 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
-from workbench.core.processes.children import ask_to_end, family, sandbox_pid
+from workbench.core.processes.children import ask_to_end, family, is_alive, sandbox_pid
 from workbench.core.processes.launch import Launch
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import Mark, MarkSplitter
@@ -27,6 +27,17 @@ QUIET_SECONDS = 0.3
 HOLD_SECONDS = 0.05
 
 Owner = Literal["user", "agent"]
+
+
+class Watched(Protocol):
+    """The watcher's side of a pane's command."""
+
+    @property
+    def recording(self) -> object: ...
+
+    async def catch_up(self) -> bool: ...
+
+    async def news(self, used: int = 0) -> str: ...
 
 
 class Pane:
@@ -54,10 +65,9 @@ class Pane:
         self.followers: list[Callable[[bytes | Mark], None]] = []
         self._probe_lines = ProbeLines()
         self._hold_timer: asyncio.TimerHandle | None = None
-        # How much of the transcript, and how many probes, the model has been told of.
-        self.reported_bytes = self.reported_probes = self.bytes_at_last_input = 0
-        # For a watched command: gives what the model has not yet been told of its probes and its recording.
-        self.news: Callable[[], Awaitable[str]] | None = None
+        # How much of the transcript the model has been told of.
+        self.reported_bytes = self.bytes_at_last_input = 0
+        self.watched: Watched | None = None
         self._changed = asyncio.Event()
         self._quiet_timer: asyncio.TimerHandle | None = None
 
@@ -134,7 +144,10 @@ class Pane:
         """Processes still running in the pane, apart from those that hold it open."""
         members = await asyncio.to_thread(family, [self.pty.pid]) - {self.pty.pid} if self.alive else set()
         # In a sandbox, 1 is its init and 2 the shell that reports the exit code.
-        return {pid for pid in members if not (self.sandbox and sandbox_pid(pid) in (1, 2))}
+        # One that has just gone has no number there.
+        return {
+            pid for pid in members if not self.sandbox or (sandbox_pid(pid) not in (1, 2) and is_alive(pid))
+        }
 
     def _exited(self, code: int) -> None:
         if self.exit_code is None:
@@ -171,12 +184,17 @@ class Pane:
             return self.emulator.screen_text()
         return self.transcript.text(self.size, since) if self.owner == "agent" else self.emulator.contents()
 
+    def begin_to_end(self) -> None:
+        """From now on, nothing that the command prints is a crash of its own."""
+        if self.exit_code is None:
+            self.cut_short = True
+            self.runs.ignore_crashes()
+
     async def stop(self) -> None:
         """End everything that runs in the pane. Its screen stays readable."""
         if not self.alive:
             return
-        if self.exit_code is None:
-            self.cut_short = True
+        self.begin_to_end()
         if self.sandbox and (programs := await self.left_behind()):
             # The end of the sandbox kills them at once, so they get their chance to tidy up first.
             await asyncio.to_thread(ask_to_end, programs)

@@ -11,6 +11,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.project_environment import project_variables
 from workbench.core.sandbox.current import current_sandbox
 from workbench.core.terminal import keeper
 from workbench.core.terminal.emulation.emulator import emulator_class
@@ -26,6 +27,8 @@ _NO_PAGERS = dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER", "GH_PAGER", "SYSTE
     "AWS_PAGER": "",
     "GIT_EDITOR": "true",
 }
+# A Python that crashes in C, or that we abort because it hangs, then prints where each thread was.
+_STACKS_ON_ABORT = {"PYTHONFAULTHANDLER": "1"}
 _OUR_TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "workbench"}
 # These would make programs speak to the outer terminal, which is not the one they are in.
 _OUTER_TERMINAL = ("TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES", "TERM_PROGRAM_VERSION", "TERM_SESSION_ID")
@@ -85,7 +88,7 @@ class Panes:
         launch = Launch(
             wrapper,
             cwd,
-            _NO_PAGERS | dict(env or {}),
+            _NO_PAGERS | _STACKS_ON_ABORT | project_variables(cwd) | dict(env or {}),
             writable=writable,
             unlisted_env=carried | dict(unlisted_env or {}),
         )

@@ -56,14 +56,15 @@ class Runs:
         self._variables = ""
         # A watcher's events may still arrive for the run that has just ended.
         self._ended: Capture | None = None
-        self._earlier_events = 0
         self._prompt_line = b""
         self._entered = 0.0
         self._echoes = Echoes()
 
     @property
-    def probe_count(self) -> int:
-        return self._earlier_events + sum(each.count for each in (self._ended, self.capture) if each)
+    def run_id(self) -> str:
+        """Of the running command, or else of the last one."""
+        latest = self.capture or self._ended
+        return latest.session_id if latest else ""
 
     def typed(self, data: bytes) -> None:
         self.free = False
@@ -82,11 +83,14 @@ class Runs:
             data = lines + newline
             if not data or time.monotonic() - self._entered < ECHO_SECONDS:
                 return
+        self._begin().feed(self._echoes.without(data))
+
+    def _begin(self) -> Capture:
         if self.capture is None:
             self.capture = self._probes.begin_run(
                 source="terminal", pane_id=self._pane_id, command=self.command, cwd=self.cwd
             )
-        self.capture.feed(self._echoes.without(data))
+        return self.capture
 
     def mark(self, mark: Mark) -> None:
         if mark.kind == "folder":
@@ -107,16 +111,21 @@ class Runs:
             self._entered = 0.0
             self._echoes = Echoes()
 
+    def ignore_crashes(self) -> None:
+        self.flush()
+        self._begin().ignores_crashes = True
+
     def flush(self) -> None:
         if self.capture:
             self.capture.flush()
 
     def end_run(self, exit_code: int | None = None) -> None:
         """With an `exit_code`, the command ended by itself."""
+        if exit_code and exit_code > 128:
+            self._begin()
         session_id = self.capture.session_id if self.capture else ""
         if self.capture:
-            self.capture.close()
-            self._earlier_events += self._ended.count if self._ended else 0
+            self.capture.close(exit_code)
             self._ended, self.capture = self.capture, None
         if exit_code is not None and self.command:
             self._probes.failures.note_ending(self.command, self.cwd, session_id, exit_code)

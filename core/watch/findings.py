@@ -68,6 +68,10 @@ class Findings:
         states = ((point, self._state(number, point, running)) for number, point in enumerate(self.points))
         return [f"{point.title(self._roots)}: {state}." for point, state in states if state]
 
+    def why_not_loaded(self, point: Point, *, running: bool) -> str:
+        """For a point that the debugger holds, in code that it never saw."""
+        return self._state(-1, point, running)
+
     def blind_spots(self, language: str | None = None) -> list[str]:
         return [
             cause
@@ -138,7 +142,7 @@ class Findings:
             return f". There is a `{last}`, under another class or module"
         if near := difflib.get_close_matches(last.strip("*"), list(self._names), 3, 0.7):
             return f". Near names: {', '.join(one_line(name, 80) for name in near)}"
-        return ". Functions written in C, and lambdas, cannot be traced"
+        return ". Functions written in C, and lambdas, cannot be traced" if point.kind == "trace" else ""
 
 
 def _listed(causes: Sequence[str]) -> str:

@@ -50,7 +50,11 @@ def is_own(path: Path, roots: Sequence[Path]) -> bool:
 
 
 def make_plan(
-    points: Sequence[Point], roots: Sequence[Path], record: bool, profile: Profile | None
+    points: Sequence[Point],
+    roots: Sequence[Path],
+    record: bool,
+    profile: Profile | None,
+    debugger: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """A point that cannot be watched gets its `problem`, and keeps its number."""
     entries = [_entry(point, roots) for point in points]
@@ -63,8 +67,12 @@ def make_plan(
         "most_events": MOST_EVENTS,
         "record": record,
         "profile": profile,
+        # Under `debug`, how a process joins the debugger.
+        "debugger": debugger,
         # Whether Node has anything to look for. Its inspector is not free.
-        "node": record or any(each["kind"] == "trace" or each.get("language") == "node" for each in entries),
+        "node": record
+        or bool(debugger)
+        or any(each["kind"] == "trace" or each.get("language") == "node" for each in entries),
     }
 
 

@@ -87,6 +87,46 @@ class Question(_Report, tag="question", frozen=True):
     path: str
 
 
+class Loaded(_Report, tag="loaded", frozen=True):
+    """Under `debug`: Python has loaded this file."""
+
+    path: str
+
+
+class Debuggable(_Report, tag="debuggable", frozen=True):
+    """A Node process waits for the debugger at this address."""
+
+    pid: int
+    url: str
+    command: str
+
+
+class Frame(msgspec.Struct, frozen=True):
+    name: str
+    path: str
+    # 0 where it is not known.
+    line: int
+    values: dict[str, Any] = {}
+
+
+class Failure(_Report, tag="failure", frozen=True):
+    """An exception that may be printed as a crash, with its project frames, the deepest first."""
+
+    message: str
+    test: str
+    frames: list[Frame]
+
+
+class Stack(msgspec.Struct, frozen=True):
+    name: str
+    frames: list[Frame]
+
+
+class Stacks(_Report, tag="stacks", frozen=True):
+    pid: int
+    stacks: list[Stack]
+
+
 Report = (
     Started
     | Escaped
@@ -100,5 +140,9 @@ Report = (
     | Defined
     | Gap
     | Question
+    | Loaded
+    | Debuggable
+    | Failure
+    | Stacks
 )
 decode = msgspec.json.Decoder(Report).decode

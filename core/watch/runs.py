@@ -1,19 +1,24 @@
 """Watched runs in a workspace: their events go to the probe buffer, and their recordings can be asked."""
 
 import asyncio
+import contextlib
 import os
+import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
-from workbench.core.probes.listing import listed_events
+from workbench.core.probes.capture.wire import Probe
+from workbench.core.processes.children import sandbox_pid
+from workbench.core.processes.project_environment import project_variables
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.secrets import hiding
 from workbench.core.secrets.masks import Masks
 from workbench.core.watch import environment, reports
 from workbench.core.watch.delivery import add_events, probe_numbers
+from workbench.core.watch.failures import Failures
 from workbench.core.watch.plan import Profile
 from workbench.core.watch.points import Point
 from workbench.core.watch.session import Watch
@@ -36,15 +41,19 @@ class WatchedRun:
         self.pane: Pane | None = None
         self.run_id = ""
         self.recording: Recording | None = None
+        self.failures = Failures(bench.roots, bench.service(Masks))
+        # Points that the debugger was told to remove. Code that has loaded goes on reporting them.
+        self.muted: set[Point] = set()
         self._waiting: list[list[reports.Event]] = []
         self._closing: asyncio.Task[None] | None = None
         # What the model has been told.
-        self._told_seq, self._told_events = bench.probes.last_seq, 0
         self._told_remarks: set[str] = set()
         self._told_ending = False
 
     def variables(self, given: dict[str, str] | None = None) -> dict[str, str]:
-        return self.watch.variables(self.command, self.cwd, {**os.environ, **(given or {})})
+        return self.watch.variables(
+            self.command, self.cwd, {**os.environ, **project_variables(self.cwd), **(given or {})}
+        )
 
     def attach(self, pane: "Pane") -> None:
         if pane.runs.capture is None:
@@ -55,8 +64,14 @@ class WatchedRun:
         if self.watch.record:
             self.recording = Recording(self.watch.store, self._bench.roots, self.run_id, self.command)
             self._watches.keep(self.recording)
+        pane.runs.capture.complete_crash = self._with_locals
         pane.watchers.append(self._pane_changed)
         self._take_events()
+
+    def _with_locals(self, crash: Probe) -> Probe:
+        self.watch.catch_up()
+        self._take_events()
+        return self.failures.added_to(crash)
 
     def deliver(self, events: list[reports.Event]) -> None:
         self._waiting.append(events)
@@ -65,8 +80,9 @@ class WatchedRun:
 
     def _take_events(self) -> None:
         while self._waiting and self.pane and (run := self._bench.probes.run_info(self.run_id)):
-            asked_for = probe_numbers(self.watch.findings.points)
-            add_events(self._bench, run, self.pane.id, self._waiting.pop(0), asked_for)
+            points = self.watch.findings.points
+            events = [each for each in self._waiting.pop(0) if points[each.point] not in self.muted]
+            add_events(self._bench, run, self.pane.id, events, probe_numbers(points))
 
     def _pane_changed(self) -> None:
         if self.pane and not self.pane.alive:
@@ -103,6 +119,19 @@ class WatchedRun:
             await asyncio.shield(self.close_soon())
         return running
 
+    async def signal_pythons(self) -> dict[int, int]:
+        """Has each watched Python report its stacks. Gives our number for each, by the one that it knows."""
+        if self.pane is None or not self.pane.alive:
+            return {}
+        await asyncio.to_thread(self.watch.catch_up)
+        watched = self.watch.findings.started["python"]
+        numbers = {sandbox_pid(pid) or pid: pid for pid in await self.pane.left_behind()}
+        asked = {own: ours for own, ours in numbers.items() if own in watched}
+        for pid in asked.values():
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGURG)
+        return asked
+
     async def forget(self) -> None:
         """End the run, and drop its recording."""
         if self.pane:
@@ -119,22 +148,13 @@ class WatchedRun:
         self._told_remarks.update(fresh)
         return fresh
 
-    async def news(self) -> str:
-        """All that the model has not been told: events, points that gave nothing, a digest and a profile."""
-        running = await self.catch_up()
-        run = self._bench.probes.run_info(self.run_id)
-        total = (run.count if run else 0) - self._told_events
-        lines = []
-        if self.watch.findings.points:
-            lines = listed_events(
-                self._bench.probes, self.run_id, self._told_seq, total, 2500 if self.recording else 5000
-            )[0]
-        self._told_seq, self._told_events = self._bench.probes.last_seq, self._told_events + total
-        lines += self.remarks(running=running)
+    async def news(self, used: int = 0) -> str:
+        """Points that gave nothing, a digest and a profile. `used` is the room that the events took."""
+        lines = self.remarks(running=await self.catch_up())
         ended = self.pane is not None and self.pane.exit_code is not None
         if ended and not self._told_ending:
             self._told_ending = True
-            lines += await asyncio.to_thread(self._ending, len("\n".join(lines).encode()))
+            lines += await asyncio.to_thread(self._ending, used + len("\n".join(lines).encode()))
         elif self.recording and not ended:
             lines.append(
                 f"{self.run_id} is being recorded: `recording` answers about it now, "
@@ -179,11 +199,13 @@ class Watches:
         *,
         record: bool = False,
         profile: Profile | None = None,
+        debugger: dict[str, Any] | None = None,
     ) -> WatchedRun:
         run = WatchedRun(self, self._bench, command, cwd)
         run.watch = await asyncio.to_thread(
-            Watch, self._bench.roots, points, run.deliver, record=record, profile=profile
+            Watch, self._bench.roots, points, run.deliver, record=record, profile=profile, debugger=debugger
         )
+        run.watch.listeners.append(run.failures.note)
         self.live.add(run)
         return run
 
@@ -210,7 +232,7 @@ class Watches:
             run.watch.discard()
             raise
         run.attach(pane)
-        pane.news = run.news
+        pane.watched = run
         return run
 
     def keep(self, recording: Recording) -> None:

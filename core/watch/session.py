@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -46,13 +47,16 @@ class Watch:
         *,
         record: bool = False,
         profile: Profile | None = None,
+        debugger: dict[str, Any] | None = None,
     ) -> None:
         self.record, self.profile = record, profile
         self.findings = Findings(points, roots)
         # The session that the command's processes belong to, once it is known.
         self.leader = 0
         self._deliver = deliver
-        self._plan = make_plan(points, roots.paths, record, profile)
+        self._plan = make_plan(points, roots.paths, record, profile, debugger)
+        # Each is given every report but the events, in the reading thread.
+        self.listeners: list[Callable[[reports.Report], None]] = []
         make_room(cache_dir("watched"))
         self.folder = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=cache_dir("watched")))
         for name in ("questions", "answers", "steps", "sources", "profiles"):
@@ -147,6 +151,9 @@ class Watch:
             elif isinstance(report, reports.Question) and re.fullmatch(r"[0-9a-f]{40}[.\d]+", report.name):
                 with contextlib.suppress(OSError):
                     self._answer(report)
+            else:
+                for listener in self.listeners:
+                    listener(report)
         if events:
             self._deliver(events)
         return bool(data)

@@ -17,9 +17,7 @@ async def test_gives_clean_text_the_exit_code_and_the_probe_count(tool):
         command="test -t 1 && "
         r"""printf '\033[31mred\033[0m\n10%%\r100%%\n@BLYCK@ {"label":"a"}\nend'; exit 3""",
     )
-    assert result.text.startswith(
-        'red\n100%\n@BLYCK@ {"label":"a"}\nend\n[exit code 3; pane agent-1; 1 new probe'
-    )
+    assert result.text.startswith("red\n100%\nend\n[exit code 3; pane agent-1; 1 new probe")
 
 
 async def test_a_long_line_is_not_wrapped_and_long_output_keeps_its_ends(tool):

@@ -4,8 +4,11 @@ import asyncio
 import contextlib
 import functools
 import itertools
+import posixpath
 import re
 from collections import deque
+from collections.abc import Callable, Coroutine
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -17,17 +20,20 @@ from workbench.core.probes.capture.crashes import MESSAGE_CHARACTERS, STACK_FRAM
 from workbench.core.probes.capture.project_frames import ProjectFrames
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.runs import Run
+from workbench.tools.browser.error_places import ErrorPlaces, Place
 
 KEPT_LINES = 500
 LINE_CHARACTERS = 2000
 KEPT_NEWS = 10
+MOST_PENDING = 200
 DETAILS_MARKER = "@WORKBENCH-ERROR@"
 BATCH_SECONDS = 0.02
 REMEMBERED_PLACES = 2000
 # Where servers commonly take their files from.
 SERVED_FOLDERS = ("", "public/", "static/", "src/", "www/", "web/")
+SOURCE_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".vue", ".svelte")
 
-_FRAME = re.compile(r"^\s+at .*?\(?((?:blob:)?[a-z-]+://\S+?):(\d+):\d+\)?$", re.MULTILINE)
+_FRAME = re.compile(r"^\s+at .*?\(?((?:blob:)?[a-z-]+://\S+?):(\d+):(\d+)\)?$", re.MULTILINE)
 
 
 class Details(msgspec.Struct):
@@ -52,8 +58,9 @@ def formatted(arguments: list[str]) -> str:
 
 
 class Console:
-    def __init__(self, bench: Bench, pane_id: str) -> None:
-        self._bench, self.pane_id = bench, pane_id
+    def __init__(self, bench: Bench, pane_id: str, sources: ErrorPlaces | None = None) -> None:
+        self._bench, self.pane_id, self.sources = bench, pane_id, sources
+        self._pending: set[asyncio.Task[None]] = set()
         self._lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._total = 0
         self._news: deque[str] = deque(maxlen=KEPT_NEWS)
@@ -66,11 +73,13 @@ class Console:
     def loaded(self, url: str) -> None:
         """Each load of a page is a run of its own, so `debug_diff` can compare two."""
         self._flush()
+        if self.sources:
+            self.sources.forget()
         self._url, self._run, self._details = url, None, Details()
         self._loc = functools.lru_cache(REMEMBERED_PLACES)(self._find_loc)
         self._places = ProjectFrames(self._bench.roots, None)
 
-    def message(self, kind: str, text: str, url: str, line: int) -> None:
+    def message(self, kind: str, text: str, url: str, line: int, column: int = 1) -> None:
         if text.startswith(DETAILS_MARKER):
             with contextlib.suppress(msgspec.DecodeError):
                 self._details = msgspec.json.decode(
@@ -85,8 +94,11 @@ class Console:
             self._deliver(probes, len(text))
         elif kind == "error" and url.endswith("/favicon.ico"):
             return
-        elif kind in ("error", "assert"):
-            self.tell(f"console {kind}: {text} ({self._loc(url, line)})")
+        elif kind in ("error", "assert") and not text.startswith("Failed to load resource"):
+            self._with_places(
+                [Place(url, line, column)],
+                lambda places: self.tell(f"console {kind}: {text} ({self._loc(*places[0][:2])})"),
+            )
         self._keep(f"{kind}: {text}")
 
     def crash(self, message: str, stack: str, url: str = "", line: int = 0) -> None:
@@ -95,17 +107,45 @@ class Console:
             message = details.message or message
         elif not url and message.startswith("SyntaxError"):
             url, line = details.url, details.line
-        frames = [(found[1], int(found[2])) for found in _FRAME.finditer(stack[:20_000])]
-        frames = frames or ([(url, line)] if url else [])
-        locs = [self._loc(*frame) for frame in frames]
-        loc = next(filter(None, itertools.chain(itertools.starmap(self._in_project, frames), locs)), None)
+        frames = [Place(found[1], int(found[2]), int(found[3])) for found in _FRAME.finditer(stack[:20_000])]
+        run = self.run()
+        self._with_places(frames or ([Place(url, line)] if url else []), partial(self._crashed, run, message))
+
+    def _with_places(self, places: list[Place], then: Callable[[list[Place]], None]) -> None:
+        async def map_first(sources: ErrorPlaces) -> None:
+            then(await sources.in_sources(places))
+
+        if self.sources and places and len(self._pending) < MOST_PENDING:
+            self.later(map_first(self.sources))
+        else:
+            then(places)
+
+    def later(self, work: Coroutine[None, None, None]) -> None:
+        """Work that ends in an event. A result waits for it."""
+        self._pending.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._pending.discard)
+
+    async def settle(self) -> None:
+        if self._pending:
+            await asyncio.wait(self._pending)
+
+    def _crashed(self, run: Run, message: str, frames: list[Place]) -> None:
+        locs = [self._loc(url, line) for url, line, _ in frames]
+        own = (self._in_project(url, line) for url, line, _ in frames)
+        loc = next(filter(None, itertools.chain(own, locs)), None)
         vals: dict[str, object] = {"message": message[:MESSAGE_CHARACTERS], "kind": "browser"}
         if locs:
             vals["stack"] = list(dict.fromkeys(locs))[:STACK_FRAMES]
-        probe, size = wire.from_values("crash", vals, "error", loc)
-        self._deliver([probe], size)
+        self.add(run, "crash", vals, "error", loc)
         self.tell(f"crash at {loc}: {message}" if loc else f"crash: {message}")
         self._keep(f"uncaught: {message} ({loc})")
+
+    def add(self, run: Run, label: str, vals: dict[str, object], level: str, loc: str | None = None) -> None:
+        """`run` is the load that it belongs to, which may be over by now."""
+        self._flush()
+        probe, size = wire.from_values(label, vals, level, loc)
+        self._new_probes += 1
+        self._bench.probes.append([probe], run, "preview", self.pane_id, size)
 
     def tell(self, news: str) -> None:
         """Something that the next result must mention."""
@@ -167,10 +207,15 @@ class Console:
             parts = urlsplit(url)
         except ValueError:
             return None
-        path = unquote(f"{parts.path}index.html" if parts.path.endswith("/") else parts.path)
-        if "\0" in path:
+        path = posixpath.normpath(
+            unquote(f"{parts.path}index.html" if parts.path.endswith("/") else parts.path)
+        )
+        if "\0" in path or "/node_modules/" in path:
             return None
         if parts.scheme == "file" or path.startswith("/@fs/"):
             return self._places(path.removeprefix("/@fs"), line)
         found = (self._places(folder + path.lstrip("/"), line) for folder in SERVED_FOLDERS)
-        return next(filter(None, found), None)
+        if place := next(filter(None, found), None):
+            return place
+        is_source = parts.hostname in ("localhost", "127.0.0.1", "::1") and path.endswith(SOURCE_SUFFIXES)
+        return self._places.ending_in(path.lstrip("/"), line) if is_source else None

@@ -266,7 +266,7 @@ class Tabs:
                 text, place = said.text, said.location
                 if "%" in text:
                     text = formatted([str(argument) for argument in said.args]) or text
-                tab.console.message(said.type, text, place["url"], place["line"] + 1)
+                tab.console.message(said.type, text, place["url"], place["line"] + 1, place["column"] + 1)
 
         # Playwright asks for it again with every message.
         message.__signature__ = inspect.signature(message)  # type: ignore[attr-defined]

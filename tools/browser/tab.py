@@ -5,30 +5,36 @@ import contextlib
 import re
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 from playwright.async_api import CDPSession, Dialog, Error, Frame, Locator, Page, Request, Response
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.secrets.masks import Masks
 from workbench.tools.browser.console import Console
 from workbench.tools.browser.domains import Domains, refusal
+from workbench.tools.browser.error_places import ErrorPlaces
 from workbench.tools.browser.probes import PageProbes
 
 QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 2
+BODY_CHARACTERS = 500
+BODY_BYTES = 1 << 20
 
 
 class Tab:
     def __init__(self, bench: Bench, name: str, page: Page, *, watched: bool) -> None:
         """With `watched`, a person can see the tab, and answers the dialogs that they bring up."""
         self.name, self.page, self._watched = name, page, watched
-        self.console = Console(bench, f"browser-{name}")
+        self.console = Console(bench, f"browser-{name}", ErrorPlaces(page))
         self.console.loaded(page.url)
         # It has crashed, or runs a script that cannot be stopped. Only a new page helps.
         self.stuck = False
         # The last page that `browser.allowed_domains` kept it from.
         self.blocked = ""
         self._domains = Domains(bench.settings.browser.allowed_domains)
+        self._masks = bench.service(Masks)
         self._turn = asyncio.Lock()
         self._session: CDPSession | None = None
         self.probes: PageProbes | None = None
@@ -40,6 +46,8 @@ class Tab:
         page.on("request", self._request_began)
         page.on("requestfinished", self._request_ended)
         page.on("requestfailed", self._request_ended)
+        page.on("requestfailed", self._request_failed)
+        page.on("response", self._responded)
         page.on("framenavigated", self._navigated)
         page.on("crash", self._crash)
         page.on("download", lambda file: self.console.tell(f"download not saved: {file.suggested_filename}"))
@@ -124,10 +132,11 @@ class Tab:
         began = self._last_request = time.monotonic()
         while (now := time.monotonic()) - began < SETTLE_SECONDS:
             if not self._requests and now - self._last_request >= QUIET_SECONDS:
-                return
+                break
             await asyncio.sleep(0.02)
-        # These are long polls, not worth a second wait.
+        # What is left are long polls, not worth a second wait.
         self._requests.clear()
+        await self.console.settle()
 
     async def outline(self, part: Locator | None = None) -> str:
         tree = await (part or self.page).aria_snapshot(mode="ai")
@@ -163,6 +172,36 @@ class Tab:
     def _request_ended(self, request: Request) -> None:
         self._requests.discard(request)
         self._last_request = time.monotonic()
+
+    def _request_failed(self, request: Request) -> None:
+        cause = request.failure or "failed"
+        # The page took it back, or `blocked` has told of it.
+        if (
+            "ERR_ABORTED" not in cause
+            and self._domains.allows(request.url)
+            and not request.is_navigation_request()
+        ):
+            self._report_request(request, {"status": 0, "error": cause}, cause)
+
+    def _responded(self, response: Response) -> None:
+        if response.status >= 400 and not response.url.endswith("/favicon.ico"):
+            self.console.later(self._report_response(response))
+
+    async def _report_response(self, response: Response) -> None:
+        body, length = "", response.headers.get("content-length", "")
+        if not (length.isdecimal() and int(length) > BODY_BYTES):
+            with contextlib.suppress(Error, TimeoutError):
+                data = await asyncio.wait_for(response.body(), 1)
+                body = data[: 4 * BODY_CHARACTERS].decode(errors="replace")[:BODY_CHARACTERS]
+        self._report_request(
+            response.request, {"status": response.status, "body": body}, f"{response.status} {body}"
+        )
+
+    def _report_request(self, request: Request, outcome: dict[str, Any], said: str) -> None:
+        url = request.url[:300]
+        vals = self._masks.hide_captured({"method": request.method, "url": url, **outcome})
+        self.console.add(self.console.run(), "request", vals, "error" if outcome["status"] >= 500 else "warn")
+        self.console.tell(f"failed request: {request.method} {url}: {said}")
 
     def _navigated(self, frame: Frame) -> None:
         # A change of route within one page makes no request, and is still the same run.

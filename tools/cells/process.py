@@ -11,8 +11,9 @@ from typing import Any
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.channel import Channel, MessageTooLong
-from workbench.core.processes.children import find_program, project_python
+from workbench.core.processes.children import find_program
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.project_environment import project_python, project_variables
 from workbench.core.sandbox.current import confined, current_sandbox
 
 INSIDE = Path(__file__).resolve().parent / "inside"
@@ -47,7 +48,7 @@ class KernelProcess:
         self._loop = asyncio.get_running_loop()
 
     async def start(self, language: str) -> None:
-        command = command_for(language, self.folder)
+        command, variables = command_for(language, self.folder), project_variables(self.folder) | ENVIRONMENT
         (their_orders, orders), (replies, their_replies), (output, their_output) = (
             os.pipe() for _ in range(3)
         )
@@ -66,7 +67,7 @@ class KernelProcess:
             ours.callback(self._close_orders)
             self._process = await self._processes.start(
                 await confined(
-                    Launch([*command, str(their_orders), str(their_replies)], self.folder, ENVIRONMENT)
+                    Launch([*command, str(their_orders), str(their_replies)], self.folder, variables)
                 ),
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=their_output,

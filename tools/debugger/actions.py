@@ -10,24 +10,29 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
+from workbench.core.probes.news import listen_from_now
+from workbench.core.terminal.outcomes import matcher
 from workbench.core.tool import Call, Result
 from workbench.core.views import TerminalView, TextView
+from workbench.core.watch.points import Point
 from workbench.tools.debugger import report, snapshot
-from workbench.tools.debugger.backend import PAGE, DebuggerRefusal, Exceptions, Move, Point, Target, Variable
+from workbench.tools.debugger.backend import PAGE, DebuggerRefusal, Exceptions, Move, Target, Variable
 from workbench.tools.debugger.launching.shell_line import from_line
-from workbench.tools.debugger.launching.targets import from_request
+from workbench.tools.debugger.launching.targets import from_request, with_interpreter
 from workbench.tools.debugger.points import requested_points, same_place
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import DebugSession
+from workbench.tools.debugger.stacks.listing import listed_stacks
 from workbench.tools.debugger.tools import DebugArguments
 
 VALUE_CHARACTERS = 8000
 OUTPUT_CHARACTERS = 16_000
-PAUSE_SECONDS = 5
+PAUSE_SECONDS = 2
 
 
 async def perform(arguments: DebugArguments, call: Call) -> Result:
     debugger = call.bench.service(Debugger)
+    listen_from_now(call)
     action = arguments.action
     if action in ("launch", "attach"):
         return await _begin(debugger, arguments, call)
@@ -37,19 +42,20 @@ async def perform(arguments: DebugArguments, call: Call) -> Result:
         if debugger.session is None:
             return Result("No program is being debugged.", "nothing to stop")
         await debugger.session.end()
-        return report.report(debugger.session)
+        return await report.report(debugger.session, call)
     if debugger.session and debugger.session.state == "ended" and not debugger.session.told_ending:
         # It ended between two calls, which is news and no mistake of the caller's.
-        return report.report(debugger.session)
+        return await report.report(debugger.session, call)
     session = debugger.require_live()
+    if arguments.libraries is not None:
+        session.backend.libraries = arguments.libraries
     if action not in ("continue", "break", "unbreak") and session.state == "stopped":
         session.told_running = False
     match action:
         case "continue" | "step_over" | "step_in" | "step_out":
             return await _move(session, action, arguments, call)
         case "pause":
-            await session.pause()
-            return await _wait(session, min(arguments.timeout_s, PAUSE_SECONDS), call)
+            return await _pause(session, arguments.timeout_s, call)
         case "break" | "unbreak":
             return await _change_points(session, arguments)
         case "stack":
@@ -73,15 +79,18 @@ def _target(bench: Bench, arguments: DebugArguments) -> Target:
     program = arguments.program or ""
     if "\0" in "".join([program, arguments.module or "", *arguments.args]):
         raise WorkbenchError("A program's name and arguments cannot hold a NUL character.")
-    is_line = " " in program or program in ("npm", "pnpm", "yarn", "uv", "poetry")
-    if is_line and not arguments.module and not os.path.exists(cwd / program.partition("::")[0]):
-        return from_line(cwd, f"{program} {shlex.join(arguments.args)}")
+    if " " in program and not arguments.module and not os.path.exists(cwd / program.partition("::")[0]):
+        line = f"{program} {shlex.join(arguments.args)}"
+        first, _, rest = line.partition(" ")
+        if first == "pytest" or ".py::" in first or (cwd / first).is_file():
+            line = f"{shlex.join(with_interpreter(cwd, [first]))} {rest}"
+        return from_line(cwd, line)
     return from_request(cwd, program, arguments.module, arguments.args)
 
 
-def _default_exceptions(target: Target, points: list[Point]) -> Exceptions:
+def _default_exceptions(points: list[Point]) -> Exceptions:
     if not points:
-        return "failures" if target.is_test else "uncaught"
+        return "failures"
     # With probes or traces alone, the program is meant to run through.
     return "uncaught" if any(point.kind == "breakpoint" for point in points) else "none"
 
@@ -89,6 +98,8 @@ def _default_exceptions(target: Target, points: list[Point]) -> Exceptions:
 async def _begin(debugger: Debugger, arguments: DebugArguments, call: Call) -> Result:
     bench = call.bench
     debugger.require_idle()
+    if arguments.pattern:
+        matcher(arguments.pattern)
     points, refused = await asyncio.to_thread(requested_points, bench, arguments)
     if arguments.replay is not None:
         from workbench.tools.debugger.replay import find_event, replay
@@ -96,22 +107,35 @@ async def _begin(debugger: Debugger, arguments: DebugArguments, call: Call) -> R
         session = await replay(bench, find_event(bench, arguments.replay), points, arguments.adapter)
     else:
         target = await asyncio.to_thread(_target, bench, arguments)
-        exceptions = arguments.exceptions or _default_exceptions(target, points)
-        session = await debugger.begin(target, arguments.adapter, points, exceptions)
+        exceptions = arguments.exceptions or _default_exceptions(points)
+        libraries = bool(arguments.libraries)
+        session = await debugger.begin(target, arguments.adapter, points, exceptions, libraries=libraries)
     session.refused += refused
     if session.target.attaches and not points:
-        return report.report(session)
+        return await report.report(session, call)
     try:
-        return await _wait(session, arguments.timeout_s, call)
+        return await _wait(session, arguments, call)
     except asyncio.CancelledError:
         await session.end()
         raise
 
 
-async def _wait(session: DebugSession, timeout: float, call: Call) -> Result:
+async def _wait(session: DebugSession, arguments: DebugArguments, call: Call) -> Result:
     if pane := session.console.pane:
         call.progress(TerminalView(pane.id))
-    return report.report(session, await session.wait(timeout), timeout)
+    outcome = await session.wait(
+        arguments.timeout_s, matcher(arguments.pattern) if arguments.pattern else None
+    )
+    return await report.report(session, call, outcome, arguments.timeout_s)
+
+
+async def _pause(session: DebugSession, timeout: float, call: Call) -> Result:
+    await session.pause()
+    await session.wait(min(timeout, PAUSE_SECONDS))
+    stacks = await session.backend.waiting() if session.state != "ended" else []
+    # A stop shows one stack already.
+    shown = listed_stacks(session.bench, stacks) if len(stacks) > 1 or session.state == "running" else []
+    return await report.report(session, call, stacks=shown)
 
 
 async def _move(session: DebugSession, how: Move, arguments: DebugArguments, call: Call) -> Result:
@@ -121,7 +145,7 @@ async def _move(session: DebugSession, how: Move, arguments: DebugArguments, cal
     unseen = session.state == "stopped" and session.told_running
     if how != "continue" or (session.state == "stopped" and not unseen):
         await session.move(how)
-    return await _wait(session, arguments.timeout_s, call)
+    return await _wait(session, arguments, call)
 
 
 async def _add_points(session: DebugSession, arguments: DebugArguments) -> list[Point]:
@@ -143,11 +167,11 @@ async def _change_points(session: DebugSession, arguments: DebugArguments) -> Re
         named = usable + unusable
         for point in named:
             if not any(same_place(old, point) for old in session.points):
-                raise WorkbenchError(f"{report.point_name(session.bench, point)} is not set.")
+                raise WorkbenchError(f"{point.title(session.bench.roots)} is not set.")
         kept = [old for old in session.points if not any(same_place(old, point) for point in named)]
         await session.set_points(kept if named else [])
     lines = [
-        f"{report.point_name(session.bench, point)}: {report.point_state(point) or 'set'}."
+        f"{point.title(session.bench.roots)}: {report.point_state(point) or 'set'}."
         for point in session.points + refused
     ]
     session.told_remarks.update(lines)

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.watch.points import Point
+from workbench.core.watch.reports import Stack
 
 Move = Literal["continue", "step_over", "step_in", "step_out"]
-# `failures` adds those that a test runner or a framework catches.
-Exceptions = Literal["none", "uncaught", "failures", "all"]
+# `failures` adds those that fail a test, and `reported` those that a logger or a framework prints.
+Exceptions = Literal["none", "uncaught", "failures", "reported", "all"]
 
 PAGE = 100
 REQUEST_SECONDS = 20
@@ -26,7 +28,10 @@ class Disconnected(WorkbenchError):
 
 @dataclass(frozen=True)
 class Target:
-    """What to debug. `kind` is python, node, go, native, or empty when only an adapter's data can tell."""
+    """What to debug. `kind` is python, node, go, native, cargo, or empty if only dap.json can tell.
+
+    A shell line that may start any number of Python and Node processes has the kind `command`.
+    """
 
     kind: str
     cwd: Path
@@ -47,37 +52,14 @@ class Target:
         return bool(self.pid or self.port)
 
 
-@dataclass(eq=False)
-class Point:
-    """A breakpoint, a probe or a traced function, and what became of it."""
-
-    kind: Literal["breakpoint", "probe", "trace"]
-    path: Path | None = None
-    line: int = 0
-    function: str = ""
-    condition: str = ""
-    label: str = ""
-    expr: str = ""
-    moved_to: int = 0
-    problem: str = ""
-    hits: int = 0
-
-    @property
-    def at(self) -> int:
-        return self.moved_to or self.line
-
-    def place(self, line: int | None) -> None:
-        self.problem = ""
-        if line and self.line:
-            self.moved_to = 0 if line == self.line else line
-
-
 class Halt(NamedTuple):
     """The reason `passing` means that only probes or traces were hit, and they have been recorded."""
 
     reason: str
     thread: int
     text: str = ""
+    # Which of a command's processes it is.
+    process: str = ""
 
 
 class Frame(NamedTuple):
@@ -114,6 +96,8 @@ class Backend(Protocol):
     exit_code: int | None
     # Why the debugger went away, when that was not the program's end.
     fault: str
+    # Whether steps enter libraries.
+    libraries: bool
 
     async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None: ...
 
@@ -127,6 +111,11 @@ class Backend(Protocol):
     async def move(self, how: Move, thread: int) -> None: ...
 
     async def pause(self) -> None: ...
+
+    async def waiting(self) -> list[Stack]:
+        """Where each thread and task stands, stopped or not. Empty if `threads` and `stack` tell it all."""
+
+    def has_loaded(self, point: Point) -> bool: ...
 
     async def threads(self) -> dict[int, str]: ...
 

@@ -16,12 +16,14 @@ from workbench.core.terminal.input_detection import looks_like_waiting, processo
 from workbench.core.terminal.outcomes import GUESS_AFTER_SECONDS
 from workbench.core.terminal.pane import Pane
 from workbench.core.terminal.transcript import Transcript
+from workbench.core.watch.environment import keeping_watcher
+from workbench.core.watch.runs import WatchedRun
 from workbench.tools.debugger.backend import Target
 
 LAST_WORDS_SECONDS = 2
 IDLE_PROCESSOR_SECONDS = 0.03
 _CHATTER = re.compile(
-    r"^(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs"
+    r"^[#ℹ ]*(?:Debugger (?:listening on|attached\.|ending on)|For help, see: https://nodejs"
     r"|DAP server listening at|Waiting for the debugger to disconnect"
     r"|(?:&\")?warning: GDB: Failed to set controlling terminal).*\n?",
     re.MULTILINE,
@@ -38,7 +40,7 @@ class ProgramTerminal:
         self.borrower = 0
         self.tty = ""
         self._session_id = ""
-        self._reported = 0
+        self.reported_bytes = 0
         self._used = self._busy_at = 0.0
 
     @property
@@ -54,15 +56,37 @@ class ProgramTerminal:
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: Path | None = None
     ) -> Pane:
         target = self._target
-        pane = await self._bench.panes.run_program(
-            argv, cwd or target.cwd, command=target.command, env=target.env | dict(env or {})
-        )
+        env = target.env | dict(env or {})
+        pane = await self._bench.panes.run_program(argv, cwd or target.cwd, command=target.command, env=env)
         pane.runs.capture = self._bench.probes.begin_run(
             source="terminal", pane_id=pane.id, command=target.command, cwd=target.cwd
         )
         self.pane, self._session_id = pane, pane.runs.capture.session_id
         self.opened.set()
         return pane
+
+    async def run_watched(self, watched: WatchedRun) -> None:
+        target = self._target
+        env = dict(target.env)
+        # Or each Node process would print its inspector's address.
+        env["NODE_OPTIONS"] = f"--inspect-publish-uid=http {os.environ.get('NODE_OPTIONS', '')}".strip()
+        self.pane = await self._bench.panes.run(
+            keeping_watcher(target.command),
+            target.cwd,
+            env=env | watched.variables(env),
+            writable=[watched.watch.folder],
+            shown=target.command,
+        )
+        watched.attach(self.pane)
+        self._session_id = watched.run_id
+        self.opened.set()
+
+    async def listen(self) -> socket.socket:
+        """A loopback port that the program can reach."""
+        if self.sandbox:
+            await self.sandbox.start()
+        network = self.sandbox.network if self.sandbox else None
+        return network.listen() if network else socket.create_server(("127.0.0.1", 0))
 
     async def lend(self) -> str:
         """Open an idle pane for a program that another process starts. Gives its terminal's path."""
@@ -111,8 +135,8 @@ class ProgramTerminal:
         if self.pane is None:
             return ""
         self.catch_up()
-        text = self.pane.text(self._reported if only_new else 0)
-        self._reported = self.pane.transcript.size
+        text = self.pane.text(self.reported_bytes if only_new else 0)
+        self.reported_bytes = self.pane.transcript.size
         return _CHATTER.sub("", text).strip("\n")
 
     async def wants_input(self) -> bool:

@@ -3,14 +3,17 @@
 import asyncio
 import dataclasses
 import os
+import re
+import shlex
 from pathlib import Path
 
 from workbench.core.agent.investigator import locate
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.event import MARKER, ProbeEvent
+from workbench.core.watch.points import Point
 from workbench.core.workspace import textfile
-from workbench.tools.debugger.backend import Move, Point, Target
+from workbench.tools.debugger.backend import Exceptions, Move, Target
 from workbench.tools.debugger.launching.shell_line import from_line
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import DebugSession
@@ -29,13 +32,44 @@ def find_event(bench: Bench, seq: int) -> ProbeEvent:
     raise WorkbenchError(f"Event {seq} is not in the buffer.")
 
 
-def target_of(bench: Bench, event: ProbeEvent) -> Target:
+def command_of(bench: Bench, event: ProbeEvent) -> tuple[Path, str]:
     run = bench.probes.run_info(event.session_id)
+    if event.source == "preview":
+        raise WorkbenchError(
+            f"Event {event.seq} came from a page, which the debugger cannot run again. "
+            "Open the page with `browser` and `probes`, and repeat what led to it."
+        )
     if run is None or not run.command:
         raise WorkbenchError(
-            f"Event {event.seq} came from no known command, so there is nothing to run again."
+            f"Event {event.seq} came from no known command, so there is nothing to run again. "
+            "Launch its program with a breakpoint at the event's loc."
         )
-    target = from_line(run.cwd or bench.roots.cwd, run.command)
+    return run.cwd or bench.roots.cwd, run.command
+
+
+def _narrowed(bench: Bench, event: ProbeEvent, line: str) -> str:
+    """A native debugger takes one executable, and so only the test that failed."""
+    test, place = event.vals.get("test"), locate(bench, event)
+    if not isinstance(test, str):
+        return line
+    if place and re.search(r"\bgo test\b", line):
+        package = shlex.quote(str(place[0].parent))
+        return re.sub(r"(?<= )\S*\.\.\.(?= |$)", lambda _: package, line)
+    return re.sub(
+        r"\bcargo test(?=(?: -\S+)*(?: \|.*| 2>.*)?$)", lambda _: f"cargo test {shlex.quote(test)}", line
+    )
+
+
+def target_of(bench: Bench, event: ProbeEvent) -> Target:
+    cwd, line = command_of(bench, event)
+    target = from_line(cwd, _narrowed(bench, event, line))
+    # A runner in watch mode is still running too, but a second one fails the same test.
+    if (run := bench.probes.run_info(event.session_id)) and run.running and "test" not in event.vals:
+        raise WorkbenchError(
+            f"Event {event.seq} came from `{run.command}`, which is still running. A second copy would "
+            "not get the request or input that caused it. Stop it, launch it with a breakpoint "
+            f"{f'at {event.loc} ' if event.loc else ''}and a `pattern` for its first output, and repeat that."
+        )
     if event.vals.get("kind") == "sanitizer":
         # A sanitizer exits by itself, unless it is told to raise a signal.
         options = dict.fromkeys(("ASAN_OPTIONS", "UBSAN_OPTIONS"), "abort_on_error=1:halt_on_error=1")
@@ -51,7 +85,11 @@ async def replay(
     target = await asyncio.to_thread(target_of, bench, event)
     place = locate(bench, event)
     if event.label == "crash":
-        return await debugger.begin(target, adapter, points, "failures", _AtCrash(place))
+        exceptions: Exceptions = "failures" if "test" in event.vals else "reported"
+        if target.kind == "go" and place and event.vals.get("kind") == "go-test":
+            # A failed Go test raises nothing. Its place is the call that reported it.
+            return await debugger.begin(target, adapter, [*points, Point("breakpoint", *place)], "uncaught")
+        return await debugger.begin(target, adapter, points, exceptions, _AtCrash(place))
     if place is None:
         raise WorkbenchError(f"Event {event.seq} has no loc in the project, so there is no place to stop at.")
     point = Point("breakpoint", *place)
@@ -83,10 +121,11 @@ class _AtCrash:
         self._place = place
 
     async def __call__(self, session: DebugSession, stop: Snapshot) -> Snapshot | Move:
-        if stop.halt.reason != "exception" or session.target.kind not in ("python", "node"):
+        if stop.halt.reason not in ("exception", "panic"):
             return stop
         own = [(frame.path, frame.line) for frame in stop.frames if is_own(session.bench, frame.path)]
-        if self._place and self._place not in own:
+        may_go_on = stop.halt.reason == "panic" or session.target.kind in ("python", "node", "command")
+        if self._place and self._place not in own and may_go_on:
             return "continue"
         session.gate = None
         await session.backend.set_exceptions("uncaught")

@@ -1,21 +1,25 @@
 """Builds the result of `debug`: the program's state as text for the model, and as views for the card."""
 
-import json
 import re
 from collections.abc import Sequence
 
 from workbench.core.bench import Bench
-from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
-from workbench.core.tool import Result
+from workbench.core.probes.news import take_news
+from workbench.core.processes.project_environment import left_out
+from workbench.core.terminal.cutting import for_model
+from workbench.core.tool import Call, Result
 from workbench.core.views import Location, LocationsView, TableView, TerminalView, TextView, View
-from workbench.tools.debugger.backend import Frame, Point, Variable
-from workbench.tools.debugger.session import DebugSession
+from workbench.core.watch.plan import language_of
+from workbench.core.watch.points import NOT_LOADED, NOT_REACHED, NOT_WATCHED, Point
+from workbench.core.watch.runs import WatchedRun
+from workbench.tools.debugger.backend import Frame, Variable
+from workbench.tools.debugger.command import CommandBackend
+from workbench.tools.debugger.dap.backend import PENDING
+from workbench.tools.debugger.session import DebugSession, Outcome
 from workbench.tools.debugger.snapshot import VALUE_CHARACTERS, Snapshot, is_own
 
 SHOWN_FRAMES = 12
-SHOWN_EVENTS = 30
-EVENT_CHARACTERS = 300
 OUTPUT_CHARACTERS = 4000
 
 # debugpy's own frames, which head every traceback of a program that it launched.
@@ -76,27 +80,59 @@ def frame_list(bench: Bench, frames: Sequence[tuple[int, Frame]]) -> tuple[list[
 
 
 def own_frames(bench: Bench, stop: Snapshot) -> list[tuple[int, Frame]]:
-    return [each for each in enumerate(stop.frames) if each[0] == stop.index or is_own(bench, each[1].path)]
-
-
-def point_name(bench: Bench, point: Point) -> str:
-    where = f"{bench.roots.show(point.path)}:{point.line}" if point.path else point.function
-    label = f" {point.label} at" if point.kind == "probe" else ""
-    return f"{point.kind.title()}{label} {where}" + (f" if {point.condition}" if point.condition else "")
+    """With the generated frames between them, such as a dataclass's `__init__`."""
+    own = [number == stop.index or is_own(bench, frame.path) for number, frame in enumerate(stop.frames)]
+    return [
+        (number, frame)
+        for number, frame in enumerate(stop.frames)
+        if own[number]
+        or (frame.path is None and number and own[number - 1] and own[number + 1 : number + 2] == [True])
+    ]
 
 
 def point_state(point: Point) -> str:
+    if point.problem.startswith("its condition"):
+        return point.problem
+    if point.problem == PENDING:
+        return f"could not be set yet: {NOT_LOADED}: {PENDING}"
     if point.problem:
-        return point.problem if point.problem.startswith("its ") else f"could not be set: {point.problem}"
+        return f"{NOT_WATCHED}: could not be set: {point.problem}"
     return f"was moved to line {point.moved_to}" if point.moved_to else ""
 
 
-def remarks(session: DebugSession) -> list[str]:
-    remarks = []
-    for point in session.points + session.refused:
-        missed = session.state == "ended" and not point.hits and session.backend.exit_code is not None
-        if state := point_state(point) or ("was never hit" if missed else ""):
-            remarks.append(f"{point_name(session.bench, point)}: {state}.")
+def _silence(session: DebugSession, point: Point, watched: WatchedRun | None) -> str:
+    """Why a point that the debugger holds has given nothing."""
+    running = session.state == "running"
+    if not session.backend.has_loaded(point):
+        if watched:
+            return watched.watch.findings.why_not_loaded(point, running=running)
+        return f"{NOT_LOADED}{' so far' * running}: {PENDING}"
+    state = f"{NOT_REACHED}{' so far' * running}: that code did not run while it was set"
+    state += ", or its condition was never true" if point.condition else ""
+    unseen = (
+        watched.watch.findings.blind_spots(language_of(point.path) if point.path else None) if watched else []
+    )
+    return state + (f", in any watched process, but {unseen[0]}" if unseen else "")
+
+
+async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[str]:
+    backend = session.backend
+    watched = backend.watched if isinstance(backend, CommandBackend) else None
+    explains = outcome == "timeout" or (session.state == "ended" and not session.target.attaches)
+    remarks, served = [], []
+    if watched:
+        running = await watched.catch_up()
+        served = watched.watch.findings.points
+        remarks = watched.watch.findings.remarks(running=running) if explains else []
+        remarks += [f"{gap}." for gap in watched.watch.findings.gaps]
+    for point in (each for each in session.points + session.refused if each not in served):
+        state = point_state(point)
+        if explains and not point.hits and point.problem in ("", PENDING):
+            state = "; ".join(
+                filter(None, (state if point.moved_to else "", _silence(session, point, watched)))
+            )
+        if state:
+            remarks.append(f"{point.title(session.bench.roots)}: {state}.")
     fresh = [remark for remark in remarks if remark not in session.told_remarks]
     session.told_remarks.update(fresh)
     return fresh
@@ -122,38 +158,22 @@ def stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
     return lines, views
 
 
-def _event_parts(session: DebugSession) -> tuple[list[str], list[View], int]:
-    probes, since = session.bench.probes, session.told_seq
-    if probes.last_seq == since:
-        return [], [], 0
-    reading = probes.read(session_id=session.console.session_id, since_seq=since, limit=SHOWN_EVENTS)
-    run = probes.run_info(session.console.session_id)
-    total = (run.count if run else 0) - session.told_events
-    session.told_seq, session.told_events = probes.last_seq, session.told_events + total
-    if not reading.events:
-        return [], [], 0
-    rows = tuple(
-        (
-            str(each.seq),
-            each.label,
-            each.loc or "",
-            one_line(json.dumps(each.vals, ensure_ascii=False), EVENT_CHARACTERS),
-        )
-        for each in reading.events
-    )
-    title = f"{count(total, 'new event')} in {session.console.session_id}"
-    title += f"; {len(rows)} are shown, and debug_read has more:" if total > len(rows) else ":"
-    lines = [title, *("  " + " ".join(filter(None, row)) for row in rows)]
-    return lines, [TableView(("Seq", "Label", "Place", "Values"), rows)], total
-
-
-def report(session: DebugSession, outcome: str = "settled", waited: float = 0) -> Result:
+async def report(
+    session: DebugSession,
+    call: Call,
+    outcome: Outcome = "settled",
+    waited: float = 0,
+    *,
+    stacks: Sequence[str] = (),
+) -> Result:
+    said = await remarks(session, outcome)
     bench, stop, pane = session.bench, session.snapshot, session.console.pane
-    output = clip(_LAUNCHER_FRAMES.sub("", session.console.text(only_new=True)), OUTPUT_CHARACTERS)
+    output = for_model(_LAUNCHER_FRAMES.sub("", session.console.text(only_new=True)), OUTPUT_CHARACTERS)
     lines: list[str] = []
     views: list[View] = []
     if session.state == "stopped" and stop:
-        first = "\n".join(filter(None, (headline(bench, stop), stop.remark)))
+        process = f"In {stop.halt.process}" if stop.halt.process else ""
+        first = "\n".join(filter(None, (headline(bench, stop), process, stop.remark)))
         summary = stop.halt.reason + (f" at {place(bench, stop.frame)}" if stop.frame else "")
         lines, views = stop_parts(bench, stop)
     elif session.state == "ended":
@@ -163,25 +183,30 @@ def report(session: DebugSession, outcome: str = "settled", waited: float = 0) -
         first = "The program is waiting for input. "
         first += f"Answer with terminal send to pane {pane.id}, then continue; or stop."
         summary = "waiting for input"
+    elif stacks:
+        first = "It runs no line now, so it has not stopped, and will as soon as it does. It is blocked here:"
+        summary = "blocked"
+    elif outcome == "matched":
+        first = "The output matched, and the program is running. Use continue to wait for a stop."
+        summary = "running"
     else:
-        first = (
-            f"Still running after {waited:g} s, with no stop."
-            if waited
-            else f"{session.target.command} is running."
-        )
+        running = f"{session.target.command} is running."
+        first = f"Still running after {waited:g} s, with no stop." if waited else running
         first += " Use pause to see where it is, continue to wait longer, or stop."
         summary = "running"
     session.told_running, session.told_ending = session.state == "running", session.state == "ended"
-    heading = [first, *remarks(session)]
-    event_lines, event_views, events = _event_parts(session)
-    lines = [*heading, *lines, *event_lines]
-    views = [TextView("\n".join(heading)), *views, *event_views]
+    heading = [first, *said, *filter(None, [left_out(session.target.cwd)])]
+    news = take_news(call, session.console.session_id)
+    lines = [*heading, *lines, *stacks, *news.lines]
+    views = [TextView("\n".join(heading)), *views, *([TextView("\n".join(stacks))] if stacks else [])]
+    if news.rows:
+        views.append(TableView(("Seq", "Label", "Place", "Values"), tuple(news.rows)))
     if output and pane:
         lines += [f"Output (pane {pane.id}):", output]
         views.append(TerminalView(pane.id, output))
     return Result(
         "\n".join(lines),
-        summary + (f" · {count(events, 'event')}" if events else ""),
+        summary + (f" · {count(news.own, 'event')}" if news.own else ""),
         tuple(views),
         is_error=bool(session.backend.fault),
         failed=bool(session.backend.exit_code),

@@ -2,8 +2,11 @@
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.tools.debugger.backend import Exceptions, Point, Target
-from workbench.tools.debugger.launching import adapters
+from workbench.core.probes.news import Meanwhile
+from workbench.core.watch.points import Point
+from workbench.tools.debugger.backend import Exceptions, Target
+from workbench.tools.debugger.launching import adapters, cargo
+from workbench.tools.debugger.report import headline
 from workbench.tools.debugger.session import DebugSession, Gate
 
 
@@ -13,6 +16,7 @@ class Debugger:
         # The last one stays after its end, for its output.
         self.session: DebugSession | None = None
         bench.reminders.append(self._reminder)
+        bench.service(Meanwhile).notes.append(self._stopped_meanwhile)
 
     @property
     def live(self) -> DebugSession | None:
@@ -21,6 +25,14 @@ class Debugger:
     def _reminder(self) -> str:
         live = self.live
         return f"The debugger holds `{live.target.command}`, which is {live.state}." if live else ""
+
+    def _stopped_meanwhile(self) -> str:
+        """For the result of another tool, such as the `curl` that ran into a breakpoint."""
+        live = self.live
+        if live is None or not live.told_running or live.state != "stopped" or live.snapshot is None:
+            return ""
+        stop = headline(self._bench, live.snapshot).partition("\n")[0]
+        return f"The debugged program is waiting. {stop}. debug continue shows that stop."
 
     def require_live(self) -> DebugSession:
         if self.live is None:
@@ -42,11 +54,15 @@ class Debugger:
         points: list[Point],
         exceptions: Exceptions,
         gate: Gate | None = None,
+        *,
+        libraries: bool = False,
     ) -> DebugSession:
+        if target.kind == "cargo":
+            target = await cargo.built(self._bench, target)
         chosen, program = await adapters.choose(self._bench, target, adapter)
         self.require_idle()
         self.session = session = DebugSession(self._bench, target, chosen, program, points)
-        session.gate = gate
+        session.gate, session.backend.libraries = gate, libraries
         await session.start(exceptions)
         return session
 

@@ -12,6 +12,8 @@ from typing import Any, Literal, NamedTuple
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import DebuggerChanged
+from workbench.core.secrets.masks import Masks
+from workbench.core.watch.points import Point
 from workbench.tools.debugger import snapshot
 from workbench.tools.debugger.backend import (
     Backend,
@@ -21,17 +23,22 @@ from workbench.tools.debugger.backend import (
     Frame,
     Halt,
     Move,
-    Point,
+    Record,
     Target,
 )
+from workbench.tools.debugger.command import CommandBackend
 from workbench.tools.debugger.console import ProgramTerminal
+from workbench.tools.debugger.dap.backend import DapBackend
 from workbench.tools.debugger.launching.adapters import Adapter
+from workbench.tools.debugger.node.backend import AttachedNode
+from workbench.tools.debugger.python.backend import PythonBackend
 from workbench.tools.debugger.snapshot import ChangedLocals, Snapshot
 
 log = logging.getLogger(__name__)
 
 INPUT_CHECK_SECONDS = 0.5
 
+Outcome = Literal["settled", "input", "matched", "timeout"]
 State = Literal["running", "stopped", "ended"]
 # Given a stop, gives the one to show, or a move to make instead.
 Gate = Callable[["DebugSession", Snapshot], Awaitable[Snapshot | Move]]
@@ -44,15 +51,17 @@ class _Step(NamedTuple):
     line: int
 
 
-def _backend_class(adapter: Adapter) -> Callable[..., Backend]:
+def _backend(
+    bench: Bench, adapter: Adapter, program: str, target: Target, console: ProgramTerminal, record: Record
+) -> Backend:
+    # Python ignores the watcher under these flags, and so debugpy's own launcher must start it.
+    isolated = target.kind == "python" and any(re.fullmatch(r"-\w*[IES]\w*", flag) for flag in target.runtime)
+    if adapter.protocol != "dap" and not target.attaches and not isolated:
+        return CommandBackend(bench, target, console, record)
     if adapter.protocol == "inspector":
-        from workbench.tools.debugger.node.backend import InspectorBackend
-
-        return InspectorBackend
-    from workbench.tools.debugger.dap.backend import DapBackend
-    from workbench.tools.debugger.python.backend import PythonBackend
-
-    return PythonBackend if adapter.protocol == "debugpy" else DapBackend
+        return AttachedNode(bench, target, record)
+    kind = PythonBackend if adapter.protocol == "debugpy" else DapBackend
+    return kind(bench, adapter, program, target, console, record)
 
 
 class DebugSession:
@@ -61,7 +70,7 @@ class DebugSession:
     ) -> None:
         self.bench, self.target, self.adapter, self.points = bench, target, adapter, points
         self.console = ProgramTerminal(bench, target)
-        self.backend = _backend_class(adapter)(bench, adapter, program, target, self.console, self._record)
+        self.backend = _backend(bench, adapter, program, target, self.console, self._record)
         self.state: State = "running"
         self.snapshot: Snapshot | None = None
         self.gate: Gate | None = None
@@ -69,9 +78,7 @@ class DebugSession:
         self.refused: list[Point] = []
         # How it ended, once it has.
         self.ending = ""
-        # What the model has been told: the events, the state, and the remarks about points.
-        self.told_seq = bench.probes.last_seq
-        self.told_events = 0
+        # What the model has been told: the state, and the remarks about points.
         self.told_running = self.told_ending = False
         self.told_remarks: set[str] = set()
         self._changes = ChangedLocals()
@@ -112,7 +119,7 @@ class DebugSession:
             self._shown_paths[path] = self.bench.roots.show(self.bench.roots.resolve(self.target.cwd / path))
         self.bench.probes.add(
             label,
-            vals,
+            vals if point.kind == "probe" else self.bench.service(Masks).hide_captured(vals),
             level="warn"
             if label.endswith(":raise") or (point.kind == "probe" and len(vals) > 1)
             else "debug",
@@ -139,18 +146,21 @@ class DebugSession:
 
     async def _consider(self, halt: Halt) -> None:
         if halt.reason == "passing" and self._pausing:
-            halt = Halt("pause", halt.thread)
+            halt = halt._replace(reason="pause")
         if halt.reason == "passing" or (halt.reason == "step" and self._detoured):
             if onward := await self._onward(halt):
                 await self.backend.move(onward, halt.thread)
                 return
-            halt = Halt("step", halt.thread)
+            halt = halt._replace(reason="step")
         self._step, self._detoured, self._pausing = None, False, False
         # An assertion's message is coloured when the program has a terminal.
         halt = halt._replace(text=re.sub(r"\x1b\[[\d;]*m", "", halt.text).rstrip())
         found = await snapshot.take(self.bench, self.backend, halt)
         if halt.reason == "step" and found.at_probe and not self.gate:
             await self._go("step_over", found)
+            return
+        if halt.reason == "panic" and await asyncio.to_thread(snapshot.expects_panic, self.bench, found):
+            await self._go("continue", found)
             return
         verdict = await self.gate(self, found) if self.gate and halt.reason != "pause" else found
         if isinstance(verdict, str):
@@ -215,12 +225,20 @@ class DebugSession:
         await self.backend.set_points(points)
         self.points = points
 
-    async def wait(self, timeout: float) -> Literal["settled", "input", "timeout"]:
+    async def wait(self, timeout: float, matches: Callable[[str], bool] | None = None) -> Outcome:
+        """With `matches`, output that it accepts ends the wait too."""
         deadline = time.monotonic() + timeout
+        since = self.console.reported_bytes
         while (left := deadline - time.monotonic()) > 0:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._settled.wait(), min(left, INPUT_CHECK_SECONDS))
+                await asyncio.wait_for(
+                    self._settled.wait(), min(left, 0.05 if matches else INPUT_CHECK_SECONDS)
+                )
                 return "settled"
+            if matches:
+                if (pane := self.console.pane) and matches(pane.text(since)):
+                    return "matched"
+                continue
             if await self.console.wants_input() and self.state == "running":
                 return "input"
         return "timeout" if self.state == "running" else "settled"

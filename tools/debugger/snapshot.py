@@ -83,6 +83,17 @@ async def take(bench: Bench, backend: Backend, halt: Halt, index: int | None = N
     return snapshot
 
 
+def expects_panic(bench: Bench, stop: Snapshot) -> bool:
+    """Whether it is inside a Rust test that is marked `#[should_panic]`."""
+    for frame in (each for each in stop.frames if each.path and is_own(bench, each.path)):
+        assert frame.path
+        name = re.escape(frame.name.partition("(")[0].rpartition("::")[2])
+        marked = rf"#\[should_panic\b[^\n]*?\]\s*(?:#\[.*?\]\s*)*(?:async )?fn {name}\("
+        if re.search(marked, frame.path.read_text(errors="replace")):
+            return True
+    return False
+
+
 def _shown(line: str) -> str:
     added = line.rstrip().endswith(PROBE_MARK)
     return line.removesuffix(line.lstrip()) + FOLDED_PROBE if added else line.rstrip("\r\n")[:300]
@@ -151,12 +162,12 @@ class ChangedLocals:
     """Remembers the locals of each call on the stack, to mark those that differ at the next stop."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[int, int], tuple[tuple[str, Path | None], dict[str, str]]] = {}
+        self._seen: dict[tuple[object, int], tuple[tuple[str, Path | None], dict[str, str]]] = {}
 
     def mark(self, snapshot: Snapshot) -> None:
         if not (frame := snapshot.frame):
             return
-        thread, depth = snapshot.halt.thread, len(snapshot.frames) - snapshot.index
+        thread, depth = (snapshot.halt.process, snapshot.halt.thread), len(snapshot.frames) - snapshot.index
         values = {each.name: each.value for each in snapshot.locals}
         function, before = self._seen.get((thread, depth), (None, {}))
         if function == (frame.name, frame.path):

@@ -5,16 +5,15 @@ import re
 import shlex
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from workbench.core.bench import Bench
 from workbench.core.tool import CONFINABLE, EXEC, READ, Access, Arguments, Call, Result, Tier, Tool
 from workbench.core.views import CodeView, View
+from workbench.core.watch.arguments import Probe, Text
 
-POINTS = 200
-Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\])*")
 
 
@@ -23,13 +22,6 @@ class Breakpoint(Arguments):
     line: int | None = None
     function: Text | None = None
     condition: str | None = None
-
-
-class Probe(Arguments):
-    path: Text
-    line: int
-    label: Annotated[str, Field(min_length=1, max_length=200)]
-    expr: Text
 
 
 class DebugArguments(Arguments):
@@ -50,7 +42,7 @@ class DebugArguments(Arguments):
         "output",
         "stop",
     ]
-    program: Text | None = Field(None, description="A file, or a command: pytest, node --test, go test.")
+    program: Text | None = Field(None, description="A file, or a command: npm test, pytest, cargo test.")
     module: Text | None = None
     args: list[str] = []
     cwd: Text | None = None
@@ -62,8 +54,10 @@ class DebugArguments(Arguments):
     )
     breakpoints: list[Breakpoint] = []
     probes: list[Probe] = []
-    trace: list[Text] = Field([], description="Functions whose calls and results to record (Python, Node).")
+    trace: list[Text] = []
     exceptions: Literal["none", "uncaught", "all"] | None = None
+    libraries: bool | None = Field(None, description="Let steps and breakpoints reach them.")
+    pattern: Text | None = Field(None, description="Return once the output matches, as for a server.")
     frame: int | None = Field(None, ge=0)
     thread: int | None = None
     expr: Text | None = None
@@ -80,6 +74,12 @@ def access(arguments: DebugArguments, bench: Bench) -> Access:
         return READ
     if arguments.action == "attach":
         return EXEC
+    if arguments.action == "launch" and arguments.replay is not None:
+        from workbench.tools.debugger.replay import command_of, find_event
+
+        return Access(
+            Tier.EXEC, also_runs=command_of(bench, find_event(bench, arguments.replay))[1], confinable=True
+        )
     if arguments.action == "launch":
         words = [arguments.program or f"python -m {arguments.module}", shlex.join(arguments.args)]
         return Access(Tier.EXEC, also_runs=" ".join(words).strip(), confinable=True)
@@ -110,7 +110,7 @@ async def preview(arguments: DebugArguments, call: Call) -> Sequence[View]:
     for each in arguments.breakpoints:
         condition = f" if {each.condition}" if each.condition else ""
         lines.append(f"break at {each.function or f'{each.path}:{each.line}'}{condition}")
-    lines += [f"probe {each.path}:{each.line}: {each.expr}" for each in arguments.probes]
+    lines += [str(each) for each in arguments.probes]
     lines += [f"trace {name}" for name in arguments.trace]
     return (CodeView("\n".join(lines), language="text"),)
 
@@ -124,8 +124,8 @@ async def run(arguments: DebugArguments, call: Call) -> Result:
 TOOLS = (
     Tool(
         "debug",
-        "Debug Python, Node, C, C++, Rust or Go. Prefer launch with probes (expr is logged just before the "
-        "line runs) or trace: no file changes, the program runs through, and values come back as events. "
+        "Stop and step in Python, Node, C, C++, Rust or Go. probes and trace are as in "
+        "run, and probes also work in compiled code. With nothing set, a test stops where it fails. "
         "launch, continue and steps wait for a stop or the exit, then give source, frames and locals "
         "(* = changed). break and unbreak add and remove breakpoints, probes and traces. One program at a "
         "time; stop ends it.",

@@ -1,26 +1,33 @@
 """Finds crash reports in ordinary output. Only text near a keyword of a format is read line by line."""
 
 import itertools
+import signal
 from collections.abc import Callable
 from functools import cache
 
-from workbench.core.probes.capture.crash_formats import FORMATS, Crash, Format, Report
+from workbench.core.probes.capture.formats.report import Crash, Report
+from workbench.core.probes.capture.formats.runtimes import FATAL_SIGNALS, ended_by
+from workbench.core.probes.capture.formats.table import FORMATS, Format
 from workbench.core.probes.capture.wire import Probe
+from workbench.core.probes.wording import shortened
 
 FLOOD_BYTES = 32 * 1024
 LOOKBACK_BYTES = 8192
 REPORT_LINES = 20_000
 REPORT_LINE_BYTES = 4096
-MESSAGE_CHARACTERS = 2000
+MESSAGE_CHARACTERS = 8000
 STACK_FRAMES = 8
 LIBRARY_FRAMES = 2
+# A signal that follows a report this closely is the end of the same crash.
+SAME_CRASH_BYTES = 8192
+_ENDING_BY_SIGNAL = ("signal", "assertion", "sanitizer", "rust", "go")
 
 # From a file's name in a stack, and a line, to a `loc` in the project or None.
 Locate = Callable[[str, int], str | None]
 
 
 def _line(data: bytes) -> str:
-    return data[:REPORT_LINE_BYTES].decode("utf-8", "replace").rstrip()
+    return data[:REPORT_LINE_BYTES].decode("utf-8", "replace").rstrip().rpartition("\r")[2]
 
 
 @cache
@@ -40,6 +47,8 @@ class CrashScanner:
         self._report: Report | None = None
         self._lines = 0
         self._node_crashes = 0
+        self._since_crash = SAME_CRASH_BYTES
+        self._was_explained = False
         self.tap = False
 
     def suspects(self, block: bytes) -> list[Format]:
@@ -53,6 +62,7 @@ class CrashScanner:
         return [form for form in FORMATS if form.rare in block and form.telltale in block]
 
     def skip(self, block: bytes) -> None:
+        self._since_crash += len(block)
         self._earlier = (self._earlier + block[-LOOKBACK_BYTES:])[-LOOKBACK_BYTES:]
 
     def scan(self, block: bytes, suspects: list[Format]) -> list[tuple[int, Probe]]:
@@ -65,7 +75,7 @@ class CrashScanner:
                 end = block.index(b"\n", at) + 1
                 self._lines += 1
                 line = _line(block[at:end])
-                belongs = self._lines < REPORT_LINES and self._report.take(line[self._report.margin :])
+                belongs = self._lines < REPORT_LINES and self._report.take(self._report.without_margin(line))
                 found += [(at, probe) for probe in (self._collect() if belongs else self.end())]
                 at = end if belongs else at
                 continue
@@ -77,13 +87,17 @@ class CrashScanner:
                 break
             hit, form = min(ahead, key=lambda entry: entry[0])
             start, at = block.rfind(b"\n", 0, hit) + 1, block.index(b"\n", hit) + 1
+            # A runner wipes its status lines before it prints.
+            shown = max(start, block.rfind(b"\r", start, hit) + 1)
             self._lines = 0
             self._report = form.report.open(
-                _line(block[start:at]),
-                len(block[start:hit].decode("utf-8", "replace")),
+                _line(block[shown:at]),
+                len(block[shown:hit].decode("utf-8", "replace")),
                 self._before(block, start),
             )
         self.skip(block)
+        if any(probe.vals["kind"] in _ENDING_BY_SIGNAL for _, probe in found):
+            self._since_crash = len(block) - found[-1][0]
         return found
 
     def pause(self, partial: bytes) -> list[Probe]:
@@ -103,6 +117,13 @@ class CrashScanner:
         self._report = None
         return probes
 
+    def exited(self, code: int | None) -> list[Probe]:
+        """A shell gives 128 more than the number of the signal that ended a program."""
+        name = next((name for name in FATAL_SIGNALS if code == 128 + getattr(signal, name)), None)
+        if name is None or self._since_crash < SAME_CRASH_BYTES:
+            return []
+        return [self._probe(Crash("signal", ended_by(name), []))]
+
     def _before(self, block: bytes, start: int) -> Callable[[], list[str]]:
         def lines() -> list[str]:
             text = block[max(0, start - LOOKBACK_BYTES) : start]
@@ -115,10 +136,15 @@ class CrashScanner:
     def _collect(self) -> list[Probe]:
         assert self._report is not None
         crashes, self._report.crashes = self._report.crashes, []
-        return [self._probe(crash) for crash in crashes if self._is_news(crash)]
+        return [self._probe(crash) for crash in crashes if crash.message.strip() and self._is_news(crash)]
 
     def _is_news(self, crash: Crash) -> bool:
         """A test file that crashes on loading prints its stack. `node --test` then adds "test failed"."""
+        is_echo = crash.kind == "signal" and self._since_crash < SAME_CRASH_BYTES and self._was_explained
+        if crash.kind in _ENDING_BY_SIGNAL:
+            self._since_crash, self._was_explained = 0, crash.kind != "signal" or bool(crash.frames)
+        if is_echo and not crash.frames:
+            return False
         if crash.kind == "node":
             self._node_crashes += 1
         if crash.kind == "node-test" and crash.message.strip("'\n") == "test failed" and self._node_crashes:
@@ -133,7 +159,8 @@ class CrashScanner:
         deeper = itertools.takewhile(lambda place: not place[0], places)
         outside = [f"{path}:{line}" for _, path, line in deeper if not path.startswith("node:")]
         stack = outside[: LIBRARY_FRAMES if inside else STACK_FRAMES] + inside
-        vals: dict[str, object] = {"message": crash.message.strip()[:MESSAGE_CHARACTERS], "kind": crash.kind}
+        message = shortened(crash.message.strip(), MESSAGE_CHARACTERS, 0)
+        vals: dict[str, object] = {"message": message, "kind": crash.kind}
         if crash.test:
             vals["test"] = crash.test
         if stack:

@@ -1,6 +1,9 @@
 """Deciding which frame of a stack is the project's own."""
 
+import itertools
 import os
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
@@ -19,6 +22,9 @@ SOURCE_FOLDERS = (
     ),
 )
 REMEMBERED_PATHS = 2000
+SEARCHED_FOLDERS = 20_000
+_NOT_SOURCES = BORROWED_FOLDERS | {"target", "build"}
+_JVM_LIBRARIES = ("java/", "jdk/", "sun/", "org/junit/", "junit/")
 
 
 class ProjectFrames:
@@ -36,6 +42,28 @@ class ProjectFrames:
         shown = self._known[name]
         return f"{shown}:{line}" if shown and line else shown
 
+    def ending_in(self, name: str, line: int) -> str | None:
+        """For a path from a server's own root: the one file of the project that ends like it."""
+        return next((self(str(path), line) for path in self._by_ending(name)), None) if "/" in name else None
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """For files that tools name without their folder, or without that of their module."""
+        found: dict[str, list[str]] = {}
+        for folder, inner, files in itertools.islice(os.walk(self._roots.cwd), SEARCHED_FOLDERS):
+            inner[:] = [each for each in inner if each[0] != "." and each not in _NOT_SOURCES]
+            for file in files:
+                found.setdefault(file, []).append(os.path.join(folder, file))
+        return found
+
+    def _by_ending(self, name: str) -> Iterator[Path]:
+        if not name.startswith(_JVM_LIBRARIES):
+            ending = os.path.basename(name) if name.endswith(".go") else name
+            files = [
+                each for each in self._by_name.get(os.path.basename(name), ()) if each.endswith(f"/{ending}")
+            ]
+            yield from map(Path, files if len(files) == 1 else ())
+
     def _find(self, name: str) -> str | None:
         if name.startswith("file://"):
             from urllib.parse import unquote
@@ -52,7 +80,12 @@ class ProjectFrames:
             candidates += [
                 base.joinpath(*parts[skip:]) for skip in range(2, min(len(parts), 8)) for base in bases
             ]
-        for candidate in candidates:
+        elif name.endswith(".go") and not name.startswith("/"):
+            # An import path, which begins with the module's name.
+            parts = Path(name).parts
+            candidates += [base.joinpath(*parts[skip:]) for skip in range(1, len(parts)) for base in bases]
+        elsewhere = self._by_ending(name) if name.endswith((".java", ".kt", "_test.go")) else ()
+        for candidate in itertools.chain(candidates, elsewhere):
             try:
                 if os.path.isfile(candidate) and self._roots.root_of(path := self._roots.resolve(candidate)):
                     return self._roots.show(path)

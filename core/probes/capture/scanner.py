@@ -49,10 +49,10 @@ class Scanner:
         if found:
             self._deliver(found, len(line))
 
-    def close(self) -> None:
+    def close(self, exit_code: int | None = None) -> None:
         if self._partial:
             self.feed(b"\n")
-        if crashes := self._crashes.end():
+        if crashes := self._crashes.end() + self._crashes.exited(exit_code):
             self._deliver(crashes, 0)
 
     def _scan(self, block: bytes) -> None:

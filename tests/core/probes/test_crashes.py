@@ -32,6 +32,9 @@ CRASHES = {
     "java": ("java", "A.java", 'class A { public static void main(String[] a) {\n  Integer.parseInt("x");\n} }\n', "java A.java", "NumberFormat", 2),
     "address": ("gcc", "a.c", "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p);\n  return *p; }\n", "gcc -g -fsanitize=address a.c && ./a.out", "heap-use-after-free", 3),
     "undefined": ("gcc", "a.c", "int main(int n, char **v) {\n  return 2147483647 + n; }\n", "gcc -fsanitize=undefined a.c && ./a.out", "overflow", 2),
+    "c assertion": ("gcc", "a.c", "#include <assert.h>\nint main(int n, char **v) {\n  assert(n == 5); }\n", "gcc a.c && ./a.out; exit", "n == 5", 3),
+    "python fault": ("sh", "a.py", "import os\nos.kill(os.getpid(), 11)\n", f"{PYTHON} a.py", "Segmentation fault", 2),
+    "pytest line": ("sh", "test_a.py", PYTEST, f"{PYTHON} -m pytest -q --tb=line", "boom", 2),
 }  # fmt: skip
 
 
@@ -93,3 +96,24 @@ def test_a_stack_keeps_the_projects_frames_however_deep_the_library_goes(scan, p
     text = "".join(f'  File "{path}", line {line}, in f\n' for path, line in frames)
     (event,) = scan(f"Traceback (most recent call last):\n{text}KeyError: 1\n".encode())
     assert event.vals["stack"] == ["/usr/lib/lib.py:20", "/usr/lib/lib.py:19", "a.py:2", "a.py:1"]
+
+
+@pytest.mark.parametrize("command", ["./a.out", "./a.out; echo after", "make -s run"])
+async def test_a_program_that_a_signal_ends_is_one_crash(command, tool, bench, project):
+    need("make")
+    (project / "a.c").write_text("int main(void) { return *(volatile int *)0; }")
+    (project / "Makefile").write_text("run:\n\t./a.out\n")
+    await tool("run", command=f"{need('gcc')} a.c && {command}")
+    (event,) = bench.probes.read().events
+    assert event.vals["message"].startswith("Ended by SIGSEGV")
+
+
+async def test_a_program_that_is_asked_to_end_is_no_crash(tool, bench):
+    await tool("run", command="echo Aborted; echo 'Killed 3 orcs'; kill -TERM $$")
+    await tool("run", command="trap '' TERM HUP; sleep 60", timeout_s=0.1)
+    assert bench.probes.read().events == []
+
+
+def test_a_message_keeps_what_is_indented_less_than_its_stack(scan):
+    (event,) = scan(b"      Error: values differ:\n\n6 !== 7\n\n      at f (/a.js:1:1)\n")
+    assert event.vals["message"] == "Error: values differ:\n\n6 !== 7"

@@ -189,3 +189,46 @@ async def test_a_delve_servers_program_runs_on_after_stop(debug, bench, project)
     await until(lambda: program.cpu_times().user > used + 0.05)
     await bench.processes.end(server.pid)
     await server.wait()
+
+
+async def test_no_probe_is_lost_among_threads_under_lldb(debug):
+    need("lldb-dap")
+    source = """\
+#include <pthread.h>
+int seen(long n) {
+    return n;
+}
+void *work(void *base) { for (int i = 0; i < 20; i++) seen((long)base + i); return 0; }
+int main(void) {
+    pthread_t all[4];
+    for (long i = 0; i < 4; i++) pthread_create(all + i, 0, work, (void *)(i * 20));
+    for (int i = 0; i < 4; i++) pthread_join(all[i], 0);
+}
+"""
+    await debug(
+        "launch", program=debug.write("a.c", source), adapter="lldb-dap", probes=[probe("a.c", 3, "n")]
+    )
+    assert sorted(vals["n"] for _, vals in debug.events()) == list(range(80))
+    await debug("launch", program="a.c", probes=[probe("a.c", 3, "n", "some") | {"condition": "n == 7"}])
+    assert debug.events("some") == [("some", {"n": 7})]
+
+
+async def test_cargo_runs_tests_and_replays(debug, tool, bench):
+    need("cargo")
+    need("gdb")
+    debug.write("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n')
+    tests = [
+        "#[test] #[should_panic] fn a_expected() { share(0); }",
+        "#[test] fn b_fails() { let people = 2;\n assert_eq!(share(people), 4); }",
+    ]
+    debug.write("src/lib.rs", "\n".join(["pub fn share(n: i32) -> i32 {\n 10 / n\n}", *tests]))
+    debug.write("src/main.rs", "fn main() { shop::share(std::env::args().count() as i32); }")
+    text = await debug("launch", program="cargo run -- a b", breakpoints=[at("src/lib.rs", 2)], timeout_s=90)
+    assert "at src/lib.rs:2" in text and "n = 3" in text
+    await debug("stop")
+    text = await debug("launch", program="cargo test")
+    assert "(panic) at src/lib.rs:6" in text and "people = 2" in text
+    await debug("stop")
+    await tool("run", command="cargo test")
+    text = await debug("launch", replay=bench.probes.read(label="crash").events[-1].seq)
+    assert "(panic) at src/lib.rs:6" in text

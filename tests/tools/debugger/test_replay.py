@@ -56,6 +56,8 @@ async def test_a_failed_node_test_is_found_through_npm_among_several_files(debug
 
 async def test_an_event_with_no_command_is_refused(debug, bench):
     event = bench.probes.add("x", {}, level="assert", source="preview", session_id="page")
+    assert "from a page" in await debug.refused("launch", replay=event.seq)
+    event = bench.probes.add("x", {}, level="assert", source="log", session_id="log")
     assert "no known command" in await debug.refused("launch", replay=event.seq)
     assert "not in the buffer" in await debug.refused("launch", replay=99)
 
@@ -63,25 +65,39 @@ async def test_an_event_with_no_command_is_refused(debug, bench):
 @pytest.mark.parametrize(
     ("line", "args", "env"),
     [
-        ("cd app && python a.py 'x y' > log 2>&1", ("x y",), {}),
-        ("cd app; make && A='1 2' timeout 5 python3 -u a.py 2; echo $?", ("2",), {"A": "1 2"}),
-        ("export A=1; cd app; uv run a.py '|' '$x' | tail -n 3", ("|", "$x"), {"A": "1"}),
-        ("cd app && workbench run -- python a.py *.py", ("a.py",), {}),
+        ("cd app && ./a.c 'x y' > log 2>&1", ("x y",), {}),
+        ("cd app; make && A='1 2' timeout 5 ./a.c 2; echo $?", ("2",), {"A": "1 2"}),
+        ("export A=1; cd app; ./a.c '|' '$x' | tail -n 3", ("|", "$x"), {"A": "1"}),
+        ("cd app && workbench run -- ./a.c *.c", ("a.c",), {}),
     ],
 )
-def test_the_program_is_found_in_a_shell_line(debug, project, line, args, env):
-    debug.write("app/a.py", "")
+def test_a_compiled_program_is_found_in_a_shell_line(debug, project, line, args, env):
+    debug.write("app/a.c", "")
     target = from_line(project, line)
-    assert (target.program, target.args, target.env) == (str(project / "app/a.py"), args, env)
+    assert (target.program, target.args, target.env) == (str(project / "app/a.c"), args, env)
 
 
-@pytest.mark.parametrize(
-    "line", ["python a.py < in", "python a.py $(date)", "cat x | python a.py", "make test"]
-)
-def test_a_line_that_needs_a_shell_is_refused(debug, project, line):
-    debug.write("a.py", "")
+@pytest.mark.parametrize("line", ["./a.c < in", "./a.c $(date)", "cat x | ./a.c"])
+def test_a_compiled_program_that_needs_a_shell_is_refused(debug, project, line):
+    debug.write("a.c", "")
     with pytest.raises(WorkbenchError, match="Launch the program"):
         from_line(project, line)
+
+
+async def test_a_script_is_replayed_with_its_whole_line(debug, tool):
+    debug.write("app/a.py", "import sys\nn = int(input()) + int(sys.argv[1])\n1 / n\n")
+    text = await replay_last(debug, tool, "cd app && echo 2 | python3 a.py $(expr 0 - 2)", label="crash")
+    assert "at app/a.py:3" in text and "n = 0" in text
+
+
+async def test_a_failed_go_test_stops_where_it_reported(debug, tool):
+    need("dlv")
+    debug.write("go.mod", "module example\ngo 1.21\n")
+    test = 'import "testing"\nfunc TestSum(t *testing.T) {\n\tgot := 6\n\tt.Errorf("got %d", got)\n}\n'
+    debug.write("sums/sum_test.go", f"package sums\n{test}")
+    debug.write("other/a_test.go", "package other\n")
+    text = await replay_last(debug, tool, "go test ./...", label="crash")
+    assert "at sums/sum_test.go:5" in text and "got = 6" in text
 
 
 async def test_a_sanitizers_report_stops_at_the_bad_write(debug, tool):

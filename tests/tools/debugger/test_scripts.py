@@ -198,7 +198,7 @@ async def test_a_killed_adapter_is_named_and_its_program_ended(debug):
     import psutil
 
     name = debug.write("tick.py", TICKER["py"])
-    await debug("launch", program=name, breakpoints=[at(name, 5)])
+    await debug("launch", program=f"python3 -I {name}", breakpoints=[at(name, 5)])
     [adapter] = [each for each in psutil.Process().children() if "debugpy.adapter" in each.cmdline()]
     adapter.kill()
     assert "debugpy itself ended unexpectedly" in await debug.refused("continue")
@@ -324,8 +324,11 @@ async def test_a_result_holds_neither_the_launchers_frames_nor_colour_codes(debu
 )
 async def test_breakpoints_and_steps_pass_over_an_inserted_probe(name, code, debug, tool):
     debug.write(name, code)
-    for line in (3, 2):
-        await tool("debug_probe", path=name, line=line, label="p", expr="x")
-    text = await debug("launch", program=name, breakpoints=[at(name, 2)])
-    assert f"at {name}:3 " in text and "2:(a line added by debug_probe)" in text
-    assert f"at {name}:5 " in await debug("step_in")
+    await tool("debug_probe", path=name, line=3, label="p", expr="x")
+    lines = (debug.project / name).read_text().splitlines()
+    last = next(number for number, line in enumerate(lines, 1) if line.startswith("x += 2"))
+    text = await debug("launch", program=name, breakpoints=[at(name, last - 1)])
+    assert f"at {name}:{last} " in text and f"{last - 1}:(a line added by debug_probe)" in text
+    await debug("stop")
+    await debug("launch", program=name, breakpoints=[at(name, last - 2)])
+    assert f"at {name}:{last} " in await debug("step_in")

@@ -6,11 +6,14 @@ import re
 import signal
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.watch.points import Point
+from workbench.core.watch.reports import Stack
 from workbench.tools.debugger.backend import (
     PAGE,
     START_SECONDS,
@@ -20,7 +23,6 @@ from workbench.tools.debugger.backend import (
     Frame,
     Halt,
     Move,
-    Point,
     Record,
     Scope,
     Target,
@@ -38,7 +40,7 @@ STACK_FRAMES = 2000
 FAREWELL_SECONDS = 2
 PENDING = "no loaded code matches it"
 _MOVES = {"continue": "continue", "step_over": "next", "step_in": "stepIn", "step_out": "stepOut"}
-_CLIENT = {
+CLIENT = {
     "clientID": "workbench",
     "pathFormat": "path",
     "linesStartAt1": True,
@@ -62,9 +64,10 @@ class DapBackend:
     ) -> None:
         self._bench, self._adapter, self._target = bench, adapter, target
         self._console, self._record = console, record
-        self._process = AdapterProcess(bench, adapter, program, target, console)
+        self._program = program
         self.exit_code: int | None = None
         self.fault = ""
+        self.libraries = False
         # js-debug puts the program behind a second connection. The last one is the one to talk to.
         self._wires: list[DapWire] = []
         self._tasks: list[asyncio.Task[Any]] = []
@@ -80,6 +83,10 @@ class DapBackend:
         self._said = self._last_signal = ""
         self._halted: int | None = None
         self._started = self._signalled = self._over = self._pausing = False
+
+    @cached_property
+    def _process(self) -> AdapterProcess:
+        return AdapterProcess(self._bench, self._adapter, self._program, self._target, self._console)
 
     async def _ask(self, command: str, **arguments: Any) -> Json:
         return await self._wires[-1].ask(command, arguments)
@@ -104,7 +111,7 @@ class DapBackend:
         self._initialized.clear()
         wire = DapWire(self._adapter.name, *streams, self._on_event, self._on_request)
         self._wires.append(wire)
-        self._capabilities = await wire.ask("initialize", _CLIENT | {"adapterID": self._adapter.name})
+        self._capabilities = await wire.ask("initialize", CLIENT | {"adapterID": self._adapter.name})
         if self._adapter.configure_first:
             await self._configure()
         # Some adapters answer this at once, and others only after configurationDone.
@@ -212,7 +219,7 @@ class DapBackend:
 
     def _function_groups(self) -> dict[str, list[Point]]:
         groups: dict[str, list[Point]] = defaultdict(list)
-        if self._exceptions != "none" and self._process.is_rust:
+        if self._exceptions != "none" and self._adapter.rust_panics and self._process.is_rust:
             groups |= {name: [] for name in self._adapter.rust_panics}
         for point in self._points:
             if name := self._function_name(point):
@@ -235,7 +242,8 @@ class DapBackend:
 
     def _adapter_checks(self, group: list[Point]) -> bool:
         """If not, conditions are checked here. Points that share a place need every hit."""
-        return len(group) == 1 and bool(self._capabilities.get("supportsConditionalBreakpoints"))
+        alone = len(group) == 1 and group[0].kind == "breakpoint"
+        return alone and bool(self._capabilities.get("supportsConditionalBreakpoints"))
 
     def _take_placements(self, groups: list[list[Point]], reply: Json) -> None:
         for group, placement in zip(groups, reply.get("breakpoints", ()), strict=False):
@@ -247,7 +255,8 @@ class DapBackend:
             if placement.get("verified"):
                 point.place(placement.get("line"))
             else:
-                point.problem = (placement.get("message") or PENDING).strip().rstrip(".")
+                said = placement.get("message") if placement.get("reason") != "pending" else ""
+                point.problem = (said or PENDING).strip().rstrip(".")
 
     async def set_exceptions(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
@@ -262,13 +271,23 @@ class DapBackend:
     async def next_halt(self) -> Halt | None:
         if (stop := await self._stops.get()) is None:
             return None
-        thread = self._halted = (
-            stop["threadId"] if "threadId" in stop else next(iter(await self.threads()), 0)
-        )
+        halts = [await self._judge(stop)]
+        if self._adapter.stops_each_thread:
+            # Its answer comes after the last event of this stop.
+            await self.threads()
+            while not self._stops.empty():
+                if (stop := self._stops.get_nowait()) is None:
+                    return None
+                halts.append(await self._judge(stop))
+        halt = next((each for each in halts if each.reason != "passing"), halts[0])
+        self._halted, self._pausing = halt.thread, False
+        return halt
+
+    async def _judge(self, stop: Json) -> Halt:
+        thread = stop["threadId"] if "threadId" in stop else next(iter(await self.threads()), 0)
         reason, text = stop.get("reason", "pause"), stop.get("text") or stop.get("description") or ""
         if self._pausing and "breakpoint" not in reason and reason != "step":
             reason, text = "pause", ""
-        self._pausing = False
         self._last_signal = "".join(re.findall(r"\bSIG[A-Z]+\b", text)[:1])
         if reason == "signal" and not text:
             self._signalled = True
@@ -312,7 +331,8 @@ class DapBackend:
         stays = not here
         for point in here:
             if point.kind == "probe":
-                await self._probe(point, frame)
+                if await self._holds(point.condition, frame):
+                    await self._probe(point, frame)
             elif self._adapter_checks(here) or await self._holds(point.condition, frame):
                 if reason != "step":
                     point.hits += 1
@@ -341,6 +361,12 @@ class DapBackend:
         self._pausing = True
         await self._ask("pause", threadId=next(iter(await self.threads()), 0))
 
+    async def waiting(self) -> list[Stack]:
+        return []
+
+    def has_loaded(self, point: Point) -> bool:
+        return point.problem != PENDING
+
     async def threads(self) -> dict[int, str]:
         try:
             return {each["id"]: each.get("name", "") for each in (await self._ask("threads"))["threads"]}
@@ -350,8 +376,9 @@ class DapBackend:
     async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
         frames = []
         for each in (await self._ask("stackTrace", threadId=thread, levels=levels))["stackFrames"][:levels]:
-            name = (each.get("source") or {}).get("path")
-            path = self._bench.roots.resolve(self._target.cwd / name) if name else None
+            name = (each.get("source") or {}).get("path") or ""
+            is_file = name and not name.startswith("<")
+            path = self._bench.roots.resolve(self._target.cwd / name) if is_file else None
             frames.append(
                 Frame(each["id"], re.sub(r"::h[0-9a-f]{16}$", "", each["name"]), path, each.get("line", 0))
             )

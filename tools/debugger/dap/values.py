@@ -38,6 +38,10 @@ def scalar(text: str) -> Any:
     return _NOT_A_SCALAR
 
 
+def value_of(text: str) -> Any:
+    return text if (plain := scalar(text)) is _NOT_A_SCALAR else plain
+
+
 def is_pointee(only_part: Variable, whole: Variable) -> bool:
     return only_part.name[:1] in ("", "*") or (
         only_part.name == "value" and whole.value.startswith(("0x", "@0x"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import re
 import shutil
 import sys
@@ -35,6 +36,7 @@ class Adapter(Struct, frozen=True, forbid_unknown_fields=True):
     install: str = ""
     in_pane: bool = False
     configure_first: bool = False
+    stops_each_thread: bool = False
     evaluate_context: str = "watch"
     exceptions: dict[str, tuple[str, ...]] = {}
     rust_panics: tuple[str, ...] = ()
@@ -100,6 +102,9 @@ def known_adapters(bench: Bench) -> dict[str, Adapter]:
     """By preference: an added adapter comes before those that ship."""
     entries = {name: entry | {"name": name} for name, entry in _shipped().items()}
     adapters = msgspec.convert(entries, dict[str, Adapter])
+    if (sys.platform, platform.machine()) == ("darwin", "arm64"):
+        # gdb cannot run a program on Apple Silicon.
+        adapters["gdb"] = adapters.pop("gdb")
     files = [config_dir() / "dap.json"]
     if bench.is_trusted(bench.roots.cwd):
         files.append(project_file(bench))
@@ -148,6 +153,8 @@ async def choose(bench: Bench, target: Target, name: str | None) -> tuple[Adapte
         fitting = fitting or [
             each for each in adapters.values() if name in (*each.kinds, each.name.split("-")[0])
         ]
+    elif target.kind == "command":
+        fitting = [adapters["debugpy"]]
     else:
         suffix = Path(target.program).suffix
         fitting = [
@@ -164,8 +171,8 @@ async def choose(bench: Bench, target: Target, name: str | None) -> tuple[Adapte
         raise WorkbenchError(f"{asked}. The adapters are: {', '.join(adapters)}. {more}.")
     lacks = []
     for adapter in fitting:
-        if adapter.protocol == "inspector" and (target.attaches or target.runtime):
-            return adapter, target.runtime[0] if target.runtime else ""
+        if adapter.protocol == "inspector" and target.attaches:
+            return adapter, ""
         if target.port and adapter.connect is not None:
             return adapter, ""
         try:

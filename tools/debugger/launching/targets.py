@@ -1,6 +1,7 @@
 """Working out what to debug from a file, a module or a command's words."""
 
 import dataclasses
+import itertools
 import os
 import re
 import shlex
@@ -10,89 +11,115 @@ from pathlib import Path
 
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes.children import project_python
+from workbench.core.processes.project_environment import project_path, project_python
 from workbench.core.syntax.languages import suffixes
+from workbench.core.watch.plan import language_of
 from workbench.tools.debugger.backend import Target
 from workbench.tools.debugger.launching.binaries import is_go_binary
 
-# Node does not run JSX.
-NODE_SUFFIXES = tuple(suffix for suffix in suffixes("javascript", "typescript") if suffix != ".jsx")
 COMPILERS = {
     ".c": ("cc", "-g", "-O0", "{program}", "-o", "{output}", "-lm"),
     **dict.fromkeys((".cc", ".cpp", ".cxx"), ("c++", "-g", "-O0", "{program}", "-o", "{output}")),
     ".rs": ("rustc", "-g", "--edition=2021", "{program}", "-o", "{output}"),
 }
 PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?", re.IGNORECASE)
-_PYTHON_TESTS = ("pytest", "unittest")
 _EXECUTABLE_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_NODE_FLAGS_WITH_VALUE = re.compile(
-    r"-[rC]|--(?:require|import|loader|conditions|env-file|test-(?:name-pattern|skip-pattern|reporter|timeout))"
-)
-_NODE_TEST_FILE = re.compile(r"(?:^|/)(?:test/.*|test(?:-[^/]*)?|[^/]*[.\-_]test)\.[cm]?js$")
-# `node --test` starts a process for each file, out of the debugger's reach. This loads them all into one.
-_LOAD_EACH = (
-    "(async () => { for (const file of process.argv.splice(1)) "
-    "await import(require('url').pathToFileURL(file)) })()"
-)
+_JAVA = re.compile(r"java|kotlin|mvnw?|gradlew?|.*\.(?:java|jar|class|kt)")
+_OUT_OF_REACH = ("docker", "podman", "kubectl", "ssh")
 _GO_TEST_FLAGS = re.compile(r"--?(run|skip|bench|count|timeout|parallel|v|short|failfast)(=.*)?")
 _GO_SWITCHES = ("v", "short", "failfast")
 
 
 def from_request(cwd: Path, program: str | None, module: str | None, args: Sequence[str]) -> Target:
-    if module in ("node:test", "go test"):
-        start = ["node", "--test"] if module == "node:test" else ["go", "test"]
-        return from_words(cwd, [*start, *filter(None, [program]), *args])
+    """A file or a module, which is no command until we have found what runs it."""
     if module:
-        return from_words(cwd, ["python", "-m", module, *filter(None, [program]), *args])
+        starts = {"node:test": ["node", "--test"], "go test": ["go", "test"]}
+        python = _pytest_python(cwd) if module == "pytest" else _python_for(cwd)
+        return from_words(cwd, [*starts.get(module, [python, "-m", module]), *filter(None, [program]), *args])
     if not program:
         raise WorkbenchError("launch needs a program, a module, or the seq of an event to replay.")
-    return from_words(cwd, [program, *args])
+    return from_words(cwd, with_interpreter(cwd, [program, *args]))
+
+
+def with_interpreter(cwd: Path, words: list[str]) -> list[str]:
+    first, *rest = words
+    path = cwd / os.path.expanduser(first)
+    if first == "pytest" or ".py::" in first:
+        return [_pytest_python(cwd), "-m", "pytest", *(rest if first == "pytest" else words)]
+    if not path.exists():
+        if not shutil.which(first, path=project_path(cwd)) and not _JAVA.fullmatch(first):
+            raise WorkbenchError(f"There is no program {first!r} in {cwd} or on PATH.")
+        return words
+    if path.is_dir() and not (path / "__main__.py").exists():
+        return words
+    language = "python" if path.is_dir() else language_of(path)
+    if language == "python":
+        if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name) and "__main__" not in read_config_text(path):
+            return [_pytest_python(cwd), "-m", "pytest", *words]
+        return [(path.suffix != ".py" and _shebang_python(path)) or _python_for(cwd), *words]
+    if language == "node":
+        is_typescript = path.suffix in suffixes("typescript", "tsx")
+        node = "tsx" if is_typescript and shutil.which("tsx", path=project_path(cwd)) else "node"
+        testing = any(word.startswith("--test") for word in rest) and "test" in first
+        return [node, "--test", *rest, first] if testing else [node, *words]
+    if path.suffix == ".sh" and not os.access(path, os.X_OK):
+        return ["bash", *words]
+    return [first if "/" in first else f"./{first}", *rest]
 
 
 def from_words(cwd: Path, words: Sequence[str]) -> Target:
-    first, rest = words[0], list(words[1:])
+    first, *rest = words
     name, path = os.path.basename(first), cwd / os.path.expanduser(first)
-    if PYTHON.fullmatch(name) and not path.is_dir():
-        return _python(cwd, _interpreter(cwd, first), rest)
-    if name in ("node", "nodejs") and not path.is_dir():
-        return _node(cwd, [str(path)] if "/" in first else [], rest)
+    command = Target("command", cwd, command=shlex.join(words))
+    if _JAVA.fullmatch(name):
+        raise WorkbenchError(
+            "The debugger has no adapter for Java. Use debug_probe for its values, "
+            "and terminal stacks to see where it is."
+        )
+    if name in _OUT_OF_REACH:
+        raise WorkbenchError(
+            f"The debugger cannot follow a program through {name}. "
+            "Use debug_probe there, or start it with a debug server and attach by port."
+        )
+    if PYTHON.fullmatch(name) or name in ("node", "nodejs"):
+        return _script(command, "python" if PYTHON.fullmatch(name) else "node", words)
     if name == "go" and rest[:1] in (["run"], ["test"]):
         return _go(cwd, rest[0], rest[1:])
-    if first == "pytest" or ".py::" in first:
-        return _python(cwd, _pytest_python(cwd), ["-m", "pytest", *(rest if first == "pytest" else words)])
-    if path.exists():
-        return _file(cwd, first, path, rest)
-    beside_python = Path(project_python(cwd)).parent
-    if "/" not in first and (found := shutil.which(first, path=beside_python) or shutil.which(first)):
-        return _file(cwd, found, Path(found), rest)
-    raise WorkbenchError(f"There is no program {first!r} in {cwd} or on PATH.")
+    if name == "cargo" and rest[:1] in (["run"], ["r"], ["test"], ["t"]):
+        return dataclasses.replace(command, kind="cargo", args=tuple(rest[1:]), is_test=rest[0][0] == "t")
+    is_file = "/" in first or (path.exists() and not shutil.which(first, path=project_path(cwd)))
+    return _file(command, path, rest) if is_file and path.exists() else command
 
 
-def _file(cwd: Path, given: str, path: Path, args: list[str]) -> Target:
+def _file(command: Target, path: Path, args: list[str]) -> Target:
     if path.suffix == ".go" or (path.is_dir() and any(path.glob("*.go"))):
         testing = path.name.endswith("_test.go") or any(re.match(r"-(test\.|run\b)", arg) for arg in args)
         folder = path.parent if path.is_file() and (testing or (path.parent / "go.mod").exists()) else path
-        return _go(cwd, "test" if testing else "run", [str(folder), *args])
-    if path.is_dir() and not (path / "__main__.py").exists():
-        raise WorkbenchError(f"{given} is a folder. Name the file to run, or a module such as pytest.")
-    start = b""
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.readline(300)
-    shebang = start.decode(errors="replace") if start.startswith(b"#!") else ""
-    if path.suffix == ".py" or path.is_dir() or "python" in shebang:
-        if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name) and "__main__" not in read_config_text(path):
-            return _python(cwd, _pytest_python(cwd), ["-m", "pytest", given, *args])
-        own = path.suffix != ".py" and _shebang_python(path)
-        return _python(cwd, own or project_python(cwd), [given, *args])
-    if path.suffix in NODE_SUFFIXES or re.search(r"\bnode\b", shebang):
-        testing = any(arg.startswith("--test") for arg in args) and bool(_NODE_TEST_FILE.search(given))
-        return _node(cwd, [], ["--test", *args, given] if testing else [given, *args])
+        return _go(command.cwd, "test" if testing else "run", [str(folder), *args])
+    if path.is_dir():
+        raise WorkbenchError(f"{path} is a folder. Name the file to run, or a module such as pytest.")
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start.startswith(b"#!") and os.access(path, os.X_OK):
+        return command
     kind = "native" if path.suffix in COMPILERS else ""
     if start.startswith(_EXECUTABLE_STARTS):
         kind = "go" if is_go_binary(path) else "native"
-    command = shlex.join([given if "/" in given else f"./{given}", *args])
-    return Target(kind, cwd, os.path.abspath(path), args=tuple(args), command=command)
+    return dataclasses.replace(command, kind=kind, program=os.path.abspath(path), args=tuple(args))
+
+
+def _script(command: Target, kind: str, words: Sequence[str]) -> Target:
+    """The parts that an adapter's own launch needs, where the words are that simple."""
+    interpreter, *rest = words
+    flags = list(itertools.takewhile(lambda word: word.startswith("-") and word != "-m", rest))
+    first, *args = rest[len(flags) :] or [""]
+    runtime = (shutil.which(interpreter, path=project_path(command.cwd)) or interpreter, *flags)
+    target = dataclasses.replace(command, kind=kind, runtime=runtime)
+    if first == "-m" and args:
+        return dataclasses.replace(target, module=args[0], args=tuple(args[1:]))
+    if first and os.path.exists(command.cwd / first):
+        return dataclasses.replace(target, program=os.path.abspath(command.cwd / first), args=tuple(args))
+    return target
 
 
 def _existing(cwd: Path, name: str) -> str:
@@ -102,94 +129,23 @@ def _existing(cwd: Path, name: str) -> str:
     return os.path.abspath(path)
 
 
-def _interpreter(cwd: Path, name: str) -> str:
-    if name in ("python", "python3"):
-        return project_python(cwd)
-    return _existing(cwd, name if "/" in name else shutil.which(name) or name)
-
-
 def _shebang_python(script: Path) -> str:
     with script.open("rb") as file:
         found = re.match(rb"#!\s*(/\S*/python[\d.]*)\s", file.readline(300))
     return os.fsdecode(found[1]) if found else ""
 
 
+def _python_for(cwd: Path) -> str:
+    return "python3" if shutil.which("python3", path=project_path(cwd)) else project_python(cwd)
+
+
 def _pytest_python(cwd: Path) -> str:
-    """The project's interpreter, unless it is no virtual environment and `pytest` on PATH has its own."""
-    python, script = project_python(cwd), shutil.which("pytest")
-    if (Path(python).parents[1] / "pyvenv.cfg").exists() or not script:
-        return python
-    return _shebang_python(Path(script)) or python
-
-
-def _as_typed(python: str, cwd: Path) -> str:
-    """The shortest name by which a replay would find the same interpreter."""
-    path = Path(python)
-    if path.parent.is_relative_to(cwd) and path.parent != cwd:
-        return str(path.relative_to(cwd))
-    return "python3" if python == shutil.which("python3") == project_python(cwd) else python
-
-
-def _python(cwd: Path, python: str, words: list[str]) -> Target:
-    target = Target("python", cwd, command=shlex.join([_as_typed(python, cwd), *words]))
-    flags: list[str] = []
-    while words and words[0].startswith("-") and not words[0].startswith(("-m", "-c")):
-        taken = 2 if words[0] in ("-X", "-W") else 1
-        flags, words = flags + words[:taken], words[taken:]
-    if words and words[0].startswith("-m") and words[0] != "-m":
-        words = ["-m", words[0][2:], *words[1:]]
-    if not words or words[0].startswith("-c") or words == ["-m"]:
-        raise WorkbenchError("Python can be debugged with a file or with -m MODULE. Put the code in a file.")
-    target = dataclasses.replace(target, runtime=(python, *flags))
-    if words[0] == "-m":
-        return dataclasses.replace(
-            target, module=words[1], args=tuple(words[2:]), is_test=words[1] in _PYTHON_TESTS
-        )
-    program = _existing(cwd, words[0])
-    return dataclasses.replace(
-        target, program=program, args=tuple(words[1:]), is_test=Path(program).name in _PYTHON_TESTS
-    )
-
-
-def _node(cwd: Path, node: list[str], words: list[str]) -> Target:
-    command = shlex.join([*(node or ["node"]), *words])
-    flags: list[str] = []
-    names: list[str] = []
-    while words and (not names or "--test" in flags):
-        taken = 2 if _NODE_FLAGS_WITH_VALUE.fullmatch(words[0]) else 1
-        (flags if words[0].startswith("-") else names).extend(words[:taken])
-        words = words[taken:]
-    if {"-e", "-p", "--eval", "--print"} & set(flags) or not (names or "--test" in flags):
-        raise WorkbenchError("Node can be debugged with a file or with --test. Put the code in a file.")
-    testing = "--test" in flags
-    flags = [flag for flag in flags if flag != "--test" and not flag.startswith(("--inspect", "--watch"))]
-    if testing:
-        names = _node_test_files(cwd, names)
-        if len(names) > 1:
-            flags += ["-e", _LOAD_EACH]
-    else:
-        lacks_extension = "." not in names[0] and not (cwd / names[0]).exists()
-        names = [_existing(cwd, f"{names[0]}.js" if lacks_extension else names[0])]
-    runtime = (*(node or [shutil.which("node") or "node"]), *flags)
-    testing = testing or bool(_NODE_TEST_FILE.search(os.path.relpath(names[0], cwd)))
-    return Target("node", cwd, names[0], "", (*names[1:], *words), runtime, is_test=testing, command=command)
-
-
-def _node_test_files(cwd: Path, names: list[str]) -> list[str]:
-    files: list[str] = []
-    for name in names or ["."]:
-        if "*" in name:
-            files += sorted(map(str, cwd.glob(os.path.relpath(cwd / name, cwd))))
-        elif os.path.isfile(start := _existing(cwd, name)):
-            files.append(start)
-        else:
-            for folder, folders, found in os.walk(start):
-                folders[:] = sorted(each for each in folders if each != "node_modules" and each[0] != ".")
-                paths = (os.path.join(folder, each) for each in sorted(found))
-                files += [path for path in paths if _NODE_TEST_FILE.search(os.path.relpath(path, cwd))]
-    if not files:
-        raise WorkbenchError(f"node --test finds no test file in {cwd}.")
-    return files
+    """The interpreter of the `pytest` that a command would find."""
+    script = shutil.which("pytest", path=project_path(cwd))
+    python = shutil.which("python3", path=project_path(cwd))
+    if not script or (python and os.path.dirname(python) == os.path.dirname(script)):
+        return _python_for(cwd)
+    return _shebang_python(Path(script)) or _python_for(cwd)
 
 
 def _go(cwd: Path, verb: str, words: list[str]) -> Target:

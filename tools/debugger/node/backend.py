@@ -1,197 +1,212 @@
-"""A debugger for Node, through its own inspector protocol."""
+"""A debugger for one thread of Node, through its own inspector protocol."""
 
 import asyncio
 import contextlib
 import json
-import re
-import shutil
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
-from urllib.parse import unquote
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.installing import install_here
+from workbench.core.watch.points import Point
+from workbench.core.watch.reports import Stack
 from workbench.tools.debugger.backend import (
-    REQUEST_SECONDS,
+    DebuggerRefusal,
     Exceptions,
     Frame,
     Halt,
     Move,
-    Point,
     Record,
     Scope,
     Target,
     Variable,
     VariablePage,
 )
-from workbench.tools.debugger.console import ProgramTerminal
-from workbench.tools.debugger.launching.adapters import Adapter
-from workbench.tools.debugger.node.exceptions import Scripts
-from workbench.tools.debugger.node.outline import Function, find_functions
+from workbench.tools.debugger.node.breakpoints import Breakpoints
+from workbench.tools.debugger.node.exceptions import Catchers
+from workbench.tools.debugger.node.scripts import Loaded, Scripts
 from workbench.tools.debugger.node.tracing import Tracer
-from workbench.tools.debugger.node.values import INSIDE, Values, describe, plain_function
-from workbench.tools.debugger.node.wire import ADDRESS, InspectorWire, find_inspector
+from workbench.tools.debugger.node.values import BINDING, Values, describe
+from workbench.tools.debugger.node.wire import Inspector, InspectorWire, WorkerWire, find_inspector
 from workbench.tools.debugger.replies import Json
 
 THREAD = 1
+_HANDLES = "[...new Set(process.getActiveResourcesInfo())].filter((kind) => kind !== 'TTYWrap').join(', ')"
 _MOVES = {"continue": "resume", "step_over": "stepOver", "step_in": "stepInto", "step_out": "stepOut"}
-_BINDING = "__workbenchSend"
-_NOT_OURS = ["^node:", "/node_modules/", "^workbench:"]
+_WATCHER_FILES = "/watch/inside/node/"
+# A script is held by a `debugger` statement in holding.cjs, which V8 would pass over.
+_NEVER_STEPPED = ["^node:", "^workbench:", f"{_WATCHER_FILES}(?!holding)"]
 _LOCAL_SCOPES = ("local", "block", "catch")
+# These are in the watcher: see debugging.cjs and failures.cjs.
+_WATCHER = "globalThis[Symbol.for('workbench.debugging')]"
+_TEST_FAILED = "workbenchTestFailed"
 
 
-class InspectorBackend:
+class NodeThread:
+    """`wire` is connected. `on_worker` is given each worker that starts, which waits to be started."""
+
     def __init__(
         self,
         bench: Bench,
-        adapter: Adapter,
-        program: str,
         target: Target,
-        console: ProgramTerminal,
+        wire: Inspector,
         record: Record,
+        name: str = "",
+        on_worker: Callable[["NodeThread"], None] | None = None,
     ) -> None:
-        self._bench, self._adapter, self._program, self._target = bench, adapter, program, target
-        self._console, self._record = console, record
+        self._bench, self._target, self._wire, self._record = bench, target, wire, record
+        self.name, self._on_worker = name, on_worker
         self.exit_code: int | None = None
         self.fault = ""
-        self._wire = InspectorWire(self._on_event)
-        self._values = Values(self._wire)
-        self._tracer = Tracer(self._wire, self._values, record)
+        self.libraries = False
+        self._values = Values(wire)
+        self._scripts = Scripts(wire, bench.roots.paths, target.cwd)
+        self._catchers = Catchers(self._scripts)
+        self._breakpoints = Breakpoints(wire, self._scripts, [target.cwd, *bench.roots.paths])
+        self._tracer = Tracer(wire, self._values, self._scripts, record)
+        self._workers: dict[str, WorkerWire] = {}
+        # An empty one says only that there are new scripts or contexts.
         self._pauses: asyncio.Queue[Json | None] = asyncio.Queue()
+        self._new_scripts: list[Loaded] = []
+        self._new_contexts: list[int] = []
         self._frames: list[Json] = []
-        self._scripts = Scripts(self._wire)
-        self._numbered: list[Point] = []
-        self._placed: dict[str, tuple[Point, Function | None]] = {}
         self._exceptions: Exceptions = "none"
-        self._stepping = self._pausing = self._over = False
+        self._pausing_on = "none"
+        self._skipped: list[str] = []
+        self._move: Move = "continue"
+        self._pausing = self._over = self.runs_project = False
+        wire.on_event = self._on_event
 
     async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
         self._exceptions = exceptions
-        port, path = await (find_inspector(self._target) if self._target.attaches else self._launch())
-        await self._wire.connect(port, path, await self._console.dial(port))
-        setup = f"""{INSIDE} = {{ plain: {plain_function()}, send: {_BINDING} }};
-            delete globalThis.{_BINDING}; //# sourceURL=workbench:setup"""
         await asyncio.gather(
             self._wire.ask("Runtime.enable"),
             self._wire.ask("Debugger.enable"),
-            self._wire.ask("NodeRuntime.notifyWhenWaitingForDisconnect", enabled=True),
-            self._wire.ask("Runtime.addBinding", name=_BINDING),
-            self._wire.ask("Runtime.evaluate", expression=setup),
+            self._wire.ask("Runtime.addBinding", name=BINDING),
         )
+        if isinstance(self._wire, InspectorWire):
+            await self._wire.ask("NodeRuntime.notifyWhenWaitingForDisconnect", enabled=True)
+            if self._on_worker:
+                await self._wire.ask("NodeWorker.enable", waitForDebuggerOnStart=True)
+        await self._catch_up()
         await self.set_points(points)
-        self._console.clear_screen()
         await self._wire.ask("Runtime.runIfWaitingForDebugger")
-
-    async def _launch(self) -> tuple[int, str]:
-        target = self._target
-        if not shutil.which(self._program):
-            raise WorkbenchError(
-                f"{self._program} was not found. Install it: {install_here(self._adapter.install)}"
-            )
-        flags = ["--inspect-brk=127.0.0.1:0", *target.runtime[1:]]
-        pane = await self._console.run([self._program, *flags, target.program, *target.args])
-        deadline = asyncio.get_running_loop().time() + REQUEST_SECONDS
-        while not (found := ADDRESS.search(pane.text())):
-            if pane.exit_code is not None or asyncio.get_running_loop().time() > deadline:
-                raise WorkbenchError(f"Node did not open its inspector.\n{self._console.text()}")
-            await pane.changed(0.1)
-        return int(found[1]), found[2]
 
     def _on_event(self, event: str, body: Json) -> None:
         if event == "Debugger.scriptParsed":
-            self._scripts.parsed(body)
+            loaded = self._scripts.parsed(body)
+            if loaded and not loaded.url.startswith(("node:", "workbench:")):
+                self._new_scripts.append(loaded)
+                if self._target.attaches:
+                    self._pauses.put_nowait({})
+        elif event == "Runtime.executionContextCreated":
+            self._new_contexts.append(body["context"]["id"])
         elif event == "Debugger.paused":
             self._pauses.put_nowait(body)
-        elif event == "Debugger.breakpointResolved" and body["breakpointId"] in self._placed:
-            self._placed[body["breakpointId"]][0].place(body["location"]["lineNumber"] + 1)
-        elif event == "Runtime.bindingCalled" and body["name"] == _BINDING:
+        elif event == "Debugger.breakpointResolved":
+            self._breakpoints.resolved(body["breakpointId"], body["location"])
+        elif event == "Runtime.bindingCalled" and body["name"] == BINDING:
             self._take(*json.loads(body["payload"]))
+        elif event.startswith("NodeWorker."):
+            self._on_worker_event(event, body)
         elif event in ("NodeRuntime.waitingForDisconnect", "closed") and not self._over:
             self._over = True
             self._pauses.put_nowait(None)
+            for worker in self._workers.values():
+                worker.close()
+
+    def _on_worker_event(self, event: str, body: Json) -> None:
+        if event == "NodeWorker.attachedToWorker" and self._on_worker:
+            self._workers[body["sessionId"]] = wire = WorkerWire(self._wire, body["sessionId"])
+            name = f"worker {body['workerInfo']['workerId']} of {self.name}"
+            self._on_worker(NodeThread(self._bench, self._target, wire, self._record, name))
+        elif event == "NodeWorker.receivedMessageFromWorker" and body["sessionId"] in self._workers:
+            self._workers[body["sessionId"]].take(body["message"])
+        elif event == "NodeWorker.detachedFromWorker" and body["sessionId"] in self._workers:
+            self._workers.pop(body["sessionId"]).close()
 
     def _take(self, number: int, value: Any, error: str | None) -> None:
-        point = self._numbered[number]
+        point = self._breakpoints.numbered[number]
         if point.kind == "probe":
             vals = {point.expr: value} | ({"error": error} if error else {})
             self._record(point, point.label, vals, point.path, point.at)
         else:
             point.problem = f"its condition failed, so it stops each time: {error}"
 
-    async def set_points(self, points: Sequence[Point]) -> None:
-        stale = [identity for identity, (point, _) in self._placed.items() if point not in points]
-        for identity in stale + self._tracer.keep_only(points):
-            self._placed.pop(identity, None)
-            await self._wire.ask("Debugger.removeBreakpoint", breakpointId=identity)
-        for point in points:
-            if point not in self._numbered:
-                self._numbered.append(point)
-                await self._add(point)
+    async def _catch_up(self) -> None:
+        scripts, self._new_scripts = self._new_scripts, []
+        # A worker's context is announced before it has its globals.
+        while self._new_contexts and scripts:
+            with contextlib.suppress(DebuggerRefusal):
+                await self._values.prepare(self._new_contexts.pop())
+        for loaded in scripts:
+            self.runs_project = self.runs_project or self._scripts.is_own(loaded)
+            await self._breakpoints.place_in(loaded)
         await self.set_exceptions(self._exceptions)
 
-    async def _add(self, point: Point) -> None:
-        if source := point.expr or point.condition:
-            compiled = await self._wire.ask(
-                "Runtime.compileScript", expression=f"({source}\n)", sourceURL="", persistScript=False
-            )
-            # A private name is an error only outside its class.
-            if (details := compiled.get("exceptionDetails")) and ".#" not in source:
-                point.problem = describe(details["exception"])
-                return
-        if point.path:
-            await self._break_at(point, None, point.path, (point.line - 1, 0))
-            return
-        folders = [self._target.cwd, *self._bench.roots.paths]
-        functions = await asyncio.to_thread(find_functions, folders, point.function)
-        for function in functions:
-            await self._break_at(point, function, function.path, function.entry)
-        if not functions:
-            point.problem = "no function in the project has that name"
+    async def _run(self, code: str) -> Any:
+        reply = await self._wire.ask("Runtime.evaluate", expression=code, silent=True, disableBreaks=True)
+        return reply["result"].get("value")
 
-    async def _break_at(
-        self, point: Point, function: Function | None, path: Path, at: tuple[int, int]
-    ) -> None:
-        number = self._numbered.index(point)
-        # The number keeps two points on one line apart: the inspector refuses the same pattern twice.
-        pattern = f"^(?:file://)?{''.join(map(_spellings, str(path)))}(?:\\?.*)?$|^{number}$"
-        reply = await self._wire.ask(
-            "Debugger.setBreakpointByUrl",
-            urlRegex=pattern,
-            lineNumber=at[0],
-            columnNumber=at[1],
-            condition=_condition(point, number),
-        )
-        self._placed[reply["breakpointId"]] = point, function
-        for place in reply["locations"]:
-            point.place(place["lineNumber"] + 1)
+    async def set_points(self, points: Sequence[Point]) -> None:
+        await self._breakpoints.keep_only(points)
+        for identity in self._tracer.keep_only(points):
+            await self._wire.ask("Debugger.removeBreakpoint", breakpointId=identity)
+        await self._catch_up()
+        for point in points:
+            if point not in self._breakpoints.numbered:
+                await self._breakpoints.add(point)
+        if self._breakpoints.in_libraries:
+            await self._run("globalThis[Symbol.for('workbench.libraries')] = true")
+        await self.set_exceptions(self._exceptions)
+
+    def has_loaded(self, point: Point) -> bool:
+        return point in self._breakpoints.loaded
+
+    @property
+    def _is_tracing(self) -> bool:
+        return any(spot.point.kind == "trace" for spot in self._breakpoints.placed.values())
 
     async def set_exceptions(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
-        tracing = any(point.kind == "trace" for point, _ in self._placed.values())
-        we_judge = exceptions == "failures" or (exceptions == "uncaught" and self._scripts.has_modules)
-        state = "all" if tracing or we_judge else exceptions
-        await self._wire.ask("Debugger.setPauseOnExceptions", state=state)
+        we_judge = exceptions != "none" and (exceptions != "uncaught" or bool(self._scripts.modules))
+        state = "none" if exceptions == "none" else "uncaught"
+        if self._is_tracing or (we_judge and self.runs_project):
+            state = "all"
+        if state != self._pausing_on:
+            self._pausing_on = state
+            await self._wire.ask("Debugger.setPauseOnExceptions", state=state)
 
     async def next_halt(self) -> Halt | None:
-        if (pause := await self._pauses.get()) is None:
-            return None
-        self._frames = frames = pause["callFrames"]
-        self._values.forget()
+        while (pause := await self._pauses.get()) is not None:
+            was_held = bool(pause and self._new_scripts and await self._run(f"{_WATCHER}?.wasHeld()"))
+            self._frames = pause.get("callFrames", self._frames)
+            await self._catch_up()
+            if not pause:
+                continue
+            self._values.forget()
+            halt = await self._judge(pause, was_held)
+            if halt.reason == "step" and await self._scripts.is_made_up(self._frames[0]):
+                await self.move("step_in" if self._move == "step_in" else "step_over", THREAD)
+            else:
+                return halt
+        return None
+
+    async def _judge(self, pause: Json, was_held: bool) -> Halt:
+        frames = self._frames
         reasons = {each["reason"] for each in pause.get("data", {}).get("reasons", [pause])}
         if reasons & {"exception", "promiseRejection"}:
-            return await self._thrown(pause["data"], frames)
-        at_start = "Break on start" in reasons
-        if at_start and not self._target.attaches:
-            # A forked child would inherit the flag, and wait for a debugger for ever.
-            forget = "process.execArgv = process.execArgv.filter((flag) => !flag.startsWith('--inspect-brk'))"
-            await self._wire.ask("Runtime.evaluate", expression=forget)
-        if at_start:
-            await self.set_exceptions(self._exceptions)
+            stops = await self._thrown(pause["data"], frames)
+            text = describe(pause["data"]) if "type" in pause["data"] else ""
+            return Halt("exception", THREAD, text) if stops else Halt("passing", THREAD)
+        if frames[0]["functionName"] == _TEST_FAILED:
+            return await self._test_failed() if self._exceptions == "failures" else Halt("passing", THREAD)
         identities = pause.get("hitBreakpoints") or ()
-        reason = "passing" if identities or at_start else "step" if self._stepping else "debugger statement"
-        for point, function in filter(None, map(self._placed.get, identities)):
+        reason = "debugger statement" if self._move == "continue" else "step"
+        in_watcher = _WATCHER_FILES in self._scripts.url(frames[0])
+        if identities or was_held or in_watcher or "Break on start" in reasons:
+            reason = "passing"
+        for point, _, function in filter(None, map(self._breakpoints.placed.get, identities)):
             if point.kind == "trace" and function:
                 await self._tracer.entered(point, function, frames)
             else:
@@ -203,52 +218,72 @@ class InspectorBackend:
         self._pausing = False
         return Halt(reason, THREAD)
 
-    async def _thrown(self, error: Json, frames: list[Json]) -> Halt:
+    async def _thrown(self, error: Json, frames: list[Json]) -> bool:
         scripts = self._scripts
         own = next((index for index, frame in enumerate(frames) if not scripts.is_internal(frame)), None)
         # With no frame of the program's own, as for a syntax error, its report says more than a stop would.
-        if own is None:
-            return Halt("passing", THREAD)
-        unwound, catcher = await scripts.unwinding(frames)
-        self._tracer.unwound(frames, unwound, error)
+        if own is None or _WATCHER_FILES in scripts.url(frames[own]):
+            return False
+        if not any(map(scripts.in_project, frames)) and not (self.libraries or self._is_tracing):
+            return self._exceptions != "none" and bool(error.get("uncaught")) and self._target.attaches
+        unwound, _ = await self._catchers.unwinding(frames)
+        await self._tracer.unwound(frames, unwound, error)
+        if self._exceptions in ("all", "reported") and (own == 0 or own < unwound):
+            return True
         # assert.throws waits for the exception of the function that it calls.
         expected = any("node:assert" in scripts.url(frame) for frame in frames[own:unwound])
-        stops = self._exceptions != "none" and (
-            error.get("uncaught")
-            or (self._exceptions == "all" and (own == 0 or own < unwound))
-            or (self._exceptions == "failures" and own < unwound and catcher != "try" and not expected)
-            or (own < unwound and not expected and await scripts.ends_a_module(frames, error))
-        )
-        return (
-            Halt("exception", THREAD, describe(error) if "type" in error else "")
-            if stops
-            else Halt("passing", THREAD)
-        )
+        if self._exceptions == "none" or expected:
+            return False
+        if error.get("uncaught"):
+            return True
+        return own < unwound and await self._catchers.ends_a_module(frames, error)
+
+    async def _test_failed(self) -> Halt:
+        """The watcher kept the frames as they were at the throw. They stand in for the real stack."""
+        top = self._frames[0]["callFrameId"]
+        listing = "[failure.message, failure.frames.map(({place}) => place)]"
+        message, kept = (await self._values.evaluate(listing, top, returnByValue=True))["value"]
+        parts = "failure.frames.flatMap((frame) => [frame.locals, frame.outer, frame.self])"
+        objects = await self._values.items(await self._values.evaluate(parts, top))
+        self._frames = []
+        for index, frame in enumerate(kept):
+            local, outer, this = objects[3 * index : 3 * index + 3]
+            chain = [{"type": "local", "object": local}, {"type": "closure", "object": outer}]
+            self._frames.append(
+                frame | {"callFrameId": top, "kept": index, "scopeChain": chain, "this": this}
+            )
+        return Halt("exception", THREAD, message)
 
     async def move(self, how: Move, thread: int) -> None:
-        if self._stepping != (how != "continue"):
-            self._stepping = how != "continue"
-            # Only while stepping: this also hides the exceptions that node:assert throws.
-            await self._wire.ask("Debugger.setBlackboxPatterns", patterns=_NOT_OURS * self._stepping)
+        self._move = how
+        # Only while stepping: this also hides the exceptions that node:assert throws.
+        skipped = (
+            [*_NEVER_STEPPED, *([] if self.libraries else ["/node_modules/"])] if how != "continue" else []
+        )
+        if skipped != self._skipped:
+            self._skipped = skipped
+            await self._wire.ask("Debugger.setBlackboxPatterns", patterns=skipped)
+            await self._run(f"{_WATCHER}?.skip({json.dumps(skipped)})")
+        self._frames = []
         await self._wire.ask(f"Debugger.{_MOVES[how]}")
 
     async def pause(self) -> None:
         self._pausing = True
         await self._wire.ask("Debugger.pause")
 
+    async def waiting(self) -> list[Stack]:
+        return [] if self._frames else [Stack(f"Node is {await self.idleness()}", [])]
+
+    async def idleness(self) -> str:
+        handles = await self._run(_HANDLES)
+        kept = f", kept alive by: {handles}" if handles else ""
+        return f"idle in its event loop{kept}. It cannot tell where a promise is awaited"
+
     async def threads(self) -> dict[int, str]:
         return {THREAD: "main"}
 
     async def stack(self, thread: int) -> list[Frame]:
-        frames = []
-        for each in self._frames:
-            url = self._scripts.url(each)
-            name = unquote(url.removeprefix("file://").partition("?")[0]) if url.startswith("file:") else url
-            path = Path(name) if name.startswith("/") else None
-            frames.append(
-                Frame(each, each["functionName"] or "(anonymous)", path, each["location"]["lineNumber"] + 1)
-            )
-        return frames
+        return [await self._scripts.frame(each) for each in self._frames]
 
     async def scopes(self, frame: Frame) -> list[Scope]:
         chain = frame.id["scopeChain"]
@@ -258,9 +293,7 @@ class InspectorBackend:
             extras = {}
             if each["type"] == "local":
                 if frame.id["this"].get("className") not in (None, "global") and frame.name != "(anonymous)":
-                    extras["this"] = await self._values.evaluate(
-                        "this", frame.id["callFrameId"], generatePreview=True
-                    )
+                    extras["this"] = frame.id["this"]
                 if "returnValue" in frame.id:
                     extras["(return)"] = frame.id["returnValue"]
             is_local = each["type"] in _LOCAL_SCOPES or (at_top_level and each["type"] == "module")
@@ -273,39 +306,29 @@ class InspectorBackend:
         return await self._values.page(ref, start)
 
     async def evaluate(self, expr: str, frame: Frame) -> Variable:
-        found = await self._values.evaluate(expr, frame.id["callFrameId"], generatePreview=True)
-        return self._values.variable(expr, found)
+        code = await self._scripts.spelled(expr, frame)
+        if "kept" in frame.id:
+            kept = f"failure.frames[{frame.id['kept']}]"
+            body = json.dumps(f"with (arguments[0]) with (arguments[1]) return eval({json.dumps(code)})")
+            code = f"Function({body}).call({kept}.self, {kept}.outer, {kept}.locals)"
+        return await self._values.variable(expr, await self._values.evaluate(code, frame.id["callFrameId"]))
 
     async def close(self) -> None:
-        ended, self._over = self._over, True
-        if self._target.attaches:
-            with contextlib.suppress(WorkbenchError, TimeoutError, AttributeError):
-                await asyncio.wait_for(self._wire.ask("Debugger.disable"), 1)
-        elif not ended:
-            # Before the connection goes, or the program would run on for a moment.
-            await self._console.close(None)
+        self._over = True
         self._wire.close()
-        if ended:
-            self.exit_code = await self._console.last_words()
-        await self._console.close(self.exit_code)
 
 
-def _spellings(character: str) -> str:
-    """A pattern for a character of a path, as it is or as a URL escapes it."""
-    if character.isascii() and (character.isalnum() or character in "/_-"):
-        return character
-    escaped = "".join(f"%{byte:02X}" for byte in character.encode(errors="surrogateescape"))
-    return f"(?:{re.escape(character)}|{escaped})"
+class AttachedNode(NodeThread):
+    def __init__(self, bench: Bench, target: Target, record: Record) -> None:
+        self._socket = InspectorWire()
+        super().__init__(bench, target, self._socket, record)
 
+    async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
+        port, path, _ = await find_inspector(self._target)
+        await self._socket.connect(port, path)
+        await super().start(points, exceptions)
 
-def _condition(point: Point, number: int) -> str:
-    def send(value: str, error: str) -> str:
-        return f"{INSIDE}.send(JSON.stringify([{number}, {value}, {error}]))"
-
-    if point.kind == "probe":
-        body, failed = send(f"{INSIDE}.plain(({point.expr}\n))", "null") + "; false", "false"
-    elif point.condition:
-        body, failed = f"Boolean({point.condition}\n)", "true"
-    else:
-        return ""
-    return f"try {{ {body} }} catch ($error) {{ {send('null', 'String($error)')}; {failed} }}"
+    async def close(self) -> None:
+        with contextlib.suppress(WorkbenchError, TimeoutError, AttributeError):
+            await asyncio.wait_for(self._wire.ask("Debugger.disable"), 1)
+        await super().close()

@@ -10,8 +10,8 @@ from ast_grep_py import SgNode
 from workbench.core.syntax import languages, trees
 from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.workspace.word_search import files_holding
-from workbench.tools.debugger.launching.targets import NODE_SUFFIXES
 
+_SUFFIXES = languages.suffixes("javascript", "typescript", "tsx")
 _LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 
 # A line and a column, both from 0, as the inspector counts them.
@@ -31,8 +31,8 @@ class Function(NamedTuple):
 class Outline:
     def __init__(self, source: str, name: str) -> None:
         self._lines = source.split("\n")
-        is_typescript = name.endswith(languages.suffixes("typescript"))
-        self._root = trees.parse(source, languages.named("typescript" if is_typescript else "javascript"))
+        typed = (each for each in ("tsx", "typescript") if name.endswith(languages.suffixes(each)))
+        self._root = trees.parse(source, languages.named(next(typed, "javascript")))
         self.functions = self._root.find_all(any=[{"kind": kind} for kind in FUNCTIONS])
         guarded = (each for each in self._root.find_all(kind="try_statement") if each.field("handler"))
         bodies = [(self._span(body), "try") for each in guarded if (body := each.field("body"))]
@@ -69,7 +69,7 @@ def _is_async(function: SgNode) -> bool:
 def find_functions(folders: Sequence[Path], name: str) -> list[Function]:
     """Functions with that name, which may start with its class, object or file: `Cart.add`."""
     found = []
-    for path, data in files_holding(folders, NODE_SUFFIXES, name.rpartition(".")[2]):
+    for path, data in files_holding(folders, _SUFFIXES, name.rpartition(".")[2]):
         outline = Outline(data.decode("utf-8-sig", "replace"), path.name)
         for node in outline.functions:
             if f".{path.stem}.{_qualified_name(node)}".endswith(f".{name}"):

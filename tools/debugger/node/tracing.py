@@ -3,16 +3,18 @@
 import contextlib
 from collections.abc import Sequence
 
-from workbench.tools.debugger.backend import DebuggerRefusal, Point, Record
+from workbench.core.watch.points import Point
+from workbench.tools.debugger.backend import DebuggerRefusal, Record
 from workbench.tools.debugger.node.outline import Function
+from workbench.tools.debugger.node.scripts import Scripts
 from workbench.tools.debugger.node.values import INSIDE, Values, describe
-from workbench.tools.debugger.node.wire import InspectorWire
+from workbench.tools.debugger.node.wire import Inspector
 from workbench.tools.debugger.replies import Json
 
 
 class Tracer:
-    def __init__(self, wire: InspectorWire, values: Values, record: Record) -> None:
-        self._wire, self._values, self._record = wire, values, record
+    def __init__(self, wire: Inspector, values: Values, scripts: Scripts, record: Record) -> None:
+        self._wire, self._values, self._scripts, self._record = wire, values, scripts, record
         # By the place where a function starts, once it has been called.
         self._known: dict[str, tuple[Point, Function]] = {}
         self._looping: set[tuple[str, int]] = set()
@@ -48,23 +50,24 @@ class Tracer:
 
     async def maybe_returned(self, frames: Sequence[Json]) -> None:
         if "returnValue" in frames[0] and _identity(frames[0]) in self._known:
-            self._left(frames, "return", {"return": await self._values.as_json(frames[0]["returnValue"])})
+            await self._left(
+                frames, "return", {"return": await self._values.as_json(frames[0]["returnValue"])}
+            )
 
-    def unwound(self, frames: Sequence[Json], count: int, error: Json) -> None:
+    async def unwound(self, frames: Sequence[Json], count: int, error: Json) -> None:
         """The top `count` frames end with this exception."""
         for index in range(count):
             if _identity(frames[index]) in self._known:
-                self._left(frames[index:], "raise", {"exception": describe(error)})
+                await self._left(frames[index:], "raise", {"exception": describe(error)})
 
-    def _left(self, frames: Sequence[Json], how: str, vals: Json) -> None:
+    async def _left(self, frames: Sequence[Json], how: str, vals: Json) -> None:
         point, function = self._known[_identity(frames[0])]
         self._looping.discard((_identity(frames[0]), len(frames)))
         if len(frames) < 3:
             # An async function that has awaited ends on a stack of its own.
             self._looping = {each for each in self._looping if each[0] != _identity(frames[0])}
-        self._record(
-            point, f"{point.label}:{how}", vals, function.path, frames[0]["location"]["lineNumber"] + 1
-        )
+        line = (await self._scripts.frame(frames[0])).line or function.line
+        self._record(point, f"{point.label}:{how}", vals, function.path, line)
 
     def keep_only(self, points: Sequence[Point]) -> list[str]:
         """Forget other functions, and give the breakpoints that they no longer need."""

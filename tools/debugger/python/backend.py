@@ -1,31 +1,44 @@
-"""debugpy, with a watcher inside the program, so that probes and traces never stop it."""
+"""debugpy, with code of ours inside the program, for its values and for points that never stop it."""
 
+import ast
 import asyncio
 import contextlib
 import json
 import os
 import re
 import socket
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from workbench.core.config.locations import socket_path
 from workbench.core.errors import WorkbenchError
-from workbench.core.probes.capture.project_frames import BORROWED_FOLDERS
-from workbench.tools.debugger.backend import DebuggerRefusal, Exceptions, Frame, Halt, Point, Variable
+from workbench.core.watch.plan import is_own
+from workbench.core.watch.points import Point
+from workbench.core.watch.reports import Stack
+from workbench.tools.debugger.backend import (
+    PAGE,
+    DebuggerRefusal,
+    Exceptions,
+    Frame,
+    Halt,
+    Move,
+    Scope,
+    Variable,
+    VariablePage,
+)
 from workbench.tools.debugger.dap.backend import STACK_FRAMES, DapBackend
 from workbench.tools.debugger.python.definitions import Definitions, find_definitions
+from workbench.tools.debugger.python.injection import inside, loader
 from workbench.tools.debugger.replies import Json
 
-_WATCHER = "__import__('sys').modules['_workbench_watcher']"
+_WATCHER = inside("conditions")
 # These leave the project's code in the ordinary course of things.
 _NO_FAILURE = re.compile(
-    r"(?:[\w.]+\.)?(?:Skipped|SkipTest|XFailed|Stop(?:Async)?Iteration|GeneratorExit|CancelledError|SystemExit)\b"
-)
-# debugpy sends each reply in two pieces, and TCP would hold the second back for 40 ms.
-_NO_DELAY = (
-    "import pydevd, socket\n"
-    "pydevd.get_global_debugger().writer.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)"
+    r"(?:[\w.]+\.)?(?:Stop(?:Async)?Iteration|GeneratorExit|CancelledError|SystemExit)\b"
 )
 READ_BYTES = 1 << 16
 
@@ -34,18 +47,21 @@ class PythonBackend(DapBackend):
     _listener: socket.socket | None = None
     _channel: socket.socket | None = None
 
-    async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._numbered: list[Point] = []
         self._definitions: dict[Point, Definitions] = {}
         self._unread = b""
         self._address = socket_path("debug", (os.getpid(), id(self)))
         if sandbox := self._console.sandbox:
             self._address = sandbox.tmp / self._address.name
-        self._process.values["own_code_only"] = all(
-            self._bench.roots.root_of(point.path) and BORROWED_FOLDERS.isdisjoint(point.path.parts)
-            for point in points
-            if point.path
-        )
+
+    def _own_code_only(self, points: Sequence[Point]) -> bool:
+        roots = self._bench.roots.paths
+        return not self.libraries and all(is_own(point.path, roots) for point in points if point.path)
+
+    async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
+        self._process.values["own_code_only"] = self._own_code_only(points)
         await super().start(points, exceptions)
 
     def _check(self, points: Sequence[Point]) -> None:
@@ -56,17 +72,19 @@ class PythonBackend(DapBackend):
             self._numbered.append(point)
         return self._numbered.index(point)
 
-    async def _run(self, code: str) -> None:
-        await self._ask("evaluate", expression=code, context="repl")
+    async def _run(self, code: str, frame: Frame | None = None) -> str:
+        where = {"frameId": frame.id} if frame else {}
+        try:
+            reply = await self._ask(
+                "evaluate", expression=code, context="repl", format={"rawString": True}, **where
+            )
+        except DebuggerRefusal as error:
+            raise DebuggerRefusal(str(error).rpartition("\n")[2].removeprefix("LookupError: ")) from None
+        return str(reply.get("result", ""))
 
     async def _configure(self) -> None:
-        await asyncio.gather(self._prepare(), super()._configure())
-
-    async def _prepare(self) -> None:
-        # Debugging leaves no __pycache__ behind. The flag -B would also slow debugpy's own imports.
-        quiet = "" if self._target.attaches else "import sys; sys.dont_write_bytecode = True\n"
-        with contextlib.suppress(DebuggerRefusal):
-            await self._run(f"exec({quiet + _NO_DELAY!r}, {{}})")
+        await self._run(loader())
+        await super()._configure()
 
     async def stack(self, thread: int, levels: int = STACK_FRAMES) -> list[Frame]:
         frames = await super().stack(thread, levels)
@@ -82,7 +100,7 @@ class PythonBackend(DapBackend):
             await self._install()
         if self._listener:
             plan = {
-                self._number(each): (each.kind, each.function, each.expr or each.condition) for each in points
+                self._number(each): (each.kind, each.function, each.expr, each.condition) for each in points
             }
             await self._run(f"{_WATCHER}.follow({plan!r})")
         await super().set_points(points)
@@ -91,12 +109,7 @@ class PythonBackend(DapBackend):
         self._address.unlink(missing_ok=True)
         self._listener = socket.create_server(str(self._address), family=socket.AF_UNIX)
         self._listener.setblocking(False)
-        source = (Path(__file__).with_name("conditions.py")).read_text(encoding="utf-8")
-        module = (
-            "__import__('sys').modules.setdefault('_workbench_watcher', type(__import__('sys'))('watcher'))"
-        )
         try:
-            await self._run(f"exec(compile({source!r}, '<workbench>', 'exec'), vars({module}))")
             await self._run(f"{_WATCHER}.connect({str(self._address)!r})")
             self._channel = self._listener.accept()[0]
         except (DebuggerRefusal, BlockingIOError):
@@ -162,13 +175,37 @@ class PythonBackend(DapBackend):
                         point.hits += 1
         return reason
 
+    def has_loaded(self, point: Point) -> bool:
+        return True
+
+    async def waiting(self) -> list[Stack]:
+        found = await self._run(f"__import__('json').dumps({inside('stacks')}.take())")
+        return msgspec.convert(json.loads(found), list[Stack])
+
+    async def scopes(self, frame: Frame) -> list[Scope]:
+        return [
+            Scope(*each) for each in json.loads(await self._run(f"{inside('variables')}.scopes()", frame))
+        ]
+
+    async def variables(self, ref: int, start: int = 0) -> VariablePage:
+        parts, total = json.loads(await self._run(f"{inside('variables')}.page({ref}, {start}, {PAGE})"))
+        return VariablePage([Variable(*each) for each in parts], total)
+
     async def evaluate(self, expr: str, frame: Frame) -> Variable:
-        try:
-            return await super().evaluate(expr, frame)
-        except DebuggerRefusal as error:
-            raise DebuggerRefusal(str(error).rpartition("\n")[2]) from None
+        if not _is_expression(expr):
+            return Variable(expr, await self._run(expr, frame))
+        found = await self._run(f"{inside('variables')}.whole(({expr.strip()}\n))", frame)
+        return Variable(*json.loads(found))._replace(name=expr)
+
+    async def move(self, how: Move, thread: int) -> None:
+        await self._run(f"{inside('variables')}.forget()")
+        await super().move(how, thread)
 
     async def close(self) -> None:
+        await self._close_channel()
+        await super().close()
+
+    async def _close_channel(self) -> None:
         if self._channel:
             self._catch_up()
             asyncio.get_running_loop().remove_reader(self._channel)
@@ -179,7 +216,15 @@ class PythonBackend(DapBackend):
                     await asyncio.wait_for(self._run(f"{_WATCHER}.follow({{}})"), 1)
         if self._listener:
             self._listener.close()
-        await super().close()
+
+
+def _is_expression(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source.strip(), mode="eval")
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True
 
 
 def _needs_watcher(point: Point) -> bool:

@@ -16,10 +16,11 @@ class Definitions(NamedTuple):
     # The first statement of each coroutine or generator with the name.
     resumable: list[tuple[Path, int]]
     has_plain: bool
+    files: set[Path]
 
 
 def find_definitions(folders: Sequence[Path], name: str) -> Definitions:
-    resumable, has_plain = [], False
+    resumable, has_plain, files = [], False, set()
     for path, data in files_holding(folders, (".py",), f"def {name}"):
         with (
             contextlib.suppress(SyntaxError, ValueError, RecursionError),
@@ -28,6 +29,7 @@ def find_definitions(folders: Sequence[Path], name: str) -> Definitions:
             for node in ast.walk(ast.parse(data)):
                 if not isinstance(node, Definition) or node.name != name:
                     continue
+                files.add(path)
                 yields = any(isinstance(each, ast.Yield | ast.YieldFrom) for each in _own_nodes(node))
                 if yields or isinstance(node, ast.AsyncFunctionDef):
                     body = node.body if ast.get_docstring(node) is None else node.body[1:]
@@ -35,7 +37,7 @@ def find_definitions(folders: Sequence[Path], name: str) -> Definitions:
                     resumable.append((path, (running or node.body)[0].lineno))
                 else:
                     has_plain = True
-    return Definitions(resumable, has_plain)
+    return Definitions(resumable, has_plain, files)
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes.children import child_environment, find_program, project_python
+from workbench.core.processes.children import child_environment, find_program
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.project_environment import project_python
 from workbench.core.sandbox.service import Sandbox
 from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.servers import catalog

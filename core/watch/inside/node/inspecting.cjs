@@ -2,6 +2,7 @@
 // and notices a script that should have been rewritten and was not.
 "use strict";
 const { ask, isOwn, plan, report } = require("./reports.cjs");
+const failures = require("./failures.cjs");
 const scripts = require("./scripts.cjs");
 const tests = require("./tests.cjs");
 
@@ -39,10 +40,11 @@ function setProbes(script, path, text, placements) {
       // V8 takes a condition that does not compile for a false one.
       new Function(calls.join().replace(/\.#|import\.meta|super\b/g, (word) => (word === ".#" ? "." : "x")));
       const location = locate(script, text, shifted(start, insertions));
-      const { actualLocation: actual } = post("Debugger.setBreakpoint", { location, condition: calls.join() });
+      const { actualLocation: actual, breakpointId } = post("Debugger.setBreakpoint", { location, condition: calls.join() });
       const end = locate(script, text, shifted(group[0].end, insertions));
       if (actual.lineNumber > end.lineNumber || (actual.lineNumber === end.lineNumber && actual.columnNumber > end.columnNumber)) {
-        throw new Error("it has no place to stop on that line");
+        post("Debugger.removeBreakpoint", { breakpointId });
+        throw new Error("it has no place to stop on that line, as in a function that nothing refers to");
       }
       for (const { point, line } of group) report("placed", { point, line });
     } catch (error) {
@@ -56,7 +58,9 @@ function parsed(script) {
   const path = scripts.pathOf(script.url);
   let text, answer;
   const source = () => (text ??= post("Debugger.getScriptSource", { scriptId: script.scriptId }).scriptSource);
+  if (plan.debugger) require("./debugging.cjs").parsed(script, path !== "" && isOwn(path));
   if (path && isOwn(path)) {
+    failures.ownScript(script, path);
     tests.look();
     if (source().includes("node:test")) tests.followNodeTest();
     // Only for suggesting a near name, so a rough list will do.
@@ -88,6 +92,8 @@ function start() {
       report("escaped", { language: "node", pid: 0, cause: `the watcher failed on ${params.url}: ${error.message}` });
     }
   });
+  failures.start(session, post);
+  if (plan.debugger) require("./debugging.cjs").start(post);
   post("Debugger.enable", { maxScriptsCacheSize: 0 });
 }
 

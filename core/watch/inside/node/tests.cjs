@@ -39,7 +39,7 @@ function end(test, outcome, error) {
   shown = "";
   update();
   steps.flush();
-  for (const listener of listeners) listener();
+  for (const listener of listeners) listener(outcome, error);
 }
 
 // Calls `changed` now and whenever the property is set.

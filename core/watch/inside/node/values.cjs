@@ -120,9 +120,7 @@ function open(value, most) {
 
 const cut = (whole, limit = CHARACTERS) => (whole.length > limit ? `${whole.slice(0, limit)}… ${whole.length - limit} more` : whole);
 
-function plain(root) {
-  let values = VALUES, characters = TOTAL_CHARACTERS;
-
+function plain(root, values = VALUES, characters = TOTAL_CHARACTERS) {
   function convert(value, parents) {
     values -= 1;
     if (value === null || typeof value === "boolean") return value;
@@ -208,4 +206,4 @@ function summaryOfObject(value, depth) {
   return inside.items ? `${inside.name}[${shown}]` : `${inside.name}{${shown}}`;
 }
 
-module.exports = { GETTER, cut, describeError, follow, line, plain, summary };
+module.exports = { GETTER, cut, describeError, follow, line, open, plain, summary };

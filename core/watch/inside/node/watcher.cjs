@@ -3,7 +3,6 @@
 var folder = process.env.WORKBENCH_WATCH;
 
 function start() {
-  if (parseInt(process.versions.node, 10) < 20) throw new Error("it needs Node 20 or later, and this is " + process.version);
   var threads = require("worker_threads");
   // The thread of the module loaders runs none of the program.
   if (threads.isInternalThread || (!threads.isMainThread && threads.parentPort === null)) return;
@@ -11,6 +10,8 @@ function start() {
   var flags = process.execArgv.join(" ") + " ";
   if (/--test /.test(flags) && !/test-isolation[= ]none/.test(flags) && !process.env.NODE_TEST_CONTEXT) return;
   var reports = require("./reports.cjs");
+  if (reports.plan.debugger && threads.isMainThread) require("./debugging.cjs").join();
+  if (parseInt(process.versions.node, 10) < 20) throw new Error("it needs Node 20 or later, and this is " + process.version);
   reports.report("started", { language: "node", pid: process.pid });
   require("./tests.cjs").start();
   require("./children.cjs").start();

@@ -251,8 +251,14 @@ def _await_main_script() -> None:
 
 def _run_main(run: Any, code: CodeType, namespace: dict[str, Any]) -> None:
     """Never returns, or the script would run a second time."""
+
+    def traced() -> None:
+        # Python 3.11 goes on tracing, for a debugger, only once either hook is set again.
+        sys.setprofile(None)
+        run(code, namespace, namespace)
+
     try:
-        sys.call_tracing(run, (code, namespace, namespace))
+        sys.call_tracing(traced, ())
     except SystemExit:
         raise
     except BaseException as error:

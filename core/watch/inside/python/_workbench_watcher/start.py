@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import atexit
 import os
 import sys
+from types import FrameType
 
-from . import children, loading, tests
+from . import children, events, failures, loading, tests
 from .reports import load_plan, plan, report
 
 
@@ -30,8 +32,36 @@ def start() -> None:
     loading.after_import["_pytest.assertion.rewrite"] = loading.follow_pytest_rewriting
     loading.after_import["_pytest.config"] = tests.follow_pytest
     loading.after_import["unittest.result"] = tests.follow_unittest
+    loading.after_import["threading"] = failures.follow_threading
+    loading.after_import["traceback"] = failures.follow_traceback
+    failures.start()
+    # Programs ignore this signal unless they ask for it, so sending it can end none.
+    _signal.signal(_signal.SIGURG, _on_request)
+    if plan["debugger"]:
+        from . import debugging
+
+        debugging.start()
     loading.open_doors()
     atexit.register(loading.report_unseen)
+    if plan["debugger"]:
+        debugging.join_if_wanted()
+
+
+def _on_request(number: int, frame: FrameType | None) -> None:
+    """The workbench wants this process's stacks, or wants it in the debugger."""
+    if events.hold():
+        try:
+            from . import stacks
+
+            report("stacks", pid=os.getpid(), stacks=stacks.take(frame))
+        except Exception:
+            pass
+        finally:
+            events.release()
+    if plan["debugger"]:
+        from . import debugging
+
+        debugging.join_if_wanted()
 
 
 def _announce() -> None:

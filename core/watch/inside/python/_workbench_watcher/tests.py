@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from .reports import plan
@@ -13,6 +14,10 @@ name = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
 
 _running: Any = None
 _outcome = _message = ""
+# Given the exception that has failed a test.
+failure_listeners: list[Callable[[Any], None]] = []
+# Given pytest's options, before its plugins read them.
+before_conftests: list[Callable[[Any], None]] = []
 
 
 def _mark(text: str) -> None:
@@ -48,6 +53,11 @@ def _end(test: Any) -> None:
         name, _running = "", None
 
 
+def _tell_failure(error: Any) -> None:
+    for listener in failure_listeners:
+        listener(error)
+
+
 class _PytestPlugin:
     def __init__(self) -> None:
         self.__name__ = "workbench-watcher"
@@ -61,6 +71,16 @@ class _PytestPlugin:
         if report.outcome in ("failed", "skipped"):
             crash = getattr(report.longrepr, "reprcrash", None)
             _settle((self, report.nodeid), report.outcome, str(getattr(crash, "message", "")))
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        _tell_failure(call.excinfo.value)
+
+    def pytest_load_initial_conftests(self, early_config: Any) -> Any:
+        for change in before_conftests:
+            change(early_config.known_args_namespace)
+        yield
+
+    pytest_load_initial_conftests.pytest_impl = {"hookwrapper": True}  # type: ignore[attr-defined]
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         _end((self, nodeid))
@@ -83,6 +103,7 @@ def follow_unittest(module: dict[str, Any]) -> None:
     def failed(test: Any, error: Any) -> None:
         if error is not None:
             _settle(id(test), "failed", describe_error(error[1]) if error[1] is not None else "")
+            _tell_failure(error[1])
 
     def before(method: str, note: Any) -> None:
         original = getattr(module["TestResult"], method)

@@ -16,11 +16,16 @@ CHARACTERS = 2000
 TOTAL_CHARACTERS = 50_000
 
 
-def plain(value: Any) -> Any:
+def plain(value: Any, values: int = MOST_VALUES, characters: int = TOTAL_CHARACTERS) -> Any:
     try:
-        return _Converter().convert(value, ())
+        return _Converter(values, characters).convert(value, ())
     except Exception as error:
         return f"[the watcher could not read it: {type(error).__name__}]"
+
+
+def brief(value: Any) -> Any:
+    """For one of many values that nobody asked for by name."""
+    return plain(value, 30, 500)
 
 
 def cut(text: str, limit: int = CHARACTERS) -> str:
@@ -28,8 +33,8 @@ def cut(text: str, limit: int = CHARACTERS) -> str:
 
 
 class _Converter:
-    def __init__(self) -> None:
-        self.values, self.characters = MOST_VALUES, TOTAL_CHARACTERS
+    def __init__(self, values: int, characters: int) -> None:
+        self.values, self.characters = values, characters
 
     def convert(self, value: Any, parents: tuple[int, ...]) -> Any:
         self.values -= 1

@@ -1,12 +1,10 @@
-"""Runs inside the debugged Python, as the condition of breakpoints. It may use only the standard library."""
+"""Probes and traces that the debugger serves as the conditions of breakpoints, in code already loaded."""
 
 from __future__ import annotations
 
 import contextlib
 import dis
-import itertools
 import json
-import math
 import re
 import socket
 import sys
@@ -14,33 +12,34 @@ import threading
 from types import CodeType, FrameType
 from typing import Any
 
-DEPTH = 6
-ITEMS = 100
-VALUES = 2000
-CHARACTERS = 2000
+from .values import cut, plain
+from .views import describe_error, mro_of
+
 _VARARGS, _VARKEYWORDS = 4, 8
 _MONITORING_TOOL = 4
 
 _monitoring: Any = getattr(sys, "monitoring", None)
 _lock = threading.RLock()
-_channel = socket.socket(socket.AF_UNIX)
-# A point's number, to its kind, its function, and its expression or condition.
-_plan: dict[int, tuple[str, str, str]] = {}
+_channel: Any = None
+# A point's number, to its kind, its function, its expression and its condition.
+_plan: dict[int, tuple[str, str, str, str]] = {}
 _compiled: dict[str, CodeType] = {}
 _calls: dict[FrameType, _Call] = {}
 
 
 def connect(address: str) -> None:
+    global _channel
+    _channel = socket.socket(socket.AF_UNIX)
     _channel.connect(address)
 
 
-def follow(plan: dict[int, tuple[str, str, str]]) -> None:
+def follow(plan: dict[int, tuple[str, str, str, str]]) -> None:
     global _plan
     _plan = plan
     if not _monitoring:
         return
     ours = _monitoring.get_tool(_MONITORING_TOOL) == "workbench"
-    tracing = any(kind == "trace" for kind, _, _ in plan.values())
+    tracing = any(kind == "trace" for kind, *_ in plan.values())
     if tracing and not ours:
         _monitoring.use_tool_id(_MONITORING_TOOL, "workbench")
     if tracing or ours:
@@ -49,72 +48,8 @@ def follow(plan: dict[int, tuple[str, str, str]]) -> None:
         _monitoring.set_events(_MONITORING_TOOL, _monitoring.events.PY_UNWIND if tracing else 0)
 
 
-def plain(value: Any) -> Any:
-    """`value` as JSON, cut where it is deep, long or cyclic. No iterator is consumed."""
-    budget = [VALUES]
-
-    def convert(value: Any, parents: tuple[int, ...]) -> Any:
-        budget[0] -= 1
-        if value is None or type(value) is bool:
-            return value
-        if type(value) is int:
-            return (
-                value if value.bit_length() < 64 else hex(value)[:CHARACTERS] if value >> 4000 else str(value)
-            )
-        if isinstance(value, float):
-            return float(value) if math.isfinite(value) else repr(value)
-        if isinstance(value, str):
-            return _cut(value)
-        if id(value) in parents:
-            return "[cycle]"
-        fields = value if isinstance(value, dict) else _fields(value)
-        if fields is None and not isinstance(value, (list, tuple, set, frozenset)):
-            return _text(value)
-        if len(parents) >= DEPTH or budget[0] <= 0:
-            return f"[{type(value).__name__} …]"
-        parents += (id(value),)
-        if fields is None:
-            items = [convert(item, parents) for item in itertools.islice(value, ITEMS)]
-            if isinstance(value, (set, frozenset)):
-                items.sort(key=repr)
-            return [*items, f"… {len(value) - ITEMS} more"] if len(value) > ITEMS else items
-        pairs = list(itertools.islice(fields.items(), ITEMS))
-        found = {
-            _cut(key) if isinstance(key, str) else _text(key): convert(sub, parents) for key, sub in pairs
-        }
-        return {**found, "…": f"{len(fields) - ITEMS} more"} if len(fields) > ITEMS else found
-
-    try:
-        return convert(value, ())
-    except Exception as error:
-        return f"[unreadable: {type(error).__name__}]"
-
-
-def _fields(value: Any) -> dict[str, Any] | None:
-    kind: Any = type(value)
-    if kind.__repr__ is not object.__repr__ and not hasattr(kind, "__dataclass_fields__"):
-        return None
-    slots = [name for base in kind.__mro__ for name in getattr(base, "__slots__", ()) if name[:2] != "__"]
-    found = {name: getattr(value, name) for name in slots if hasattr(value, name)}
-    return {**found, **getattr(value, "__dict__", {})}
-
-
-def _cut(text: str) -> str:
-    return text[:CHARACTERS] + (f"… {len(text) - CHARACTERS} more" if len(text) > CHARACTERS else "")
-
-
-def _text(value: Any) -> str:
-    try:
-        return _cut(repr(value))
-    except Exception:
-        return f"[{type(value).__name__}]"
-
-
 def _describe(error: BaseException | None) -> str:
-    try:
-        return _cut(f"{type(error).__name__}: {error}") if error is not None else "an exception"
-    except Exception:
-        return type(error).__name__
+    return "an exception" if error is None else cut(describe_error(error))
 
 
 def _send(number: int, suffix: str, vals: dict[str, Any], frame: FrameType) -> None:
@@ -145,7 +80,7 @@ def _is_named(frame: FrameType, name: str) -> bool:
     stem = code.co_filename.rpartition("/")[2].rpartition(".")[0]
     names = [f".{module}.{qualified}", f".{stem}.{qualified}"]
     if code.co_argcount and code.co_varnames[0] == "self":
-        kinds = type(frame.f_locals.get("self")).__mro__
+        kinds = mro_of(type(frame.f_locals.get("self")))
         names += [f".{kind.__module__}.{kind.__name__}.{code.co_name}" for kind in kinds]
     return any(each.endswith("." + name) for each in names)
 
@@ -162,20 +97,21 @@ def hit(numbers: list[int]) -> bool:
     )
     stops = False
     for number in numbers:
-        kind, function, source = _plan.get(number, ("", "", ""))
+        kind, function, expr, condition = _plan.get(number, ("", "", "", ""))
         if not kind or repeats or ("." in function and not _is_named(frame, function)):
             continue
         if kind == "trace":
             _enter(number, frame)
             continue
         try:
-            value = _evaluate(source, frame) if source else True
+            if condition and not _evaluate(condition, frame):
+                continue
             if kind == "probe":
-                _send(number, "", {source: plain(value)}, frame)
-            elif value:
+                _send(number, "", {expr: plain(_evaluate(expr, frame))}, frame)
+            else:
                 stops = True
         except Exception as error:
-            _send(number, "", {source: None, "error": _describe(error)}, frame)
+            _send(number, "", {expr or condition: None, "error": _describe(error)}, frame)
             stops = stops or kind == "breakpoint"
     return stops
 

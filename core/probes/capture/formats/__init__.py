@@ -1,0 +1,1 @@
+"""How runtimes and test runners report a failure. `table.FORMATS` lists them."""

@@ -1,0 +1,113 @@
+// The locals of an exception's project frames. Only a pause can see them, so they are taken as it is thrown.
+"use strict";
+const { hooks } = require("./calls.cjs");
+const { plan, report } = require("./reports.cjs");
+const tests = require("./tests.cjs");
+const { describeError, plain } = require("./values.cjs");
+
+const MOST_FRAMES = 4, MOST_LOCALS = 20, KEPT_THROWS = 50;
+// Some programs throw all the time. Looking may take this long, and this share of the time beyond it.
+const FREE_MILLISECONDS = 150, SHARE = 0.03;
+const LOCAL_SCOPES = ["local", "block", "catch"];
+const MODULE_WRAPPER = /^(exports|require|module|__filename|__dirname|__vi.*)$/;
+const now = performance.now.bind(performance);
+const { setTimeout } = globalThis;
+
+const paths = new Map();
+const thrown = new WeakSet();
+// Under the debugger: the exceptions of the running test.
+let throws = [];
+let post, held, looking = false, spent = 0;
+
+hooks.hold = (value) => void (held = value);
+
+// The object itself, for the inspector's description of it.
+function real({ objectId }) {
+  held = undefined;
+  if (objectId) post("Runtime.callFunctionOn", { objectId, functionDeclaration: "function () { __workbench.hold(this) }", silent: true });
+  return held;
+}
+
+function variablesOf(scopes) {
+  return Object.assign(Object.create(null), ...scopes.map((scope) => real(scope.object)).reverse());
+}
+
+function frameOf({ functionName, location, scopeChain, this: self }) {
+  const atTop = !scopeChain.some((scope) => scope.type === "local");
+  const isLocal = (scope) => LOCAL_SCOPES.includes(scope.type) || (atTop && scope.type === "module");
+  const frame = { place: { functionName, location }, locals: variablesOf(scopeChain.filter(isLocal)) };
+  if (!plan.debugger) return frame;
+  return { ...frame, self: real(self), outer: variablesOf(scopeChain.filter((scope) => !isLocal(scope) && scope.type !== "global")) };
+}
+
+function reported({ place: { functionName, location }, locals }) {
+  const named = Object.entries(locals).filter(([name, value]) => typeof value !== "function" && value !== undefined && !MODULE_WRAPPER.test(name));
+  const values = Object.fromEntries(named.slice(0, MOST_LOCALS).map(([name, value]) => [name, plain(value, 30, 500)]));
+  return { name: functionName || "(anonymous)", path: paths.get(location.scriptId), line: 0, values };
+}
+
+const messageOf = (error) => describeError(error).replace(/\x1b\[[\d;]*m/g, "");
+
+function paused({ reason, data, callFrames }) {
+  if (reason !== "exception" && reason !== "promiseRejection") return;
+  const own = callFrames.filter((frame) => paths.has(frame.location.scriptId));
+  const error = own.length > 0 ? real(data) : undefined;
+  if (error === undefined || thrown.has(error)) return;
+  thrown.add(error);
+  const frames = own.slice(0, plan.debugger ? 20 : MOST_FRAMES).map(frameOf), message = messageOf(error);
+  report("failure", { message, test: tests.currentName(), frames: frames.slice(0, MOST_FRAMES).map(reported) });
+  if (plan.debugger) throws = [...throws.slice(1 - KEPT_THROWS), { error, message, frames }];
+}
+
+// Under the debugger, that decides which exceptions pause.
+function look(wanted) {
+  if (plan.debugger || plan.profile || looking === wanted) return;
+  looking = wanted;
+  post("Debugger.setPauseOnExceptions", { state: wanted ? "all" : "uncaught" });
+}
+
+const hasTime = () => spent < FREE_MILLISECONDS + SHARE * now();
+
+function lookAgainLater() {
+  setTimeout(() => (hasTime() ? look(true) : lookAgainLater()), 1000).unref();
+}
+
+// The debugger knows this function by its name, and reads `failure`.
+function workbenchTestFailed(failure) {
+  debugger;
+  return failure;
+}
+
+function testEnded(outcome, error) {
+  // vitest hands on a copy of the error.
+  const said = (message) => message.slice(message.indexOf(": ") + 1).split("\n")[0];
+  const cause = outcome === "failed" && (throws.find((each) => each.error === error) ?? throws.findLast((each) => said(each.message) === said(messageOf(error))));
+  throws = [];
+  if (cause) workbenchTestFailed(cause);
+}
+
+function ownScript(script, path) {
+  paths.set(script.scriptId, path);
+  if (hasTime()) look(true);
+}
+
+function start(session, poster) {
+  post = poster;
+  if (plan.debugger) tests.listeners.push(testEnded);
+  session.on("Debugger.paused", ({ params }) => {
+    const since = now();
+    try {
+      paused(params);
+    } catch {
+      // The crash then comes without its locals.
+    }
+    // V8 spends about this much on each frame before we hear of the pause.
+    spent += now() - since + 0.05 * params.callFrames.length;
+    if (looking && !hasTime()) {
+      look(false);
+      lookAgainLater();
+    }
+  });
+}
+
+module.exports = { ownScript, start };

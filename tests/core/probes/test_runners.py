@@ -1,0 +1,186 @@
+"""Each runner's failed tests, as it prints them on a terminal and into a pipe."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from tests.core.probes.test_scanner import in_pieces
+from tests.support.programs import need
+from tests.support.watching import probe, use_node, use_python, write
+from tests.tools.probes.toolchains import GO_CACHE
+
+EXPECTING = """
+    describe("cart", () => {
+      it("adds", () => { console.log("noise"); expect(6).toBe(7); });
+      it("passes", () => {});
+      it("throws", () => { throw new Error("one\\ntwo"); });
+    });
+"""
+MOCHA = EXPECTING.replace("expect(6).toBe(7)", "require('assert').strictEqual(6, 7)")
+GO = """
+    package cart
+    import "testing"
+    func TestTable(t *testing.T) {
+        t.Run("adds", func(t *testing.T) { t.Errorf("one\\ntwo") })
+        t.Run("passes", func(t *testing.T) { t.Log("noise") })
+    }
+    func TestPanics(t *testing.T) { var m map[int]int; m[1] = 1 }
+"""
+RUST = """
+    #[test] fn adds() { println!("noise"); assert_eq!(6, 7, "one\\ntwo"); }
+    #[test] #[should_panic] fn passes() { panic!("expected") }
+    #[test] fn gives_up() -> Result<(), String> { Err("no stock".into()) }
+"""
+JAVA = """
+    package shop;
+    public class CartTest {
+      @org.junit.Test public void adds() { org.junit.Assert.assertEquals("one\\ntwo", 7, 6); }
+      @org.junit.Test public void passes() {}
+    }
+"""
+JARS = "junit4 hamcrest junit-vintage-engine opentest4j picocli apiguardian-api opentest4j-reporting-events"
+JARS += " opentest4j-reporting-schema" + "".join(
+    f" junit-platform-{name}" for name in ("commons", "console", "engine", "launcher", "reporting")
+)
+CLASSES = ":".join(["out", *(f"/usr/share/java/{name}.jar" for name in JARS.split())])
+JAVA_FILE = "store/src/test/java/shop/CartTest.java"
+JAVAC = f"test -d out || javac -cp {CLASSES} -d out {JAVA_FILE}; java -cp {CLASSES}"
+GO_FILES = {"go.mod": "module shop\ngo 1.21", "cart/a_test.go": GO, "other/a_test.go": "package other"}
+GO_FAILURES = [
+    ("TestTable/adds", "cart/a_test.go:4", "one\ntwo"),
+    ("TestPanics", "cart/a_test.go:7", "nil map"),
+]
+
+# The program needed, the files, the command, and each failure's test, place and part of its message.
+RUNNERS = {
+    "vitest": (
+        "vitest3",
+        {"a.test.js": EXPECTING},
+        "vitest run --globals",
+        [
+            ("a.test.js > cart > adds", "a.test.js:2", "- 7\n+ 6"),
+            ("a.test.js > cart > throws", "a.test.js:4", "one\ntwo"),
+        ],
+    ),
+    "jest": (
+        "vitest3",
+        {"a.test.js": EXPECTING, "package.json": "{}"},
+        "jest",
+        [("cart > adds", "a.test.js:2", "Received: 6"), ("cart > throws", "a.test.js:4", "one\ntwo")],
+    ),
+    "mocha": (
+        "vitest3",
+        {"a.js": MOCHA},
+        "mocha a.js",
+        [("cart > adds", "a.js:2", "6 !== 7"), ("cart > throws", "a.js:4", "one\ntwo")],
+    ),
+    "mocha's TAP": (
+        "vitest3",
+        {"a.js": MOCHA},
+        "mocha -R tap a.js",
+        [("cart adds", "a.js:2", "6 !== 7"), ("cart throws", "a.js:4", "one\ntwo")],
+    ),
+    "vitest's TAP": (
+        "vitest3",
+        {"a.test.js": EXPECTING},
+        "vitest run --globals --reporter=tap",
+        [("adds", "a.test.js:2", "expected 6 to be 7"), ("throws", "a.test.js:4", "one\ntwo")],
+    ),
+    "Perl's TAP": (
+        "prove",
+        {"a.t": "use Test::More;\nis(6, 7, 'adds');\nok(1);\ndone_testing;"},
+        "perl a.t && exit; prove a.t",
+        [("adds", "a.t:2", "expected: '7'")] * 2,
+    ),
+    "go": ("go", GO_FILES, f"GOCACHE={GO_CACHE} go test ./...", GO_FAILURES),
+    "go -v": ("go", GO_FILES, f"cd cart && GOCACHE={GO_CACHE} go test -v", GO_FAILURES),
+    "cargo": (
+        "cargo",
+        {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"', "src/lib.rs": RUST},
+        "cargo test -- --test-threads=1",
+        [("adds", "src/lib.rs:1", "two\n  left: 6\n right: 7"), ("gives_up", None, "no stock")],
+    ),
+    "JUnit 4": (
+        "javac",
+        {JAVA_FILE: JAVA},
+        f"{JAVAC} org.junit.runner.JUnitCore shop.CartTest",
+        [("adds(shop.CartTest)", f"{JAVA_FILE}:3", "one\ntwo expected:<7>")],
+    ),
+    "JUnit 5": (
+        "javac",
+        {JAVA_FILE: JAVA},
+        f"{JAVAC} org.junit.platform.console.ConsoleLauncher -c shop.CartTest",
+        [("CartTest.adds", f"{JAVA_FILE}:3", "one\ntwo expected:<7>")],
+    ),
+}
+
+
+def check(events, failures):
+    assert [(each.vals.get("test"), each.loc) for each in events] == [each[:2] for each in failures]
+    for event, (_, _, said) in zip(events, failures, strict=True):
+        assert said in event.vals["message"] and "noise" not in event.vals["message"]
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+async def test_each_failed_test_is_one_event(runner, tool, bench, project, monkeypatch, scan):
+    program, files, command, failures = RUNNERS[runner]
+    need(program)
+    if program == "vitest3":
+        use_node(monkeypatch, project)
+    if program == "javac" and not Path("/usr/share/java/junit-platform-console.jar").exists():
+        need("junit5")
+    monkeypatch.delenv("CI", raising=False)
+    write(project, files)
+    for line in (command, f"({command}) 2>&1 | tee printed"):
+        since = bench.probes.last_seq
+        await tool("run", command=line)
+        check(bench.probes.read(since_seq=since).events, failures)
+    chance, lines = random.Random(runner), (project / "printed").read_bytes().splitlines(keepends=True)
+    check(scan(*in_pieces(b"".join(lines), chance)), failures)
+    for _ in range(60):
+        mangled = [line[: chance.randint(0, 200)] for line in lines if chance.random() > 0.1]
+        assert all(each.vals["message"] for each in scan(*in_pieces(b"".join(mangled), chance)))
+
+
+def test_maven_and_gradle_name_the_test(scan, project):
+    write(project, {JAVA_FILE: JAVA})
+    stack = "java.lang.AssertionError: far off\n\tat shop.CartTest.adds(CartTest.java:3)\n\n"
+    printed = (
+        f"[ERROR] shop.CartTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n{stack}"
+        f"[ERROR] adds(shop.CartTest)  Time elapsed: 0.01 s  <<< ERROR!\n{stack}"
+        "CartTest > adds() FAILED\n    java.lang.AssertionError at CartTest.java:3\n\n"
+    )
+    names = ["shop.CartTest.adds", "adds(shop.CartTest)", "CartTest > adds()"]
+    check(scan(printed.encode()), [(name, f"{JAVA_FILE}:3", "AssertionError") for name in names])
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest -q", "python3 test_a.py", "vitest run --globals", "node a.test.js"]
+)
+async def test_a_watched_crash_carries_its_own_locals(command, tool, bench, project, monkeypatch):
+    use_python(monkeypatch, "own")
+    use_node(monkeypatch, project)
+    python = """
+        def share(people, password="hunter2-hunter2"):
+            half = people // 2
+            raise ValueError("odd")
+        def test_a(): share(4)
+        def test_b(): share(8)
+        if __name__ == "__main__": test_a()
+    """
+    script = """
+        function share(people, password = "hunter2-hunter2") {
+          const half = people / 2;
+          throw new RangeError("odd");
+        }
+        if (!globalThis.test) share(4);
+        test("a", () => share(4));
+        test("b", () => share(8));
+    """
+    write(project, {"test_a.py": python, "a.test.js": script})
+    probes = [probe("test_a.py", 1, "0"), probe("a.test.js", 5, "0")]
+    text = (await tool("run", command=command, probes=probes)).text
+    frames = [event.vals["locals"]["share"] for event in bench.probes.read(label="crash").events]
+    assert [each["half"] for each in frames] == ([2, 4] if "test " in command else [2])
+    assert '"half": 2' in text and all(each["password"].startswith("[masked") for each in frames)

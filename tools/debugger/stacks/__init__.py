@@ -1,0 +1,1 @@
+"""Where the processes of a pane stand, for a command that hangs."""

@@ -1,0 +1,58 @@
+"""Stacks as text: the project's frames, and the call that each is blocked in."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from workbench.core.bench import Bench
+from workbench.core.plaintext import count, listed, one_line
+from workbench.core.probes.capture.project_frames import ProjectFrames
+from workbench.core.probes.wording import shortened
+from workbench.core.secrets.masks import Masks
+from workbench.core.watch.reports import Frame, Stack
+
+SHOWN_STACKS = 12
+SHOWN_FRAMES = 8
+SHOWN_VALUES = 6
+
+
+def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None) -> list[str]:
+    """Equal stacks are shown once."""
+    locate, masks = ProjectFrames(bench.roots, cwd), bench.service(Masks)
+
+    def line(frame: Frame) -> str:
+        place = locate(frame.path, frame.line)
+        if place is None:
+            return f"  in {frame.name}" + (
+                f" ({os.path.basename(frame.path)}:{frame.line})" if frame.path else ""
+            )
+        values = list(masks.hide_captured(frame.values).items())[:SHOWN_VALUES]
+        texts = (
+            f"{name}={json.dumps(shortened(value, 60, 3, 2), ensure_ascii=False)}" for name, value in values
+        )
+        shown = ", ".join(one_line(text, 100) for text in texts)
+        return f"  {one_line(frame.name, 80)} {place}  {shown}".rstrip()
+
+    groups: dict[tuple[str, ...], list[str]] = {}
+    elsewhere = []
+    for stack in stacks:
+        own = [number for number, frame in enumerate(stack.frames) if locate(frame.path, frame.line)]
+        if stack.frames and not own:
+            elsewhere.append(stack)
+            continue
+        # The library call that the project made says more than the innards of that.
+        shown = ([own[0] - 1] if own and own[0] else []) + own[:SHOWN_FRAMES]
+        more = [f"  … {len(own) - SHOWN_FRAMES} more"] if len(own) > SHOWN_FRAMES else []
+        groups.setdefault((*(line(stack.frames[number]) for number in shown), *more), []).append(stack.name)
+    if elsewhere and not groups:
+        first = elsewhere.pop(0)
+        groups[tuple(map(line, first.frames[:3]))] = [first.name]
+    lines = []
+    for frames, names in list(groups.items())[:SHOWN_STACKS]:
+        lines += [one_line(listed(names, 4), 400) + (":" if frames else "."), *frames]
+    if len(groups) > SHOWN_STACKS:
+        lines.append(f"… and {count(len(groups) - SHOWN_STACKS, 'other stack')}.")
+    if elsewhere:
+        lines.append(f"{count(len(elsewhere), 'other')} with no frame in the project.")
+    return lines

@@ -1,0 +1,115 @@
+"""Python's stacks: from the watcher, from py-spy, or else from what the process prints as it ends."""
+
+import asyncio
+import contextlib
+import json
+import re
+import signal
+from typing import Any
+
+import psutil
+
+from workbench.core.processes.children import find_program, sandbox_pid
+from workbench.core.watch import reports
+from workbench.core.watch.reports import Frame, Stack
+from workbench.core.watch.runs import Watches
+from workbench.tools.debugger.dap.values import value_of
+from workbench.tools.debugger.stacks.looking import ANSWER_SECONDS, CannotLook, Look
+
+_WATCH_IT = "run it with a probe or a trace, or under debug"
+_DUMPED_THREAD = re.compile(r"^(?:Current thread|Thread) (0x\w+).*\n((?:  .*\n?)+)", re.MULTILINE)
+_PRINTED_FRAME = re.compile(r'^ +File "(.+)", line (\d+),? in (.+)', re.MULTILINE)
+
+
+async def stacks(look: Look) -> list[Stack]:
+    if found := await _from_watcher(look):
+        return found
+    try:
+        found = await _from_outside(look)
+    except CannotLook as error:
+        if not look.ending:
+            raise CannotLook(f"{error} To see them without that, {_WATCH_IT}.") from None
+        found = await _interrupted(look) if _is_only_an_event_loop(look.process) else await _aborted(look)
+        if not found:
+            raise CannotLook(f"{error} It printed no stack as it ended either.") from None
+        return found
+    if not any(frame.name.endswith("_run_once") for stack in found for frame in stack.frames[:3]):
+        return found
+    return [*found, *(await _interrupted(look) if look.ending else [_unseen_tasks("asyncio's")])]
+
+
+def _unseen_tasks(which: str) -> Stack:
+    return Stack(f"{which} waiting tasks cannot be seen from outside: {_WATCH_IT}", [])
+
+
+async def _from_watcher(look: Look) -> list[Stack]:
+    run = next((each for each in look.bench.service(Watches).live if each.pane is look.pane), None)
+    own_pid = sandbox_pid(look.process.pid) or look.process.pid
+    if run is None or own_pid not in run.watch.findings.started["python"]:
+        return []
+    loop, answers = asyncio.get_running_loop(), asyncio.Queue[list[Stack]]()
+
+    def listen(report: reports.Report) -> None:
+        if isinstance(report, reports.Stacks) and report.pid == own_pid:
+            loop.call_soon_threadsafe(answers.put_nowait, report.stacks)
+
+    run.watch.listeners = [*run.watch.listeners, listen]
+    try:
+        look.process.send_signal(signal.SIGURG)
+        # A main thread that is deep in C code does not answer.
+        return await asyncio.wait_for(answers.get(), ANSWER_SECONDS)
+    except TimeoutError:
+        return []
+    finally:
+        run.watch.listeners = [each for each in run.watch.listeners if each is not listen]
+
+
+async def _from_outside(look: Look) -> list[Stack]:
+    if not (py_spy := find_program("py-spy")):
+        raise CannotLook("py-spy is not installed.")
+    argv = [py_spy, "dump", "--pid", str(look.process.pid), "--json", "--locals", "--full-filenames"]
+    done = await look.bench.processes.run([*argv, "--nonblocking"], timeout=10)
+    if done.code:
+        said = (done.stderr + done.stdout).decode(errors="replace")
+        if re.search("permi|requires root", said, re.IGNORECASE):
+            raise CannotLook("Reading another process needs the right to ptrace, which this user lacks.")
+        raise CannotLook(f"py-spy could not read it ({said.strip().partition(chr(10))[0][:200]}).")
+    return [
+        Stack(
+            f"thread {thread['thread_name'] or thread['os_thread_id']}", list(map(_spied, thread["frames"]))
+        )
+        for thread in reversed(json.loads(done.stdout))
+    ]
+
+
+def _spied(frame: dict[str, Any]) -> Frame:
+    arguments = (each for each in frame.get("locals") or () if each["arg"] and each["repr"] is not None)
+    values = {each["name"]: value_of(each["repr"]) for each in arguments}
+    return Frame(frame["name"], frame["filename"], frame["line"], values)
+
+
+def _is_only_an_event_loop(process: psutil.Process) -> bool:
+    with contextlib.suppress(AttributeError, psutil.Error):
+        return process.num_threads() == 1 and any("/_asyncio." in each.path for each in process.memory_maps())
+    return False
+
+
+def _frames_in(text: str) -> list[Frame]:
+    return [Frame(name.strip(), path, int(line)) for path, line, name in _PRINTED_FRAME.findall(text)]
+
+
+async def _aborted(look: Look) -> list[Stack]:
+    """Each command gets PYTHONFAULTHANDLER, with which this signal prints every thread's stack."""
+    dump = await look.printed_after(signal.SIGABRT)
+    return [Stack(f"thread {name}", _frames_in(frames)) for name, frames in _DUMPED_THREAD.findall(dump)]
+
+
+async def _interrupted(look: Look) -> list[Stack]:
+    """`asyncio.run` cancels its main task, and the traceback of that passes through each `await`."""
+    tracebacks = (await look.printed_after(signal.SIGINT)).split("Traceback (most recent call last):")[1:]
+    cancelled = [each for each in tracebacks if "CancelledError" in each] or tracebacks[-1:]
+    frames = [frame for each in cancelled for frame in reversed(_frames_in(each))]
+    return [
+        *([Stack("its main task", frames)] if frames else []),
+        _unseen_tasks("Other" if frames else "asyncio's"),
+    ]
