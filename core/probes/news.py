@@ -61,7 +61,8 @@ def take_news(call: "Call", run_id: str, room: int = 5000) -> News:
         told.counts[name] += total
         return News(*listed_events(probes, name, since, total, room, where), total)
 
-    news = listed(run_id, room)
+    # A command that printed nothing has no run.
+    news = listed(run_id, room) if run_id else News([], [], 0)
     for name in others[-OTHER_RUNS:]:
         run = probes.run_info(name)
         command = f", `{one_line(run.command, 80)}`" if run and run.command else ""

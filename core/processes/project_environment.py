@@ -45,6 +45,9 @@ def program_folders(folder: Path) -> list[Path]:
 
 def project_variables(folder: Path) -> dict[str, str]:
     folders = program_folders(folder) if _use.get() == "on" else []
+    active = os.environ.get("VIRTUAL_ENV")
+    if active and f"{active}/bin" not in os.get_exec_path() and all(each.name != "bin" for each in folders):
+        folders.insert(0, Path(active, "bin"))
     if not folders:
         return {}
     variables = {"PATH": os.pathsep.join([*map(str, folders), os.environ.get("PATH", os.defpath)])}

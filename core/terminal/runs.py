@@ -56,6 +56,7 @@ class Runs:
         self._variables = ""
         # A watcher's events may still arrive for the run that has just ended.
         self._ended: Capture | None = None
+        self._is_ending = False
         self._prompt_line = b""
         self._entered = 0.0
         self._echoes = Echoes()
@@ -90,6 +91,7 @@ class Runs:
             self.capture = self._probes.begin_run(
                 source="terminal", pane_id=self._pane_id, command=self.command, cwd=self.cwd
             )
+        self.capture.ignores_crashes = self._is_ending
         return self.capture
 
     def mark(self, mark: Mark) -> None:
@@ -113,7 +115,8 @@ class Runs:
 
     def ignore_crashes(self) -> None:
         self.flush()
-        self._begin().ignores_crashes = True
+        self._is_ending = True
+        self._begin()
 
     def flush(self) -> None:
         if self.capture:

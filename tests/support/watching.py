@@ -19,7 +19,7 @@ def use_python(monkeypatch, name):
     """Put that interpreter and its scripts first on PATH. `own` is the one that runs the tests."""
     program = Path(sys.executable) if name == "own" else Path(need(f"python-{name}")).resolve()
     monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-    for variable in [each for each in os.environ if each.startswith("PYTEST_")]:
+    for variable in [each for each in os.environ if each.startswith(("PYTEST_", "VIRTUAL_ENV"))]:
         monkeypatch.delenv(variable)
 
 

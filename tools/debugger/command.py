@@ -124,8 +124,10 @@ class CommandBackend:
         member = NodeThread(
             self._bench, self._target, wire, self._record, name, lambda each: self._spawn(self._follow(each))
         )
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, WorkbenchError):
             await wire.connect(port, address[2], await self._console.dial(port))
+            await wire.ask("Runtime.getIsolateId")
+            self._console.hide_greeting()
             await self._follow(member)
 
     def _points_of(self, member: Member) -> list[Point]:

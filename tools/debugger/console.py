@@ -112,6 +112,13 @@ class ProgramTerminal:
             self.catch_up()
             self.pane.emulator.feed(b"\x1b[H\x1b[2J")
 
+    def hide_greeting(self) -> None:
+        """Node greets each debugger on standard error."""
+        if pane := self.pane:
+            self.catch_up()
+            if pane.text(max(0, pane.transcript.size - 100)).endswith("Debugger attached.\n"):
+                pane.emulator.feed(b"\x1b[A\x1b[2K")
+
     async def show(self, text: str) -> None:
         """Output that the adapter captured."""
         if self.pane is None:

@@ -22,7 +22,7 @@ async def test_one_key_replays_a_crash_with_its_locals_on_screen(screen, bench, 
         await app.press("end", "r")
         await app.sees("debugger · exception", "share a.js:3", "people = 2", 'note = "[red]tip[/]"', "a.js:6")
         await app.press("down", "enter")
-        await app.sees('guests = Array(2) ["Ada", "Bo"]')
+        await app.sees('guests = ["Ada", "Bo"]')
         await app.press("c")
         await app.sees("Exited with code 1")
         await app.loses("debugger ·")

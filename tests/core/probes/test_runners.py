@@ -18,6 +18,7 @@ EXPECTING = """
     });
 """
 MOCHA = EXPECTING.replace("expect(6).toBe(7)", "require('assert').strictEqual(6, 7)")
+UNITTEST = "import unittest\nclass T(unittest.TestCase):\n def test_a(self): self.assertEqual([6], [7])"
 GO = """
     package cart
     import "testing"
@@ -92,6 +93,12 @@ RUNNERS = {
         {"a.t": "use Test::More;\nis(6, 7, 'adds');\nok(1);\ndone_testing;"},
         "perl a.t && exit; prove a.t",
         [("adds", "a.t:2", "expected: '7'")] * 2,
+    ),
+    "unittest": (
+        "python3",
+        {"test_a.py": UNITTEST},
+        "python3 -m unittest",
+        [("test_a.T.test_a", "test_a.py:3", "- [6]\n+ [7]")],
     ),
     "go": ("go", GO_FILES, f"GOCACHE={GO_CACHE} go test ./...", GO_FAILURES),
     "go -v": ("go", GO_FILES, f"cd cart && GOCACHE={GO_CACHE} go test -v", GO_FAILURES),

@@ -143,9 +143,10 @@ async def test_a_server_is_watched_across_a_reload(tool, bench, project, monkeyp
     fetch = f"until [ \"$(curl -s --noproxy '*' http://127.0.0.1:{port}/)\" = %d ]; do %s; sleep 0.7; done"
     await tool("run", command=fetch % (6, ":"), timeout_s=60)
     (project / "shop.py").write_text("\n\n" + (project / "shop.py").read_text().replace("*", "+"))
-    await tool("run", command=fetch % (5, "touch shop.py; sleep 2"), timeout_s=60)
+    fetched = await tool("run", command=fetch % (5, "touch shop.py; sleep 2"), timeout_s=60)
     await until(lambda: 5 in seen(bench))
-    assert 'shop.py:6 {"amount": 5}' in (await tool("terminal", action="stop", pane=pane)).text
+    stopped = await tool("terminal", action="stop", pane=pane)
+    assert (fetched.text + stopped.text).count('shop.py:6 {"amount": 5}') == 1
 
 
 async def test_the_programs_own_start_up_keeps_working(tool, bench, project, own, monkeypatch):

@@ -11,6 +11,7 @@ import psutil
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
+from workbench.core.processes.children import is_alive
 from workbench.core.terminal.pane import Pane
 
 ANSWER_SECONDS = 3
@@ -40,6 +41,11 @@ class Look:
         deadline = time.monotonic() + ANSWER_SECONDS
         while time.monotonic() < deadline:
             await asyncio.sleep(0.05)
-            if pane.transcript.size > since and time.monotonic() - pane.last_output > QUIET_SECONDS:
+            may_print = number != signal.SIGQUIT and is_alive(self.process.pid)
+            if (
+                not may_print
+                and pane.transcript.size > since
+                and time.monotonic() - pane.last_output > QUIET_SECONDS
+            ):
                 break
         return pane.text(since)

@@ -16,7 +16,7 @@ from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import child_environment, find_program
 from workbench.core.processes.launch import Launch
-from workbench.core.processes.project_environment import project_python
+from workbench.core.processes.project_environment import project_python, using
 from workbench.core.sandbox.service import Sandbox
 from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.servers import catalog
@@ -65,7 +65,9 @@ class Choice:
             install = self.server.install
             remedy = f"Install it with: {install}" if install else f"{self.server.command[0]} was not found."
             raise NoServer(f"The language server {self.server.name} is not installed. {remedy}")
-        python = project_python(self.package)
+        # The server only reads that environment, whatever a command may run.
+        with using("on"):
+            python = project_python(self.package)
         fields = merged(msgspec.to_builtins(self.server), {} if self.trusted else self.server.untrusted)
         flags = [*self.server.command[1:], *(() if self.trusted or sandbox else self.server.untrusted_flags)]
         described = json.dumps(fields | {"command": [self.program, *flags]})

@@ -4,7 +4,14 @@ import re
 from typing import Self
 
 from workbench.core.probes.capture.formats.report import Crash, Earlier, Frame, Report
-from workbench.core.probes.capture.formats.runtimes import JAVA_FRAME, PYTHON_FRAME, Go, Rust, java_place
+from workbench.core.probes.capture.formats.runtimes import (
+    JAVA_FRAME,
+    PYTHON_FRAME,
+    Go,
+    Python,
+    Rust,
+    java_place,
+)
 
 
 class Pytest(Report):
@@ -70,6 +77,31 @@ class Pytest(Report):
         self.message = self.message or ("failed" if self.test else "")
         self.reading = False
         super().finish()
+
+
+class Unittest(Python):
+    """A traceback under a test's name. Its message runs on to the next rule."""
+
+    @classmethod
+    def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
+        title = re.match(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)", line[column:])
+        if not title or not any(each.endswith("=" * 70) for each in earlier()[-1:]):
+            return None
+        report = cls(column)
+        report.test = title[2] if title[2].endswith(f".{title[1]}") else f"{title[2]}.{title[1]}"
+        return report
+
+    def take(self, line: str) -> bool:
+        if line.startswith(("=" * 70, "-" * 70)):
+            return not self.frames
+        if not self.frames and not line.startswith("  File "):
+            return True
+        if not super().take(line) or (self.message and not line):
+            self.message += f"\n{line}"
+        return True
+
+    def is_whole(self, partial: str) -> bool:
+        return False
 
 
 class GoTest(Report):

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from workbench.core.probes.capture.formats.node_runners import Jest, JestSummary, Mocha, NodeSpec, Tap, Vitest
 from workbench.core.probes.capture.formats.report import Report
-from workbench.core.probes.capture.formats.runners import CargoTest, GoTest, Gradle, JUnitConsole, Pytest
+from workbench.core.probes.capture.formats.runners import (
+    CargoTest,
+    GoTest,
+    Gradle,
+    JUnitConsole,
+    Pytest,
+    Unittest,
+)
 from workbench.core.probes.capture.formats.runtimes import (
     FATAL_SIGNALS,
     CAssertion,
@@ -51,6 +58,8 @@ FORMATS = (
     Format(b"\xe2", "● ".encode(), re.compile("  ● ".encode()), Jest),
     Format(b"S", b"Summary of all failing", re.compile(rb"Summary of all failing tests"), JestSummary),
     Format(b"g", b" failing", re.compile(rb"\d failing\r*\n"), Mocha),
+    Format(b"F", b"FAIL: ", re.compile(rb"FAIL: \w+ \([\w.]+\)"), Unittest),
+    Format(b"E", b"ERROR: ", re.compile(rb"ERROR: \w+ \([\w.]+\)"), Unittest),
     Format(b"F", b"--- FAIL: ", re.compile(rb"--- FAIL: "), GoTest),
     Format(b"=", b"=== RUN ", re.compile(rb"=== RUN "), GoTest),
     Format(b"-", b" stdout ----", re.compile(rb" stdout ----"), CargoTest),
