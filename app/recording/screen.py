@@ -53,7 +53,7 @@ class RecordingView(ModalScreen[None]):
             border-title-color: $text;
             border-subtitle-color: $text-muted;
         }
-        & #calls { width: 38%; max-width: 76; }
+        & #calls { width: 40%; max-width: 76; }
         & #source { width: 1fr; }
         &.narrow > Horizontal { layout: vertical; }
         &.narrow #calls { width: 1fr; max-width: 100%; height: 35%; }
@@ -129,7 +129,7 @@ class RecordingView(ModalScreen[None]):
         self._rows, self._remarks = playback.tree(), playback.remarks()
         self._row = next((index for index, row in enumerate(self._rows) if call in row.calls), 0)
         # A deep tree slides to the left, so that the names near this call stay readable.
-        self._left = max(self._rows[self._row].depth - 8, 0)
+        self._left = max(self._rows[self._row].depth - 4, 0)
         self._calls.show(len(self._rows), self._row)
         top = None if call is self._drawn else place.site.line - 2
         self._source.show(len(place.file.lines), playback.line - 1, top)

@@ -15,6 +15,8 @@ from workbench.core.recording.streams import END, Stream
 
 SUSPECTS = 3
 SETTLED_CHILDREN = 100
+# A tree of no more calls than this is shown open.
+SMALL_TREE = 20
 # The index of the moment at which a call begins, before its first item.
 START = -1
 
@@ -221,6 +223,8 @@ class Playback:
         """Open along the way to this call and to the suspects. Only near this call are others listed."""
         marked = {each.call for each in self.suspects}
         opened = {self.call, *(above for call in (self.call, *marked) for above in call.ancestors())}
+        if len(self._known) <= SMALL_TREE:
+            opened.update(self._known.values())
         wanted = opened | marked | {self.item}
         rows: list[TreeRow] = []
         pending = [self._level(self.roots, 0, wanted, True)]

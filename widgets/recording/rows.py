@@ -19,7 +19,7 @@ LEAST_SOURCE = 0.55
 
 def tree_row(playback: Playback, row: TreeRow, left: int, width: int, palette: Palette) -> Text:
     """`left` is the depth that stands at the left edge."""
-    call, indent = row.calls[0], " " * max(row.depth - left, 0)
+    call, indent = row.calls[0], "  " * max(row.depth - left, 0)
     if row.folded:
         return Text(f"  {indent}… {trees.names(row.calls)}", palette.muted)
     rank = next((number for number, each in enumerate(playback.suspects, 1) if each.call is call), 0)

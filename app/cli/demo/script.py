@@ -1,6 +1,5 @@
 """The model's part in the demo. Words and calls are fixed; figures come from the tools' real results."""
 
-import json
 import re
 from collections.abc import Generator
 from typing import Any
@@ -9,9 +8,24 @@ from workbench.app.cli.demo.server import Json, Scripted, say, think, use
 
 OPENING = "The total is wrong when I use a coupon. Find out why, and fix it."
 TESTS = "python3 -m unittest"
+BUGGY = """from shop.coupons import apply_coupon
+
+SHIPPING = 5.00
+
+
+def total(cart):
+    subtotal = cart.subtotal()
+    goods = apply_coupon(subtotal, cart.coupon)
+"""
+FIXED = """SHIPPING = 5.00
+
+
+def total(cart):
+    goods = cart.subtotal()
+"""
 AFTERWARDS = (
     "This model is scripted and has only one story to tell. The rest is real: press **F3** for a shell in "
-    "the shop, try `/diff` or `/undo`, or quit with **Ctrl+Q** and run `workbench` with your own API key."
+    "the shop, try `/record`, `/diff` or `/undo`, or quit with **Ctrl+Q** and run `workbench` with your own API key."
 )
 
 
@@ -20,32 +34,28 @@ def _results(request: Json) -> list[dict[str, Any]]:
 
 
 def _story() -> Generator[Scripted, list[str], None]:
-    yield say(
-        think("A wrong total with a coupon. I will read how it is worked out, then watch the values."),
-        "I'll start with how the total is worked out.",
+    (digest,) = yield say(
+        think("One recorded run will show what the failing test did, with its values."),
+        "I'll run the tests, recorded.",
+        use("run", command=TESTS, record=True),
+    )
+    (calls, _) = yield say(
+        "The failing test passes through `apply_coupon` more than once. The recording has each call.",
+        use("recording", action="find", name="apply_coupon", test=re.findall(r"First failure: (.*)", digest)[0]),
         use("read", path="shop/checkout.py"),
-        use("read", path="shop/cart.py"),
     )
+    steps = [f"`{before}` → `{after}`" for before, after in re.findall(r"amount=([\d.]+).*→ ([\d.]+)", calls)]
     yield say(
-        "Both files call `apply_coupon`. If the coupon counts twice, it will show at run time.",
-        use("debug_probe", path="shop/coupons.py", line=5, label="coupon", expr="amount"),
-        use("run", command="python3 main.py"),
+        f"One checkout takes the coupon off {len(steps)} times: {', then '.join(steps)}. "
+        "`Cart.subtotal` has already done it, so `total` must not.",
+        use("replace", path="shop/checkout.py", old=BUGGY, new=FIXED),
     )
-    (reading,) = yield say(use("debug_read", label="coupon"))
-    amounts = [f"`{event['vals']['amount']}`" for event in json.loads(reading)["events"]]
-    yield say(
-        f"One checkout applied the coupon {len(amounts)} times: to {', then to '.join(amounts)}. "
-        "`Cart.subtotal` has already taken it off.",
-        use("replace", path="shop/checkout.py", old="apply_coupon(subtotal, cart.coupon)", new="subtotal"),
-        use("replace", path="shop/checkout.py", old="from shop.coupons import apply_coupon\n\n", new=""),
-        use("run", command="python3 main.py"),
-    )
-    _, tests = yield say(use("debug_strip", path="shop"), use("run", command=TESTS))
+    (tests,) = yield say(use("run", command=TESTS))
     passed = re.search(r"Ran (\d+) tests.*OK", tests, re.DOTALL)
     checked = f"All {passed[1]} tests pass" if passed else "The tests still fail"
     yield say(
-        "**Fixed.** `total()` in `shop/checkout.py` applied the coupon to a subtotal that already had it.\n\n"
-        f"{checked}, and my probe is gone again."
+        f"**Fixed.** `shop/checkout.py:5` applied the coupon to a subtotal that already had it. {checked}.\n\n"
+        "Type `/record` to step through the failing run yourself, backward too."
     )
 
 
@@ -70,5 +80,5 @@ class DemoModel:
             return say(f"The script cannot go on from here: {failed[0]['content']}\n\n{AFTERWARDS}")
         try:
             return self._story.send([result["content"] for result in results])
-        except (StopIteration, ValueError):
+        except (StopIteration, ValueError, IndexError):
             return say(AFTERWARDS)

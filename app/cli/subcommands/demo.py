@@ -7,7 +7,7 @@ import tempfile
 from importlib.resources import files
 from pathlib import Path
 
-from workbench.app.cli.demo.script import OPENING, DemoModel
+from workbench.app.cli.demo.script import OPENING, TESTS, DemoModel
 from workbench.app.cli.demo.server import ScriptedServer
 from workbench.app.cli.launch import require_terminal
 from workbench.app.screen.app import WorkbenchApp
@@ -35,7 +35,13 @@ def main(argv: list[str]) -> int:
         os.environ["ANTHROPIC_API_KEY"] = "none"
         # The demo leaves no conversation behind, and no proxy may come between it and its own server.
         os.environ |= {"XDG_STATE_HOME": str(Path(folder, "state")), "no_proxy": "127.0.0.1"}
-        overrides = {"model": MODEL, "approval": "all", "prices": {MODEL: {"input": 0, "output": 0}}}
+        overrides = {
+            "provider": "anthropic",
+            "model": MODEL,
+            "approval": "ask",
+            "allow": [TESTS],
+            "prices": {MODEL: {"input": 0, "output": 0}},
+        }
         bench = Bench(
             shop, overrides | (settings.nested("theme", flags.theme) if flags.theme else {}), trust=True
         )

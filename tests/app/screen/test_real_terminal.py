@@ -26,8 +26,14 @@ def running(processes):
 
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):
-    with Window([WORKBENCH, "demo"], project, (140, 70)) as window:
-        window.sees("scripted", "All 3 tests pass", "to 50.0, then to 45.0", "mended total-ok", timeout=90)
+    with Window([WORKBENCH, "demo"], project, (80, 24)) as window:
+        window.sees("Allow replace shop/checkout.py?", "50.0 → 45.0", timeout=90)
+        window.send("y")
+        window.sees("All 3 tests pass", "mended crash")
+        window.send("/record\r")
+        window.sees("Suspect 1", "⇒ returns")
+        window.send("q")
+        window.sees("All 3 tests pass")
         window.send(QUIT)
         assert window.exit_code() == 0
 

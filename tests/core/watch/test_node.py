@@ -66,6 +66,7 @@ RUNS = [
     ("npm test", "src/cart.ts", "test/cart.vi.ts > cart > adds"),
     ("npx vitest run --pool threads", "src/cart.ts", "test/cart.vi.ts > cart > adds"),
     ("npm run jest", "src/cart.ts", "test/cart.jest.ts > cart > adds"),
+    ("npx jest --testRunner jest-jasmine2", "src/cart.ts", "test/cart.jest.ts > cart adds"),
     ("npx mocha mocha.cjs", "cart.cjs", "cart > adds"),
     ("node --test node.test.mjs", "cart.mjs", "cart > adds"),
     ("npx tsx src/main.ts", "src/cart.ts", None),

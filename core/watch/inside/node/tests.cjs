@@ -95,10 +95,24 @@ function followJest(scope) {
       end(before, before.errors.length ? "failed" : before.status === "done" ? "passed" : "skipped", error);
     }
     if (!test) return;
-    const path = scope[Symbol.for("$$jest-matchers-object")]?.state?.testPath ?? "";
-    const root = plan.roots.find((each) => path.startsWith(`${each}/`));
-    const inner = titles(test, (each) => each.parent, (each) => (each.parent ? each.name : ""));
-    begin(test, [root ? path.slice(root.length + 1) : path, inner].filter(Boolean).join(" > "));
+    begin(test, inJestFile(scope, titles(test, (each) => each.parent, (each) => (each.parent ? each.name : ""))));
+  });
+}
+
+function inJestFile(scope, name) {
+  const path = scope[Symbol.for("$$jest-matchers-object")]?.state?.testPath ?? "";
+  const root = plan.roots.find((each) => path.startsWith(`${each}/`));
+  return [root ? path.slice(root.length + 1) : path, name].filter(Boolean).join(" > ");
+}
+
+// jest ran its tests with this until version 27.
+function followJasmine(scope) {
+  const jasmine = Object.getOwnPropertyDescriptor(scope, "jasmine")?.value;
+  if (!jasmine?.getEnv || followed.has(jasmine)) return;
+  followed.add(jasmine);
+  jasmine.getEnv().addReporter({
+    specStarted: (spec) => begin(spec, inJestFile(scope, spec.fullName)),
+    specDone: (spec) => end(spec, ["passed", "failed"].includes(spec.status) ? spec.status : "skipped", spec.failedExpectations[0]?.error),
   });
 }
 
@@ -152,6 +166,7 @@ function look() {
     for (const context of contexts.map((each) => each.deref()).filter(Boolean)) {
       followVitest(Object.getOwnPropertyDescriptor(context, "__vitest_worker__")?.value);
       followJest(context);
+      followJasmine(context);
     }
   } catch {
     // As in `observe`.
