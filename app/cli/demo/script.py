@@ -25,7 +25,7 @@ def total(cart):
 """
 AFTERWARDS = (
     "This model is scripted and has only one story to tell. The rest is real: press **F3** for a shell in "
-    "the shop, try `/record`, `/diff` or `/undo`, or quit with **Ctrl+Q** and run `workbench` with your own API key."
+    "the shop, try `/record`, `/diff` or `/undo`, or quit with **Ctrl+Q** and run `workbench` with your key."
 )
 
 
@@ -41,7 +41,12 @@ def _story() -> Generator[Scripted, list[str], None]:
     )
     (calls, _) = yield say(
         "The failing test passes through `apply_coupon` more than once. The recording has each call.",
-        use("recording", action="find", name="apply_coupon", test=re.findall(r"First failure: (.*)", digest)[0]),
+        use(
+            "recording",
+            action="find",
+            name="apply_coupon",
+            test=re.findall(r"First failure: (.*)", digest)[0],
+        ),
         use("read", path="shop/checkout.py"),
     )
     steps = [f"`{before}` → `{after}`" for before, after in re.findall(r"amount=([\d.]+).*→ ([\d.]+)", calls)]
@@ -54,7 +59,8 @@ def _story() -> Generator[Scripted, list[str], None]:
     passed = re.search(r"Ran (\d+) tests.*OK", tests, re.DOTALL)
     checked = f"All {passed[1]} tests pass" if passed else "The tests still fail"
     yield say(
-        f"**Fixed.** `shop/checkout.py:5` applied the coupon to a subtotal that already had it. {checked}.\n\n"
+        f"**Fixed** in `shop/checkout.py:5`. The coupon came off twice: {', then '.join(steps)}. "
+        f"{checked}.\n\n"
         "Type `/record` to step through the failing run yourself, backward too."
     )
 

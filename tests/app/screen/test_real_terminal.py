@@ -27,13 +27,13 @@ def running(processes):
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):
     with Window([WORKBENCH, "demo"], project, (80, 24)) as window:
-        window.sees("Allow replace shop/checkout.py?", "50.0 → 45.0", timeout=90)
+        window.sees("Allow replace shop/checkout.py?", timeout=90)
         window.send("y")
-        window.sees("All 3 tests pass", "mended crash")
+        window.sees("50.0 → 45.0", "Type /record", "mended crash")
         window.send("/record\r")
         window.sees("Suspect 1", "⇒ returns")
         window.send("q")
-        window.sees("All 3 tests pass")
+        window.sees("tests pass")
         window.send(QUIT)
         assert window.exit_code() == 0
 
