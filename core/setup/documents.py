@@ -4,11 +4,13 @@ import contextlib
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
+from workbench.core.workspace.closed_paths import require_open
 
 LARGEST_FILE = 200_000
 
@@ -37,8 +39,15 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    if path.stat().st_size > LARGEST_FILE:
+    if (status := path.stat()).st_size > LARGEST_FILE:
         raise WorkbenchError(f"{path} is over 200 kB.")
+    require_open(path, str(path))
+    return _parsed(path, status.st_mtime_ns, status.st_size)
+
+
+# The menu of commands asks for every file at each key.
+@lru_cache(maxsize=1000)
+def _parsed(path: Path, _modified: int, _size: int) -> Document:
     text = read_config_text(path)
     if front := _FRONT_MATTER.match(text):
         return Document(path, _fields(front[1] or ""), text[front.end() :].strip())

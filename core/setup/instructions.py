@@ -52,6 +52,8 @@ class Instructions:
         # With both, CLAUDE.md is usually a copy. If it imports AGENTS.md, it adds to it.
         if Path(os.path.realpath(agents)) not in self.sections or agents in _imports(claude, _text(claude)):
             self._add(claude, project)
+        elif _text(claude) not in ("", _text(agents)):
+            self.problems.append(f"{claude} is left out for AGENTS.md. To use both, add @AGENTS.md to it")
         for path in (
             folder / ".claude/CLAUDE.md",
             *_rules(folder / ".claude", None),
