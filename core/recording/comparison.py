@@ -14,7 +14,7 @@ from workbench.core.recording.streams import Position, Stretch
 
 COMPARED_STEPS = 300_000
 SHOWN_VALUES = 3
-_LINE = re.compile(rb"\n(([csrhx])([1-9]\d*)\t([^\t\n]*)\t([^\n]*)|[GK]\t)")
+_LINE = re.compile(rb"\n(([csrhx])(\d+)\t([^\t\n]*)\t([^\n]*)|[GK]\t)")
 
 
 class _Moment(NamedTuple):

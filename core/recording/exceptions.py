@@ -11,7 +11,7 @@ from workbench.core.recording.streams import Stretch
 
 MOST_READ = 20_000
 
-_LINE = re.compile(rb"\n([xh]([1-9]\d*)\t[^\n]*)")
+_LINE = re.compile(rb"\n([xh](\d+)\t[^\n]*)")
 
 
 @dataclass

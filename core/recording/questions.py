@@ -214,7 +214,7 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
         if len(seen) > start + FOUND_CALLS:
             break
         local = text[1 : text.index(b"\t")]
-        if local.isdigit() and int(local) and (stream, int(local)) not in seen:
+        if local.isdigit() and (stream, int(local)) not in seen:
             seen[stream, int(local)] = recording.parse_step(text, at) if text[:1] != b"c" else None
     firsts = {call: step for key, step in list(seen.items())[start:] if (call := recording.header(*key))}
     return _found(recording, subject, list(firsts), firsts, start, stretches, tokens)

@@ -21,7 +21,7 @@ PART_BYTES = 16 << 20
 END = 1 << 62
 
 _MARK = re.compile(rb"\n([TE])\t([^\n]*)")
-_SITE = re.compile(rb"\n[csrh][1-9]\d*\t([^\t\n]+)")
+_SITE = re.compile(rb"\n[csrh]\d+\t([^\t\n]+)")
 _KEPT_SITES = re.compile(rb"\nK\t([^\n]*)")
 _CALL = re.compile(rb"\nc(\d+)\t")
 _PART_NAME = re.compile(r"([0-9a-f]+)(-[\d-]+)\.(\d+)")

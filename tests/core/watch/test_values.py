@@ -120,3 +120,26 @@ async def test_javascript(tool, bench, project, record):
     ]
     assert large["after"] == "seen"
     assert "\nTOUCHED" not in f"\n{text}"
+
+
+@pytest.mark.parametrize("record", [False, True])
+async def test_library_code_that_shows_a_value_may_itself_be_traced(
+    tool, bench, project, monkeypatch, record
+):
+    use_python(monkeypatch, "own")
+    write(project, {"main.py": "import ipaddress\naddress = ipaddress.ip_address(1)\nprint(str(address))"})
+    text = (
+        await tool("run", command="python3 main.py", trace=["ipaddress._BaseAddress.__str__"], record=record)
+    ).text
+    assert [event.vals for event in bench.probes.read().events] == [
+        {"self": "IPv4Address('0.0.0.1')"},
+        {"return": "0.0.0.1"},
+    ]
+    assert not record or "2 calls in 1 process" in text
+
+
+async def test_a_module_named_like_a_standard_one_is_not_trusted(tool, project, monkeypatch):
+    use_python(monkeypatch, "own")
+    own = "class Fraction:\n    def __repr__(self):\n        print('TOUCHED')"
+    write(project, {"fractions.py": own, "main.py": "import fractions\nhalf = fractions.Fraction()"})
+    assert "TOUCHED" not in (await tool("run", command="python3 main.py", record=True)).text

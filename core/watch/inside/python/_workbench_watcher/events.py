@@ -10,26 +10,24 @@ from typing import Any
 from . import tests
 from .reports import plan, report
 from .values import cut, plain
-from .views import describe_error, mro_of, name_of
+from .views import busy, describe_error, mro_of, name_of
 
 Failure = Exception
 
 _hits: dict[int, int] = {}
-# Threads that are inside the watcher. What they call on its behalf gives no event.
-_busy: set[int] = set()
 # By frame id and point: the label and place of a traced call, and how it ends.
 _open: dict[tuple[int, int], list[Any]] = {}
 
 
 def hold() -> bool:
-    if get_ident() in _busy:
+    if get_ident() in busy:
         return False
-    _busy.add(get_ident())
+    busy.add(get_ident())
     return True
 
 
 def release() -> None:
-    _busy.discard(get_ident())
+    busy.discard(get_ident())
 
 
 def _has_room(point: int) -> bool:
@@ -90,7 +88,7 @@ def lazy(point: int, line: int, value: Callable[[], Any], condition: Callable[[]
 
 def called(trace: tuple[int, str, str, str, int, tuple[str, ...]], *arguments: Any) -> None:
     point, label, owner, path, line, names = trace
-    if get_ident() in _busy:
+    if get_ident() in busy:
         return
     if owner:
         # The trace names a class that may inherit this method.

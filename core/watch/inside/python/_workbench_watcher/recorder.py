@@ -14,8 +14,11 @@ from .summaries import line, summary
 from .views import MISSING, describe_error, follow
 
 _COROUTINE = 0x80
-# What a runner calls to word a failure, such as `__repr__`, is no part of the test. Readers skip call 0.
-_REPORTERS = ("_pytest._io.", "_pytest.assertion.util", "_pytest._code.", "unittest.util")
+# What is called to word a failure or to show a value, such as `__repr__`, is no part of the program.
+_REPORTERS = (
+    *("_pytest._io.", "_pytest.assertion.util", "_pytest._code.", "unittest.util"),
+    *(f"{__package__}.{name}" for name in ("summaries", "values", "views")),
+)
 _UNRECORDED = "0"
 
 _numbers = count(1)
@@ -94,6 +97,8 @@ def enter(site: str, *arguments: Any) -> None:
 def value(site: str, shown: Any) -> Any:
     """An assignment or a yield."""
     number = _calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)
+    if number is _UNRECORDED:
+        return shown
     text = f"s{number}{site}{summary(shown)}\n"
     try:
         writer.write(text.encode())
@@ -103,7 +108,10 @@ def value(site: str, shown: Any) -> Any:
 
 
 def step(site: str) -> None:
-    text = f"s{_calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)}{site}\n"
+    number = _calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)
+    if number is _UNRECORDED:
+        return
+    text = f"s{number}{site}\n"
     try:
         writer.write(text.encode())
     except ValueError:
@@ -112,6 +120,8 @@ def step(site: str) -> None:
 
 def values(site: str, *shown: Any) -> None:
     number = _calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)
+    if number is _UNRECORDED:
+        return
     texts = "\t".join(map(summary, shown))
     _write(f"s{number}{site}{texts}\n")
 
@@ -119,12 +129,17 @@ def values(site: str, *shown: Any) -> None:
 def changed(site: str, root: Any, names: tuple[str, ...]) -> None:
     """A statement that may have changed `root.a.b` in place."""
     number = _calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)
+    if number is _UNRECORDED:
+        return
     found = follow(root, names)
     _write(f"s{number}{site}{'' if found is MISSING else summary(found)}\n")
 
 
 def returning(site: str, result: Any) -> Any:
-    text = f"r{_calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)}{site}{summary(result)}\n"
+    number = _calls.get(id(_getframe(1))) or _inherited(_getframe(1), site)
+    if number is _UNRECORDED:
+        return result
+    text = f"r{number}{site}{summary(result)}\n"
     try:
         writer.write(text.encode())
     except ValueError:
@@ -137,6 +152,8 @@ def _exception(kind: str, frame: FrameType, site: str) -> None:
     if error is None or traceback is None or type(error) is GeneratorExit:
         return
     number = _calls.get(id(frame)) or _inherited(frame, site)
+    if number is _UNRECORDED:
+        return
     try:
         text = line(describe_error(error), 300)
     except Exception:
@@ -174,7 +191,7 @@ def raising(site: str) -> None:
 
 
 def leave() -> None:
-    if number := _calls.pop(id(_getframe(1)), None):
+    if (number := _calls.pop(id(_getframe(1)), _UNRECORDED)) is not _UNRECORDED:
         _unwritten.append(f"e{number}\t\n")
         while _unwritten:
             text = ""

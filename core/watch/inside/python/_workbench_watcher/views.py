@@ -7,9 +7,11 @@ a lazy object answers those by running a query.
 from __future__ import annotations
 
 import collections
+import os
 import sys
 import types
 import weakref
+from _thread import get_ident
 from collections.abc import Callable
 from typing import Any
 
@@ -36,6 +38,19 @@ name_of = type.__dict__["__name__"].__get__
 # By the type's id, so that no class is kept alive and no metaclass is asked for a hash.
 known: dict[int, View] = {}
 _watched_types: dict[int, Any] = {}
+# Threads that are inside the watcher. What they call on its behalf gives no event.
+busy: set[int] = set()
+
+
+def _quietly(read: Callable[..., Any], *arguments: Any) -> Any:
+    """Showing a path or a data frame runs library code, which may itself be probed or traced."""
+    if get_ident() in busy:
+        return read(*arguments)
+    busy.add(get_ident())
+    try:
+        return read(*arguments)
+    finally:
+        busy.discard(get_ident())
 
 
 def view_of(kind: type) -> View:
@@ -59,6 +74,14 @@ def _full_name(kind: type) -> str:
     return f"{module.partition('.')[0] if type(module) is str else ''}.{name_of(kind)}"
 
 
+def _is_plain_module(name: str) -> bool:
+    """A project may have a module of its own by such a name."""
+    if name not in _PLAIN_MODULES:
+        return False
+    library = os.__file__.rpartition("/")[0]
+    return str(getattr(sys.modules.get(name), "__file__", library)).startswith(library)
+
+
 def _work_out(kind: type) -> tuple[int, Callable[[Any], Any]]:
     bases = {_full_name(base): base for base in mro_of(kind)}
     name = name_of(kind)
@@ -67,9 +90,9 @@ def _work_out(kind: type) -> tuple[int, Callable[[Any], Any]]:
     if library_type := next((each for each in _LIBRARY_TYPES if each in bases), None):
         how, read = _LIBRARY_TYPES[library_type]
         base = bases[library_type]
-        return how, lambda value: read(value, base)
-    if _full_name(kind).partition(".")[0] in _PLAIN_MODULES and class_attribute(kind, "__repr__"):
-        return TEXT, repr
+        return how, lambda value: _quietly(read, value, base)
+    if _is_plain_module(_full_name(kind).partition(".")[0]):
+        return TEXT, lambda value: _quietly(repr, value)
     if any(kind is plain for plain in _PLAIN_TYPES):
         return TEXT, repr
     names = class_attribute(kind, "_fields")
