@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import re
+import shlex
 import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -223,10 +224,29 @@ class Instruments:
                 file.text.values.setdefault(point.line - 1, Mark("probe", f"{point.label}: {state}"))
                 file.text.announce_state()
 
+    async def _build(self, command: ShellCommand) -> None:
+        """The debugger runs only a line's last program, which after an edit would be the old one."""
+        steps, _, last = command.line.rpartition("&&")
+        try:
+            if not shlex.split(steps) or is_chore(steps) or is_chore(last):
+                return
+        except ValueError:
+            # That && is inside quotes.
+            return
+        pane = await self._app.bench.panes.run(steps.strip(), command.cwd, env=command.variables)
+        pane.caption = "yours"
+        while pane.exit_code is None:
+            await pane.changed(1)
+        if pane.exit_code:
+            raise WorkbenchError(
+                f"`{one_line(steps, 60)}` exited with code {pane.exit_code}. Its tab has the output."
+            )
+
     async def _debug(self, command: ShellCommand, placed: list[Placed]) -> None:
         from workbench.tools.debugger.launching.shell_line import from_line
 
         variables = command.variables
+        await self._build(command)
         target = await asyncio.to_thread(from_line, command.cwd, command.line)
         target = dataclasses.replace(target, env=variables | target.env)
         if runtime := _activated(target.kind, command.line, variables):

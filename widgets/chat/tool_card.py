@@ -122,7 +122,7 @@ class ToolCard(Block):
         seconds = log.seconds if log else now - self._started_at
         panes = (self._pane_of(view.pane) for view in self.views if isinstance(view, TerminalView))
         silence = min(seconds, max((now - pane.last_output for pane in panes if pane), default=0))
-        words = f"silent for {silence:.0f} s" if silence >= SILENT_SECONDS else ""
+        words = f"silent for {silence:.0f} s ·" if silence >= SILENT_SECONDS else ""
         return WAITING if log and log.waits else words, seconds if seconds >= 1 else 0
 
     def _body(self, width: int, palette: Palette) -> list[Line]:

@@ -69,11 +69,12 @@ async def test_probes_follow_edits_and_show_values_from_the_persons_own_command(
 async def test_a_breakpoint_stops_there_and_the_stop_can_be_questioned(screen, source, model):
     model.script(say("Because."))
     async with screen() as app:
-        await ran_then_opened(app, "python3 a.py", "a.py")
+        await ran_then_opened(app, "seq 1 >>n&&python3 a.py", "a.py")
         await click_gutter(app, 6)
         await app.sees("6■")
         await app.press("f5")
         await app.sees("6■▶", "debugger · breakpoint", "4  def total(price):", "rate = 3")
+        assert source.with_name("n").read_text() == "1\n1\n"
         await app.press("f10", "n")
         await app.sees(" 7 ▶")
         await app.press("e", *"cost * 2", "enter")
