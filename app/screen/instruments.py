@@ -6,13 +6,13 @@ import asyncio
 import dataclasses
 import re
 import shlex
-import shutil
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from workbench.app.interface import Option
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
+from workbench.core.processes.project_environment import using
 from workbench.core.terminal.runs import ShellCommand
 from workbench.widgets.editor.points import EditorPoint, name_at, row_with_value
 from workbench.widgets.editor.rows import Mark
@@ -154,10 +154,12 @@ class Instruments:
             text.values = {row: mark for row, mark in text.values.items() if mark.kind == "assertion"}
             text.announce_state()
         placed = app.editing.points.placed()
-        if all(each.expr and language_of(each.path) for each in placed):
-            await self._watch(command, placed)
-        else:
-            await self._debug(command, placed)
+        # Their shell's PATH holds, even where the project has an environment of its own.
+        with using("off" if command.encoded_variables else "on"):
+            if all(each.expr and language_of(each.path) for each in placed):
+                await self._watch(command, placed)
+            else:
+                await self._debug(command, placed)
 
     async def _command(self) -> ShellCommand | None:
         app = self._app
@@ -225,7 +227,7 @@ class Instruments:
                 file.text.announce_state()
 
     async def _build(self, command: ShellCommand) -> None:
-        """The debugger runs only a line's last program, which after an edit would be the old one."""
+        """Of a compiled program's line the debugger runs only the end, which after an edit would be the old one."""
         steps, _, last = command.line.rpartition("&&")
         try:
             if not shlex.split(steps) or is_chore(steps) or is_chore(last):
@@ -245,23 +247,7 @@ class Instruments:
     async def _debug(self, command: ShellCommand, placed: list[Placed]) -> None:
         from workbench.tools.debugger.launching.shell_line import from_line
 
-        variables = command.variables
-        await self._build(command)
         target = await asyncio.to_thread(from_line, command.cwd, command.line)
-        target = dataclasses.replace(target, env=variables | target.env)
-        if runtime := _activated(target.kind, command.line, variables):
-            target = dataclasses.replace(target, runtime=(runtime, *target.runtime[1:]))
-        await self._debugging.launch(target, placed)
-
-
-def _activated(kind: str, line: str, variables: dict[str, str]) -> str | None:
-    """The interpreter that the person's shell finds, if they changed its PATH and the line names no other."""
-    name = {"python": "python3", "node": "node"}.get(kind)
-    if (
-        not name
-        or "PATH" not in variables
-        or re.search(r"/(?:python[\d.]*|node|pytest)\b|\b(?:uv|poetry) run", line)
-    ):
-        return None
-    found = shutil.which(name, path=variables["PATH"])
-    return found if found and found != shutil.which(name) else None
+        if target.kind not in ("command", "python", "node"):
+            await self._build(command)
+        await self._debugging.launch(dataclasses.replace(target, env=command.variables | target.env), placed)

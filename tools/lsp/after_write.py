@@ -23,15 +23,25 @@ FIRST_WAIT_SECONDS = 8.0
 MAX_WRITTEN_FILES = 40
 MAX_DEPENDENTS = 12
 MAX_REPORTED = 20
-_PROSE = (".md", ".markdown", ".txt")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 # Nobody counts on a check of these.
-PROSE_AND_DATA = (".md", ".markdown", ".json", ".jsonc", ".toml", ".yaml", ".yml", ".html", ".css", ".tex")
+PROSE_AND_DATA = (
+    ".md",
+    ".markdown",
+    ".txt",
+    ".json",
+    ".jsonc",
+    ".toml",
+    ".yaml",
+    ".yml",
+    ".html",
+    ".css",
+    ".tex",
+)
 
 
 async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str:
     groups: dict[str, tuple[Handle, list[Change]]] = {}
-    unchecked: dict[str, None] = {}
     unserved: list[str] = []
     try:
         for change in changes:
@@ -39,8 +49,6 @@ async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str
                 groups.setdefault(handle.launch.key, (handle, []))[1].append(change)
             elif change.after is not None:
                 unserved.append(_why_unserved(servers, change.path))
-            elif change.after is not None and change.path.suffix.lower() not in PROSE_AND_DATA:
-                unchecked[_why_unchecked(servers, change.path)] = None
     except WorkbenchError as error:
         return f"Not checked for errors: {error}"
     found: list[Diagnostic] = []
@@ -55,19 +63,12 @@ async def introduced(servers: LanguageServers, changes: Sequence[Change]) -> str
     ]
     if len(found) > MAX_REPORTED:
         lines.append(f"… and {len(found) - MAX_REPORTED:,} more")
-    return "\n".join([*(["New diagnostics:", *lines] if found else []), *filter(None, [*notes, *unchecked])])
-
-
-def _why_unchecked(servers: LanguageServers, path: Path) -> str:
-    if (choice := servers.choice_for(path)) is None:
-        return ""
-    lack = "waits for the folder to be trusted" if choice.wants_trust else "is not installed"
-    return f"Not checked for errors: {choice.server.name} {lack}."
+    return "\n".join([*(["New diagnostics:", *lines] if found else []), *filter(None, notes)])
 
 
 def _why_unserved(servers: LanguageServers, path: Path) -> str:
     """Empty for a file that nobody would expect to be checked, such as plain text."""
-    if path.suffix.lower() in _PROSE:
+    if path.suffix.lower() in PROSE_AND_DATA:
         return ""
     try:
         if choice := servers.choice_for(path):

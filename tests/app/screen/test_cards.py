@@ -17,9 +17,7 @@ async def test_bad_news_is_in_sight(screen, model):
     )
     async with screen(size=(90, 44)) as app:
         await app.send("go")
-        await app.sees(
-            "Done.", "│ 1020", "! write a.py", "a.py:1: error", "Not checked for errors: gleam is not"
-        )
+        await app.sees("Done.", "│ 1020", "! write a.py", "a.py:1: error", "Not checked for errors")
         assert "1001" not in app.text
 
 

@@ -69,12 +69,11 @@ async def test_probes_follow_edits_and_show_values_from_the_persons_own_command(
 async def test_a_breakpoint_stops_there_and_the_stop_can_be_questioned(screen, source, model):
     model.script(say("Because."))
     async with screen() as app:
-        await ran_then_opened(app, "seq 1 >>n&&python3 a.py", "a.py")
+        await ran_then_opened(app, "python3 a.py", "a.py")
         await click_gutter(app, 6)
         await app.sees("6■")
         await app.press("f5")
         await app.sees("6■▶", "debugger · breakpoint", "4  def total(price):", "rate = 3")
-        assert source.with_name("n").read_text() == "1\n1\n"
         await app.press("f10", "n")
         await app.sees(" 7 ▶")
         await app.press("e", *"cost * 2", "enter")
@@ -92,6 +91,19 @@ async def test_a_breakpoint_stops_there_and_the_stop_can_be_questioned(screen, s
         await app.loses("▶")
     sent = json.dumps(model.requests[0]["messages"])
     assert "cost = 21" in sent and "evaluated: cost * 2 = 42" in sent and source.read_text() == SOURCE
+
+
+async def test_a_compiled_program_is_built_again_before_it_is_probed(screen, project):
+    need("cc"), need("gdb")
+    (source := project / "a.c").write_text("int main(void) {\n    int total = 1;\n    return 0;\n}\n")
+    async with screen() as app:
+        await app.send("!cc -g a.c && ./a.out")
+        await app.sees("exit 0")
+        source.write_text(source.read_text().replace("1", "42"))
+        await app.send("/open a.c:2:10")
+        await app.sees("int total")
+        await app.press("ctrl+l", "f5")
+        await app.sees("◂ total=42")
 
 
 async def test_a_selection_is_probed_in_javascript(screen, project):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
+from workbench.core.installing import install_here
 from workbench.core.processes.children import child_environment, find_program
 from workbench.core.processes.launch import Launch
 from workbench.core.processes.project_environment import project_python, using
@@ -63,7 +64,11 @@ class Choice:
             )
         if not self.program:
             install = self.server.install
-            remedy = f"Install it with: {install}" if install else f"{self.server.command[0]} was not found."
+            remedy = (
+                f"Install it with: {install_here(install)}"
+                if install
+                else f"{self.server.command[0]} was not found."
+            )
             raise NoServer(f"The language server {self.server.name} is not installed. {remedy}")
         # The server only reads that environment, whatever a command may run.
         with using("on"):
