@@ -14,6 +14,8 @@ from workbench.core.logs import redact
 from workbench.core.model.messages import Attachment, Text
 from workbench.core.plaintext import encodable, one_line
 from workbench.core.probes.event import ProbeEvent
+from workbench.core.views import CodeView
+from workbench.core.workspace import textfile
 from workbench.widgets.debugger.view import DebuggerView, Entry
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from workbench.tools.debugger.snapshot import Snapshot
 
 SHOWN_FRAMES = 100
+SOURCE_LINES = 12
+MOST_LINES_BACK = 300
 # A step is usually over sooner, and the view should not blink.
 RUNNING_SHOWS_AFTER_SECONDS = 0.25
 
@@ -145,9 +149,10 @@ class Debugging:
                 self._view.show_running(session.target.command)
                 self._leave_editor()
             elif self._view and session.snapshot and session.snapshot is not self._drawn:
-                self._drawn = session.snapshot
-                self._show_stop(self._view, session.snapshot)
-                self._frame, self._evaluated = session.snapshot.frame, []
+                stop = session.snapshot
+                source = await asyncio.to_thread(_source_around, stop.frame) if stop.frame else None
+                self._drawn, self._frame, self._evaluated = stop, stop.frame, []
+                self._show_stop(self._view, stop, source)
                 await self._show_in_editor()
 
     async def _put_away(self, session: DebugSession | None) -> None:
@@ -197,11 +202,10 @@ class Debugging:
 
     async def _visit(self, frame: object) -> None:
         from workbench.tools.debugger.backend import Frame
-        from workbench.tools.debugger.snapshot import source_of
 
         if isinstance(frame, Frame) and frame != self._frame and self._drawn:
             self._frame = frame
-            source = await asyncio.to_thread(source_of, self._app.bench, frame)
+            source = await asyncio.to_thread(_source_around, frame)
             if self._view and self._drawn and self._frame is frame:
                 self._view.show_source(source)
                 await self._show_in_editor()
@@ -239,7 +243,7 @@ class Debugging:
             f"[stop at {one_line(place(bench, stop.frame), 80)}]" if stop.frame else "[stop]", Text(text)
         )
 
-    def _show_stop(self, view: DebuggerView, stop: Snapshot) -> None:
+    def _show_stop(self, view: DebuggerView, stop: Snapshot, source: CodeView | None) -> None:
         from workbench.tools.debugger.report import own_frames, place
 
         bench = self._app.bench
@@ -253,7 +257,7 @@ class Debugging:
             )
             for number, frame in own_frames(bench, stop)[:SHOWN_FRAMES]
         ]
-        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), stop.source, frames)
+        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), source, frames)
 
     async def obey(self, order: str) -> None:
         session = self._driven = self._session
@@ -287,6 +291,21 @@ class Debugging:
                 entries.append(Entry(f"{page.total - end:,} more", "", handle=(ref, end)))
         if self._view and self._drawn is stop:
             self._view.fill(node, entries)
+
+
+def _source_around(frame: Frame) -> CodeView | None:
+    """It starts at a line with no indentation, as colours would be wrong from inside a string."""
+    try:
+        lines = textfile.load(frame.path).lines if frame.path else []
+    except (WorkbenchError, OSError):
+        return None
+    if not 1 <= frame.line <= len(lines):
+        return None
+    near = max(0, frame.line - 1 - SOURCE_LINES)
+    back = range(near, max(0, near - MOST_LINES_BACK) - 1, -1)
+    start = next((row for row in back if lines[row][:1].isalpha() or not row), near)
+    code = "\n".join(line.rstrip()[:300] for line in lines[start : frame.line + SOURCE_LINES])
+    return CodeView(code, str(frame.path), first_line=start + 1, marked_line=frame.line)
 
 
 def _point(placed: Placed) -> Point:

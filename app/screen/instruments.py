@@ -227,7 +227,7 @@ class Instruments:
                 file.text.announce_state()
 
     async def _build(self, command: ShellCommand) -> None:
-        """Of a compiled program's line the debugger runs only the end, which after an edit would be the old one."""
+        """The debugger starts a compiled program by itself, and after an edit that would be the old one."""
         steps, _, last = command.line.rpartition("&&")
         try:
             if not shlex.split(steps) or is_chore(steps) or is_chore(last):

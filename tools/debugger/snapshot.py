@@ -78,7 +78,7 @@ async def take(bench: Bench, backend: Backend, halt: Halt, index: int | None = N
     snapshot = Snapshot(halt, frames, index)
     if frame := snapshot.frame:
         snapshot.source, (snapshot.locals, snapshot.more_locals) = await asyncio.gather(
-            asyncio.to_thread(source_of, bench, frame), locals_of(backend, frame)
+            asyncio.to_thread(_source, bench, frame), locals_of(backend, frame)
         )
     return snapshot
 
@@ -99,7 +99,7 @@ def _shown(line: str) -> str:
     return line.removesuffix(line.lstrip()) + FOLDED_PROBE if added else line.rstrip("\r\n")[:300]
 
 
-def source_of(bench: Bench, frame: Frame) -> CodeView | None:
+def _source(bench: Bench, frame: Frame) -> CodeView | None:
     if frame.path is None:
         return None
     try:

@@ -119,6 +119,7 @@ class DebuggerView(Widget):
         self._expression.display = self._results.display = False
         self._notes: list[Text] = []
         self._source: CodeView | None = None
+        self._coloured: list[Text] = []
         self._entries = _Entries("")
         self._entries.show_root = self._entries.show_guides = False
         self._entries.guide_depth = 2
@@ -186,7 +187,7 @@ class DebuggerView(Widget):
         if source:
             # The source gets nearly half of the view, and the variables the rest.
             reach = max(0, self.size.height - len(rows) - 3) // 4
-            lines = enumerate(highlight(source.code.expandtabs(4), path=source.path), source.first_line)
+            lines = enumerate(self._coloured, source.first_line)
             near = {number: text for number, text in lines if abs(number - source.marked_line) <= reach}
             filled = [text.plain for text in near.values() if text.plain.strip()]
             margin = min((len(text) - len(text.lstrip()) for text in filled), default=0)
@@ -202,6 +203,7 @@ class DebuggerView(Widget):
 
     def show_source(self, source: CodeView | None) -> None:
         self._source = source
+        self._coloured = highlight(source.code.expandtabs(4), path=source.path) if source else []
         self._draw_heading()
 
     def _show(self, title: str, notes: list[Text], source: CodeView | None, *, stopped: bool) -> None:

@@ -76,7 +76,9 @@ def heading_of_test(event: ProbeEvent, width: int) -> list[Piece]:
     name = one_line(event.test or "", 400)
     # A test's own name comes last.
     name = name if len(name) <= width - 3 else "…" + name[4 - width :]
-    return [(f"in {name}" if name else "outside any test", "muted")]
+    # Only the watcher can tell which test is running.
+    nameless = "outside any test" if event.source == "debugger" else "in the output"
+    return [(f"in {name}" if name else nameless, "muted")]
 
 
 def label_row(label: str, tally: LabelTally, label_width: int, count_width: int, width: int) -> list[Piece]:
