@@ -135,7 +135,10 @@ class CommandBackend:
         return [point for point in self._held if point.path is None or language_of(point.path) == language]
 
     async def _follow(self, member: Member) -> None:
+        assert self.watched
         member.libraries = self.libraries
+        if isinstance(member, NodeThread):
+            member.is_rewritten = any(each.kind == "trace" for each in self.watched.watch.findings.points)
         try:
             held, exceptions = self._held, self._exceptions
             await member.start(self._points_of(member), exceptions)
@@ -149,7 +152,6 @@ class CommandBackend:
             pass
         except WorkbenchError as error:
             language = "python" if isinstance(member, JoinedPython) else "node"
-            assert self.watched
             cause = f"the debugger lost {self._name_of(member)}: {error}"
             self.watched.watch.findings.note(reports.Escaped(language, 0, cause))
         finally:

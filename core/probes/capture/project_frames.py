@@ -1,12 +1,14 @@
 """Deciding which frame of a stack is the project's own."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.syntax.sourcemaps import SourceMap, map_of_file
 from workbench.core.workspace.roots import Roots
 
 BORROWED_FOLDERS = frozenset({"site-packages", "dist-packages", "node_modules", ".venv", "vendor", ".cargo"})
@@ -23,6 +25,8 @@ SOURCE_FOLDERS = (
 )
 REMEMBERED_PATHS = 2000
 SEARCHED_FOLDERS = 20_000
+MAPPED_BYTES = 1 << 20
+_COMPILED = (".js", ".mjs", ".cjs")
 _NOT_SOURCES = BORROWED_FOLDERS | {"target", "build"}
 _JVM_LIBRARIES = ("java/", "jdk/", "sun/", "org/junit/", "junit/")
 
@@ -32,6 +36,7 @@ class ProjectFrames:
         self._roots = roots
         self._cwd = cwd
         self._known: dict[str, str | None] = {}
+        self._maps: dict[str, tuple[SourceMap, Callable[[str], Path]] | None] = {}
 
     def __call__(self, name: str, line: int) -> str | None:
         """`name:line` as the project spells it, or None for a file that is not its own."""
@@ -40,7 +45,29 @@ class ProjectFrames:
                 self._known.clear()
             self._known[name] = self._find(name)
         shown = self._known[name]
+        if shown and line and shown.endswith(_COMPILED) and (source := self._in_source(shown, line)):
+            return source
         return f"{shown}:{line}" if shown and line else shown
+
+    def _in_source(self, shown: str, line: int) -> str | None:
+        """Node prints the compiled script's places unless it is told to read source maps."""
+        if shown not in self._maps:
+            self._maps[shown], path = None, self._roots.resolve(shown)
+            with contextlib.suppress(OSError, WorkbenchError):
+                if path.stat().st_size < MAPPED_BYTES:
+                    self._maps[shown] = map_of_file(path, path.read_text(errors="replace"))
+        if not (found := self._maps[shown]):
+            return None
+        source_map, find = found
+        places = {
+            (each.source, each.source_line) for each in source_map.lines.get(line - 1, ()) if each.source >= 0
+        }
+        # With no column, a minified line could be any of many.
+        if not 0 < len(places) <= 3:
+            return None
+        source, at = min(places)
+        path = find(source_map.sources[source])
+        return f"{self._roots.show(path)}:{at + 1}" if path.is_file() and self._roots.root_of(path) else None
 
     def ending_in(self, name: str, line: int) -> str | None:
         """For a path from a server's own root: the one file of the project that ends like it."""

@@ -7,7 +7,7 @@ import pytest
 
 from tests.core.probes.test_scanner import in_pieces
 from tests.support.programs import need
-from tests.support.watching import probe, use_node, use_python, write
+from tests.support.watching import probe, seen, use_node, use_python, write
 from tests.tools.probes.toolchains import GO_CACHE
 
 EXPECTING = """
@@ -186,8 +186,8 @@ async def test_a_watched_crash_carries_its_own_locals(command, tool, bench, proj
         test("b", () => share(8));
     """
     write(project, {"test_a.py": python, "a.test.js": script})
-    probes = [probe("test_a.py", 1, "0"), probe("a.test.js", 5, "0")]
+    probes = [probe("test_a.py", 3, "half"), probe("a.test.js", 3, "half")]
     text = (await tool("run", command=command, probes=probes)).text
     frames = [event.vals["locals"]["share"] for event in bench.probes.read(label="crash").events]
-    assert [each["half"] for each in frames] == ([2, 4] if "test " in command else [2])
+    assert [each["half"] for each in frames] == seen(bench) == ([2, 4] if "test " in command else [2]), text
     assert '"half": 2' in text and all(each["password"].startswith("[masked") for each in frames)

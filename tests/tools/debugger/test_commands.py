@@ -319,3 +319,28 @@ async def test_an_isolated_python_still_stops(debug):
 async def test_java_is_refused_with_what_to_do_instead(debug, program):
     debug.write("Main.java", "")
     assert "no adapter for Java. Use debug_probe" in await debug.refused("launch", program=program)
+
+
+@pytest.mark.parametrize("node", ["own", "newest"])
+@pytest.mark.parametrize("when", ["launch", "later"])
+async def test_a_probe_on_the_line_that_throws_fires_once_and_hides_no_stop(
+    debug, project, monkeypatch, node, when
+):
+    use_node(monkeypatch, project, node)
+    write(project, {"a.js": "function f(item) {\n  return item.meta.qty;\n}\nf({ n: 1 });\n"})
+    points = {"probes": [probe("a.js", 2, "item.n")], "trace": ["f"]}
+    await debug("launch", program="a.js", breakpoints=[at("a.js", 4)], **points if when == "launch" else {})
+    assert "(exception) at a.js:2" in await debug("continue", **points if when == "later" else {})
+    await debug("continue")
+    assert sorted(label for label, _ in debug.events()) == ["f:call", "f:raise", "seen"]
+
+
+async def test_a_crash_in_compiled_typescript_is_placed_and_replayed_in_its_source(
+    debug, tool, bench, cart, project
+):
+    write(project, {"bad.ts": 'import { lineTotal } from "./cart";\nlineTotal({ price: 5 });\n'})
+    await tool("run", command="tsc --sourceMap --types node --skipLibCheck --outDir dist bad.ts")
+    await tool("run", command="node dist/bad.js")
+    [event] = bench.probes.read(label="crash").events
+    assert event.vals["stack"] == ["cart.ts:7", "bad.ts:2"]
+    assert "(exception) at cart.ts:7" in await debug("launch", replay=event.seq)

@@ -22,11 +22,11 @@ from workbench.tools.debugger.backend import (
     Variable,
     VariablePage,
 )
-from workbench.tools.debugger.node.breakpoints import Breakpoints
+from workbench.tools.debugger.node.breakpoints import Breakpoints, Spot
 from workbench.tools.debugger.node.exceptions import Catchers
 from workbench.tools.debugger.node.scripts import Loaded, Scripts
 from workbench.tools.debugger.node.tracing import Tracer
-from workbench.tools.debugger.node.values import BINDING, Values, describe
+from workbench.tools.debugger.node.values import INSIDE, Values, describe
 from workbench.tools.debugger.node.wire import Inspector, InspectorWire, WorkerWire, find_inspector
 from workbench.tools.debugger.replies import Json
 
@@ -59,6 +59,8 @@ class NodeThread:
         self.exit_code: int | None = None
         self.fault = ""
         self.libraries = False
+        # Whether the watcher traces functions, which then catch each exception and throw it again.
+        self.is_rewritten = False
         self._values = Values(wire)
         self._scripts = Scripts(wire, bench.roots.paths, target.cwd)
         self._catchers = Catchers(self._scripts)
@@ -74,21 +76,16 @@ class NodeThread:
         self._pausing_on = "none"
         self._skipped: list[str] = []
         self._move: Move = "continue"
-        self._pausing = self._over = self.runs_project = False
+        self._pausing = self._over = self._watcher_looks = self.runs_project = False
         wire.on_event = self._on_event
 
     async def start(self, points: Sequence[Point], exceptions: Exceptions) -> None:
         self._exceptions = exceptions
-        await asyncio.gather(
-            self._wire.ask("Runtime.enable"),
-            self._wire.ask("Debugger.enable"),
-            self._wire.ask("Runtime.addBinding", name=BINDING),
-        )
+        await asyncio.gather(self._wire.ask("Runtime.enable"), self._wire.ask("Debugger.enable"))
         if isinstance(self._wire, InspectorWire):
             await self._wire.ask("NodeRuntime.notifyWhenWaitingForDisconnect", enabled=True)
             if self._on_worker:
                 await self._wire.ask("NodeWorker.enable", waitForDebuggerOnStart=True)
-        await self._catch_up()
         await self.set_points(points)
         await self._wire.ask("Runtime.runIfWaitingForDebugger")
 
@@ -105,8 +102,6 @@ class NodeThread:
             self._pauses.put_nowait(body)
         elif event == "Debugger.breakpointResolved":
             self._breakpoints.resolved(body["breakpointId"], body["location"])
-        elif event == "Runtime.bindingCalled" and body["name"] == BINDING:
-            self._take(*json.loads(body["payload"]))
         elif event.startswith("NodeWorker."):
             self._on_worker_event(event, body)
         elif event in ("NodeRuntime.waitingForDisconnect", "closed") and not self._over:
@@ -125,13 +120,21 @@ class NodeThread:
         elif event == "NodeWorker.detachedFromWorker" and body["sessionId"] in self._workers:
             self._workers.pop(body["sessionId"]).close()
 
-    def _take(self, number: int, value: Any, error: str | None) -> None:
-        point = self._breakpoints.numbered[number]
-        if point.kind == "probe":
-            vals = {point.expr: value} | ({"error": error} if error else {})
-            self._record(point, point.label, vals, point.path, point.at)
-        else:
-            point.problem = f"its condition failed, so it stops each time: {error}"
+    async def _probe(self, spot: Spot) -> None:
+        point, code = spot.point, f"(({spot.condition or 1}\n), {INSIDE}.plain(({spot.expr}\n)))"
+        try:
+            found = await self._values.evaluate(code, self._frames[0]["callFrameId"], returnByValue=True)
+            vals = {point.expr: found.get("value")}
+        except DebuggerRefusal as error:
+            vals = {point.expr: None, "error": str(error)}
+        self._record(point, point.label, vals, point.path, point.at)
+
+    async def _check_condition(self, spot: Spot) -> None:
+        try:
+            if spot.condition:
+                await self._values.evaluate(spot.condition, self._frames[0]["callFrameId"])
+        except DebuggerRefusal as error:
+            spot.point.problem = f"its condition failed, so it stops each time: {error}"
 
     async def _catch_up(self) -> None:
         scripts, self._new_scripts = self._new_scripts, []
@@ -169,17 +172,22 @@ class NodeThread:
 
     async def set_exceptions(self, exceptions: Exceptions) -> None:
         self._exceptions = exceptions
-        we_judge = exceptions != "none" and (exceptions != "uncaught" or bool(self._scripts.modules))
+        we_judge = exceptions != "none" and (
+            exceptions != "uncaught" or bool(self._scripts.modules) or self.is_rewritten
+        )
         state = "none" if exceptions == "none" else "uncaught"
         if self._is_tracing or (we_judge and self.runs_project):
             state = "all"
         if state != self._pausing_on:
             self._pausing_on = state
             await self._wire.ask("Debugger.setPauseOnExceptions", state=state)
+        if self.runs_project and self._watcher_looks != (state != "none"):
+            self._watcher_looks = state != "none"
+            await self._run(f"{_WATCHER}?.looks({json.dumps(self._watcher_looks)})")
 
     async def next_halt(self) -> Halt | None:
         while (pause := await self._pauses.get()) is not None:
-            was_held = bool(pause and self._new_scripts and await self._run(f"{_WATCHER}?.wasHeld()"))
+            was_held = bool(pause and await self._run(f"{_WATCHER}?.wasHeld()"))
             self._frames = pause.get("callFrames", self._frames)
             await self._catch_up()
             if not pause:
@@ -197,20 +205,29 @@ class NodeThread:
         reasons = {each["reason"] for each in pause.get("data", {}).get("reasons", [pause])}
         if reasons & {"exception", "promiseRejection"}:
             stops = await self._thrown(pause["data"], frames)
+            if stops and self.is_rewritten and await self._run(f"Boolean({_WATCHER}?.rethrown())"):
+                return await self._as_thrown(f"{_WATCHER}.rethrown()")
             text = describe(pause["data"]) if "type" in pause["data"] else ""
             return Halt("exception", THREAD, text) if stops else Halt("passing", THREAD)
         if frames[0]["functionName"] == _TEST_FAILED:
-            return await self._test_failed() if self._exceptions == "failures" else Halt("passing", THREAD)
+            return (
+                await self._as_thrown("failure")
+                if self._exceptions == "failures"
+                else Halt("passing", THREAD)
+            )
         identities = pause.get("hitBreakpoints") or ()
         reason = "debugger statement" if self._move == "continue" else "step"
         in_watcher = _WATCHER_FILES in self._scripts.url(frames[0])
         if identities or was_held or in_watcher or "Break on start" in reasons:
             reason = "passing"
-        for point, _, function in filter(None, map(self._breakpoints.placed.get, identities)):
-            if point.kind == "trace" and function:
-                await self._tracer.entered(point, function, frames)
+        for spot in filter(None, map(self._breakpoints.placed.get, identities)):
+            if spot.point.kind == "trace" and spot.function:
+                await self._tracer.entered(spot.point, spot.function, frames)
+            elif spot.point.kind == "probe":
+                await self._probe(spot)
             else:
-                point.hits += 1
+                await self._check_condition(spot)
+                spot.point.hits += 1
                 reason = "breakpoint"
         await self._tracer.maybe_returned(frames)
         if self._pausing and reason != "breakpoint":
@@ -222,7 +239,7 @@ class NodeThread:
         scripts = self._scripts
         own = next((index for index, frame in enumerate(frames) if not scripts.is_internal(frame)), None)
         # With no frame of the program's own, as for a syntax error, its report says more than a stop would.
-        if own is None or _WATCHER_FILES in scripts.url(frames[own]):
+        if own is None or (_WATCHER_FILES in scripts.url(frames[own]) and not error.get("uncaught")):
             return False
         if not any(map(scripts.in_project, frames)) and not (self.libraries or self._is_tracing):
             return self._exceptions != "none" and bool(error.get("uncaught")) and self._target.attaches
@@ -238,19 +255,25 @@ class NodeThread:
             return True
         return own < unwound and await self._catchers.ends_a_module(frames, error)
 
-    async def _test_failed(self) -> Halt:
+    async def _as_thrown(self, failure: str) -> Halt:
         """The watcher kept the frames as they were at the throw. They stand in for the real stack."""
         top = self._frames[0]["callFrameId"]
-        listing = "[failure.message, failure.frames.map(({place}) => place)]"
+        listing = f"[{failure}.message, {failure}.frames.map((frame) => frame.place)]"
         message, kept = (await self._values.evaluate(listing, top, returnByValue=True))["value"]
-        parts = "failure.frames.flatMap((frame) => [frame.locals, frame.outer, frame.self])"
+        parts = f"{failure}.frames.flatMap((frame) => [frame.locals, frame.outer, frame.self])"
         objects = await self._values.items(await self._values.evaluate(parts, top))
         self._frames = []
         for index, frame in enumerate(kept):
             local, outer, this = objects[3 * index : 3 * index + 3]
             chain = [{"type": "local", "object": local}, {"type": "closure", "object": outer}]
             self._frames.append(
-                frame | {"callFrameId": top, "kept": index, "scopeChain": chain, "this": this}
+                frame
+                | {
+                    "callFrameId": top,
+                    "kept": f"{failure}.frames[{index}]",
+                    "scopeChain": chain,
+                    "this": this,
+                }
             )
         return Halt("exception", THREAD, message)
 
@@ -307,8 +330,7 @@ class NodeThread:
 
     async def evaluate(self, expr: str, frame: Frame) -> Variable:
         code = await self._scripts.spelled(expr, frame)
-        if "kept" in frame.id:
-            kept = f"failure.frames[{frame.id['kept']}]"
+        if kept := frame.id.get("kept"):
             body = json.dumps(f"with (arguments[0]) with (arguments[1]) return eval({json.dumps(code)})")
             code = f"Function({body}).call({kept}.self, {kept}.outer, {kept}.locals)"
         return await self._values.variable(expr, await self._values.evaluate(code, frame.id["callFrameId"]))

@@ -13,7 +13,7 @@ from workbench.core.watch.points import Point
 from workbench.tools.debugger.backend import DebuggerRefusal
 from workbench.tools.debugger.node.outline import Function, find_functions
 from workbench.tools.debugger.node.scripts import Compiled, Loaded, Scripts
-from workbench.tools.debugger.node.values import INSIDE, describe
+from workbench.tools.debugger.node.values import describe
 from workbench.tools.debugger.node.wire import Inspector
 from workbench.tools.debugger.replies import Json
 
@@ -23,7 +23,10 @@ class Spot(NamedTuple):
 
     point: Point
     path: Path
-    function: Function | None = None
+    function: Function | None
+    # As they are spelled in the script.
+    expr: str
+    condition: str
 
 
 class Breakpoints:
@@ -53,10 +56,10 @@ class Breakpoints:
     async def add(self, point: Point) -> None:
         self.numbered.append(point)
         if point.path:
-            spots = [Spot(point, point.path)]
+            spots = [Spot(point, point.path, None, point.expr, point.condition)]
         else:
             functions = await asyncio.to_thread(find_functions, self._folders, point.function)
-            spots = [Spot(point, each.path, each) for each in functions]
+            spots = [Spot(point, each.path, each, "", point.condition) for each in functions]
         if not spots or not await self._compiles(point):
             return
         self._spots += spots
@@ -86,7 +89,7 @@ class Breakpoints:
             urlRegex=pattern,
             lineNumber=line,
             columnNumber=column,
-            condition=_condition(number, point.expr, point.condition),
+            condition=_condition(spot),
         )
         self.placed[reply["breakpointId"]] = spot
         self._by_url.add(reply["breakpointId"])
@@ -123,7 +126,7 @@ class Breakpoints:
                 self.loaded.add(spot.point)
 
     async def _set_mapped(self, compiled: Compiled, spot: Spot) -> None:
-        point, number = spot.point, self.numbered.index(spot.point)
+        point = spot.point
         try:
             if spot.function:
                 entry = await asyncio.to_thread(compiled.place_at, spot.path, spot.function.entry)
@@ -136,9 +139,9 @@ class Breakpoints:
             point.problem = str(error)
             return
         for location, line, expr, condition in places:
-            identity = await self._set_at(location, _condition(number, expr, condition))
-            if identity:
-                self.placed[identity] = spot
+            spelled = spot._replace(expr=expr, condition=condition)
+            if identity := await self._set_at(location, _condition(spelled)):
+                self.placed[identity] = spelled
                 point.place(line)
                 self.loaded.add(point)
             else:
@@ -162,18 +165,6 @@ def _spellings(character: str) -> str:
     return f"(?:{re.escape(character)}|{escaped})"
 
 
-def _condition(number: int, expr: str, condition: str) -> str:
-    """With an `expr` it is a probe, which sends its value and never pauses."""
-
-    def send(value: str, error: str) -> str:
-        return f"{INSIDE}.send(JSON.stringify([{number}, {value}, {error}]))"
-
-    holds = f"Boolean({condition or 'true'}\n)"
-    if expr:
-        value = f"{INSIDE}.plain(({expr}\n))"
-        body, failed = f"if ({holds}) {send(value, 'null')}; false", "false"
-    elif condition:
-        body, failed = holds, "true"
-    else:
-        return ""
-    return f"try {{ {body} }} catch ($error) {{ {send('null', 'String($error)')}; {failed} }}"
+def _condition(spot: Spot) -> str:
+    """V8 would take one that throws for false. The pause then finds out what it threw."""
+    return f"try {{ Boolean({spot.condition}\n) }} catch {{ true }}" if spot.condition else ""

@@ -1,5 +1,5 @@
 // Evaluated in each context of the debugged Node, and called with the watcher's values.cjs.
-({ open, plain, summary }, send) => {
+({ open, plain, summary }) => {
   const HIDDEN = /^(exports|require|module|__filename|__dirname|__vi.*|__wb.*)$/;
 
   // One page of a value's parts, as [total, name, text, part, name, text, part, …].
@@ -15,5 +15,5 @@
     return [isScope ? parts.length : (inside.length ?? 0), ...shown];
   }
 
-  Object.defineProperty(globalThis, Symbol.for("workbench"), { value: { page, plain, send, summary }, configurable: true });
+  Object.defineProperty(globalThis, Symbol.for("workbench"), { value: { page, plain, summary }, configurable: true });
 };

@@ -13,7 +13,6 @@ from workbench.tools.debugger.replies import Json
 # The inspector frees this group whenever the program resumes.
 GROUP = "backtrace"
 INSIDE = "globalThis[Symbol.for('workbench')]"
-BINDING = "__workbenchSend"
 EVALUATION_MILLISECONDS = REQUEST_SECONDS * 1000 // 4
 _WITHOUT_PARTS = ("proxy", "date", "regexp")
 
@@ -23,8 +22,7 @@ def _setup() -> str:
     values = (environment.INSIDE / "node/values.cjs").read_text(encoding="utf-8")
     ours = Path(__file__).with_name("inside.js").read_text(encoding="utf-8").rstrip().removesuffix(";")
     module = f"((module, require) => {{\n{values}\nreturn module.exports }})({{}}, globalThis.require)"
-    send = f"globalThis.{BINDING}"
-    return f"({ours})({module}, {send}); delete {send};\n//# sourceURL=workbench:setup"
+    return f"({ours})({module});\n//# sourceURL=workbench:setup"
 
 
 def describe(found: Json) -> str:

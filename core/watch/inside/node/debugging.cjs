@@ -17,10 +17,13 @@ function join() {
 }
 
 function start(poster) {
+  const failures = require("./failures.cjs");
   post = poster;
   // The debugger calls these. V8 skips a script only if every session asks it to.
   globalThis[Symbol.for("workbench.debugging")] = {
-    wasHeld: () => [held, (held = false)][0],
+    wasHeld: () => [held || failures.pausedForProbe(), (held = false)][0],
+    rethrown: failures.rethrown,
+    looks: failures.debuggerLooks,
     skip: (patterns) => void post("Debugger.setBlackboxPatterns", { patterns }),
   };
   const { prototype } = require("node:module");

@@ -8,6 +8,8 @@ const { describeError, plain } = require("./values.cjs");
 const MOST_FRAMES = 4, MOST_LOCALS = 20, KEPT_THROWS = 50;
 // Some programs throw all the time. Looking may take this long, and this share of the time beyond it.
 const FREE_MILLISECONDS = 150, SHARE = 0.03;
+// Under the debugger, which has to resume each.
+const MOST_PROBE_PAUSES = plan.debugger ? 500 : Infinity;
 const LOCAL_SCOPES = ["local", "block", "catch"];
 const MODULE_WRAPPER = /^(exports|require|module|__filename|__dirname|__vi.*)$/;
 const now = performance.now.bind(performance);
@@ -17,9 +19,15 @@ const paths = new Map();
 const thrown = new WeakSet();
 // Under the debugger: the exceptions of the running test.
 let throws = [];
-let post, held, looking = false, spent = 0;
+const waitingProbes = [];
+let post, held, rethrown, looking = false, spent = 0, probePauses = 0, pausedForProbe = false;
 
 hooks.hold = (value) => void (held = value);
+
+// V8 does not pause for an exception in a statement whose breakpoint said no, and some versions ask the
+// breakpoint a second time to find that out. So while we look, a probe says yes, and runs in the pause.
+const { hit } = hooks;
+hooks.hit = (...probe) => (looking && probePauses < MOST_PROBE_PAUSES ? waitingProbes.push(probe) > 0 : hit(...probe));
 
 // The object itself, for the inspector's description of it.
 function real({ objectId }) {
@@ -49,9 +57,13 @@ function reported({ place: { functionName, location }, locals }) {
 const messageOf = (error) => describeError(error).replace(/\x1b\[[\d;]*m/g, "");
 
 function paused({ reason, data, callFrames }) {
-  if (reason !== "exception" && reason !== "promiseRejection") return;
+  const probes = waitingProbes.splice(0), isThrow = reason === "exception" || reason === "promiseRejection";
+  pausedForProbe = probes.length > 0 && !isThrow;
+  probePauses += Number(pausedForProbe);
+  if (!isThrow) return probes.forEach((probe) => hit(...probe));
   const own = callFrames.filter((frame) => paths.has(frame.location.scriptId));
   const error = own.length > 0 ? real(data) : undefined;
+  rethrown = throws.find((each) => each.error === error);
   if (error === undefined || thrown.has(error)) return;
   thrown.add(error);
   const frames = own.slice(0, plan.debugger ? 20 : MOST_FRAMES).map(frameOf), message = messageOf(error);
@@ -63,7 +75,7 @@ function paused({ reason, data, callFrames }) {
 function look(wanted) {
   if (plan.debugger || plan.profile || looking === wanted) return;
   looking = wanted;
-  post("Debugger.setPauseOnExceptions", { state: wanted ? "all" : "uncaught" });
+  post("Debugger.setPauseOnExceptions", { state: wanted ? "all" : "none" });
 }
 
 const hasTime = () => spent < FREE_MILLISECONDS + SHARE * now();
@@ -103,11 +115,11 @@ function start(session, poster) {
     }
     // V8 spends about this much on each frame before we hear of the pause.
     spent += now() - since + 0.05 * params.callFrames.length;
-    if (looking && !hasTime()) {
+    if (looking && !plan.debugger && !hasTime()) {
       look(false);
       lookAgainLater();
     }
   });
 }
 
-module.exports = { ownScript, start };
+module.exports = { debuggerLooks: (wanted) => void (looking = wanted), ownScript, pausedForProbe: () => pausedForProbe, rethrown: () => rethrown, start };

@@ -19,6 +19,8 @@ _STOPS = {
     "reported": ("uncaught", "failures", "reported"),
 }
 
+_NO_COVERAGE = "Coverage is not measured, since it would switch the breakpoints off"
+
 _debugpy: Any = None
 
 
@@ -96,11 +98,12 @@ def _stop_at(error: BaseException, how: str) -> None:
 def _disable_coverage(module: dict[str, Any]) -> None:
     """Before Python 3.12 there is one trace function, and coverage would take it from debugpy."""
     if _is_wanted():
-        module["Coverage"].start = module["Coverage"].stop = lambda self: None
-        report("gap", cause="Coverage is not measured, since it would switch the breakpoints off")
+        module["Coverage"].start = lambda self: report("gap", cause=_NO_COVERAGE)
+        module["Coverage"].stop = lambda self: None
 
 
 def _disable_pytest_cov(options: Any) -> None:
     """Or it would fail the run for the coverage that it lacks."""
-    if _is_wanted():
+    if _is_wanted() and getattr(options, "cov_source", None):
         options.no_cov = True
+        report("gap", cause=_NO_COVERAGE)
