@@ -140,11 +140,7 @@ class Script:
                 else len(text)
             )
             for each in (each for each in mappings if each.source >= 0):
-                offset = start + each.column
-                # Some tools start a segment at the indentation before its code.
-                while text[offset : offset + 1] in (" ", "\t"):
-                    offset += 1
-                segments.append((offset, *each[1:]))
+                segments.append((_after_indentation(text, start + each.column), *each[1:]))
         return sorted(segments, key=lambda segment: segment[0])
 
     def origins(self, start: int, end: int) -> Iterator[tuple[int, Origin]]:
@@ -158,7 +154,10 @@ class Script:
             if offset >= end:
                 return
             if file := self._originals.get(source):
-                yield offset, Origin(file, file.outline.offset(line, column))
+                yield (
+                    offset,
+                    Origin(file, _after_indentation(file.outline.text, file.outline.offset(line, column))),
+                )
 
     def statement_of(self, node: SgNode) -> Counterpart | None:
         start, end = span(node)
@@ -201,6 +200,13 @@ class Script:
             if name and (name[0] in text or len(text) <= 2):
                 return name[0]
         return text
+
+
+def _after_indentation(text: str, offset: int) -> int:
+    """Some tools start a segment at the indentation before its code."""
+    while text[offset : offset + 1] in (" ", "\t"):
+        offset += 1
+    return offset
 
 
 def _is_blanked(line: str, running: str) -> bool:

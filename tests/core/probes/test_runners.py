@@ -189,5 +189,5 @@ async def test_a_watched_crash_carries_its_own_locals(command, tool, bench, proj
     probes = [probe("test_a.py", 3, "half"), probe("a.test.js", 3, "half")]
     text = (await tool("run", command=command, probes=probes)).text
     frames = [event.vals["locals"]["share"] for event in bench.probes.read(label="crash").events]
-    assert [each["half"] for each in frames] == seen(bench) == ([2, 4] if "test " in command else [2]), text
+    assert [each["half"] for each in frames] == seen(bench) == ([2, 4] if "test " in command else [2])
     assert '"half": 2' in text and all(each["password"].startswith("[masked") for each in frames)
