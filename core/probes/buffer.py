@@ -113,7 +113,9 @@ class Capture:
             from workbench.core.probes.capture.project_frames import ProjectFrames
             from workbench.core.probes.capture.scanner import Scanner
 
-            self._scanners[stream] = Scanner(self._deliver, ProjectFrames(self._buffer.roots, self._run.cwd))
+            self._scanners[stream] = Scanner(
+                self._deliver, ProjectFrames(self._buffer.roots, self._run.cwd, self._run.command)
+            )
         return self._scanners[stream]
 
     def flush(self) -> None:

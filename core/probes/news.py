@@ -50,9 +50,11 @@ def take_news(call: "Call", run_id: str, room: int = 5000) -> News:
     listen_from_now(call)
     told, probes = call.remembered(_Told), call.bench.probes
     since, told.seq = told.seq or 0, probes.last_seq
-    # A page's events are in the browser's own results.
-    fresh = probes.read(since_seq=since, source=("terminal", "debugger", "log")).events
-    panes = {event.session_id: event.pane_id for event in fresh}
+    fresh = probes.read(since_seq=since).events
+    # Those of a page or a cell are in that tool's own results.
+    panes = {
+        each.session_id: each.pane_id for each in fresh if not each.pane_id.startswith(("browser-", "eval-"))
+    }
     others = [name for name in panes if name != run_id]
 
     def listed(name: str, room: int, where: str = "") -> News:

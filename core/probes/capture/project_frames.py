@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -26,15 +27,21 @@ SOURCE_FOLDERS = (
 REMEMBERED_PATHS = 2000
 SEARCHED_FOLDERS = 20_000
 MAPPED_BYTES = 1 << 20
+_ENTERED = re.compile(r"""(?:\bcd|\s-C|--prefix|--dir|--cwd)[ =]+["']?([^\s;&|)"']+)""")
+# A monorepo's tools print these from the package's own folder.
+_NAMED_IN_A_PACKAGE = (".java", ".kt", "_test.go", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")
 _COMPILED = (".js", ".mjs", ".cjs")
 _NOT_SOURCES = BORROWED_FOLDERS | {"target", "build"}
 _JVM_LIBRARIES = ("java/", "jdk/", "sun/", "org/junit/", "junit/")
 
 
 class ProjectFrames:
-    def __init__(self, roots: Roots, cwd: Path | None) -> None:
+    def __init__(self, roots: Roots, cwd: Path | None, command: str = "") -> None:
         self._roots = roots
-        self._cwd = cwd
+        cwd = cwd or roots.cwd
+        # Runners print paths from the folder that the command has gone to.
+        entered = [cwd / name for name in _ENTERED.findall(command)[:5]]
+        self._bases = list(dict.fromkeys([*reversed(entered), cwd, *roots.paths]))
         self._known: dict[str, str | None] = {}
         self._maps: dict[str, tuple[SourceMap, Callable[[str], Path]] | None] = {}
 
@@ -98,7 +105,7 @@ class ProjectFrames:
             name = unquote(name.removeprefix("file://"))
         if name.startswith(("node:", "<")) or not BORROWED_FOLDERS.isdisjoint(name.split("/")):
             return None
-        bases = dict.fromkeys([self._cwd or self._roots.cwd, *self._roots.paths])
+        bases = self._bases
         folders = SOURCE_FOLDERS if name.endswith((".java", ".kt")) else ("",)
         candidates = [base / folder / name for base in bases for folder in folders]
         if name.startswith("/") and not os.path.exists(name) and not name.startswith(("/usr/l", "/rustc/")):
@@ -111,7 +118,9 @@ class ProjectFrames:
             # An import path, which begins with the module's name.
             parts = Path(name).parts
             candidates += [base.joinpath(*parts[skip:]) for skip in range(1, len(parts)) for base in bases]
-        elsewhere = self._by_ending(name) if name.endswith((".java", ".kt", "_test.go")) else ()
+        elsewhere = (
+            self._by_ending(name) if name.endswith(_NAMED_IN_A_PACKAGE) and not name.startswith("/") else ()
+        )
         for candidate in itertools.chain(candidates, elsewhere):
             try:
                 if os.path.isfile(candidate) and self._roots.root_of(path := self._roots.resolve(candidate)):

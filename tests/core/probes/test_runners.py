@@ -191,3 +191,15 @@ async def test_a_watched_crash_carries_its_own_locals(command, tool, bench, proj
     frames = [event.vals["locals"]["share"] for event in bench.probes.read(label="crash").events]
     assert [each["half"] for each in frames] == seen(bench) == ([2, 4] if "test " in command else [2])
     assert '"half": 2' in text and all(each["password"].startswith("[masked") for each in frames)
+
+
+@pytest.mark.parametrize("command", ["cd web && mocha a.js", "npm test --workspace web"])
+async def test_a_failure_in_another_folder_is_placed(command, tool, bench, project, monkeypatch):
+    use_node(monkeypatch, project)
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    package = '{"name": "web", "scripts": {"test": "mocha a.js"}}'
+    write(
+        project, {"package.json": '{"workspaces": ["web"]}', "web/package.json": package, "web/a.js": MOCHA}
+    )
+    await tool("run", command=command)
+    assert [event.loc for event in bench.probes.read().events] == ["web/a.js:2", "web/a.js:4"]
