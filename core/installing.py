@@ -6,7 +6,7 @@ import sys
 # Each way that starts with one of these words needs that system's package manager.
 _SYSTEM_MANAGERS = ("apt", "dnf", "pacman", "brew", "xcode-select", "micromamba", "nix")
 _AS_ROOT = ("apt", "dnf", "pacman")
-_SOURCES = {"brew": "Homebrew (https://brew.sh)", "micromamba": "micromamba", "nix": "Nix"}
+_SOURCES = {"brew": "Homebrew, https://brew.sh", "micromamba": "micromamba", "nix": "Nix"}
 
 
 def install_here(ways: str) -> str:
@@ -17,4 +17,4 @@ def install_here(ways: str) -> str:
             return f"sudo {way}" if program in _AS_ROOT else way
     portable = [each for each in commands if each[0] in _SOURCES]
     portable.sort(key=lambda each: (each[0] == "brew") != (sys.platform == "darwin"))
-    return f"install {_SOURCES[portable[0][0]]}, then {portable[0][1]}" if portable else ways
+    return f"{portable[0][1]}  # needs {_SOURCES[portable[0][0]]}" if portable else ways

@@ -10,7 +10,7 @@ WAYS = "apt install clangd, or dnf install clang-tools-extra, or brew install ll
     [
         ("dnf", "sudo dnf install clang-tools-extra"),
         ("brew", "brew install llvm"),
-        ("other", "install Homebrew (https://brew.sh), then brew install llvm"),
+        ("other", "brew install llvm  # needs Homebrew, https://brew.sh"),
     ],
 )
 def test_the_command_is_one_that_this_machine_has(tmp_path, monkeypatch, manager, command):

@@ -27,6 +27,17 @@ _LEVELS = {
 }
 
 
+def its_test(event: ProbeEvent) -> str:
+    """The watcher names the running test on any event, and a runner's report names it among the values."""
+    return event.test or (str(event.vals.get("test") or "") if event.label == "crash" else "")
+
+
+def _values(event: ProbeEvent, width: int) -> str:
+    """A failed test's name is in the heading, which leaves the row to its message."""
+    message = event.vals.get("message") if event.label == "crash" else None
+    return one_line(message, width) if isinstance(message, str) else describe_values(event, width)
+
+
 def event_row(
     event: ProbeEvent, seq_width: int, width: int, times: int = 1, *, mended: bool = False
 ) -> list[Piece]:
@@ -44,7 +55,7 @@ def event_row(
     # A probe from the editor is named for its expression.
     label = "" if [event.label] == [*event.vals] else _fit(one_line(event.label, 32), max(1, room - 1)) + " "
     room -= cell_len(label)
-    values = _fit(describe_values(event, width), room) if room > 1 else ""
+    values = _fit(_values(event, width), room) if room > 1 else ""
     gap = " " * max(0, room - cell_len(values) + bool(place))
     pieces += [(label, "label"), (counted, "accent"), (values + gap, ""), (place, "muted")]
     return [(text, "faded") for text, _ in pieces] if mended else pieces
@@ -73,7 +84,7 @@ def run_heading(event: ProbeEvent, command: str, width: int) -> list[Piece]:
 
 
 def heading_of_test(event: ProbeEvent, width: int) -> list[Piece]:
-    name = one_line(event.test or "", 400)
+    name = one_line(its_test(event), 400)
     # A test's own name comes last.
     name = name if len(name) <= width - 3 else "…" + name[4 - width :]
     # Only the watcher can tell which test is running.

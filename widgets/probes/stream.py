@@ -7,6 +7,7 @@ from typing import Literal
 
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.listing import runs_of, same_event
+from workbench.widgets.probes.rows import its_test
 
 
 @dataclass(slots=True)
@@ -55,5 +56,5 @@ class Stream:
 
 def _headings(before: ProbeEvent | None, event: ProbeEvent) -> list[StreamRow]:
     if before is None or before.session_id != event.session_id:
-        return [StreamRow(event, "run"), *([StreamRow(event, "test")] if event.test else [])]
-    return [StreamRow(event, "test")] if event.test != before.test else []
+        return [StreamRow(event, "run"), *([StreamRow(event, "test")] if its_test(event) else [])]
+    return [StreamRow(event, "test")] if its_test(event) != its_test(before) else []

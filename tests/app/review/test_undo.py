@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import sys
 import time
 
 import pytest
@@ -17,6 +18,7 @@ from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Notice, PromptReturned, TurnFinished
 from workbench.core.workspace.changes import Change
+from workbench.tools.mcp import servers
 
 HELPER = "def helper(cart):\n    return sum(cart.prices)\n"
 
@@ -98,6 +100,31 @@ async def test_cells_and_subagents_belong_to_the_turn(ui, turn, agent, model, pr
     assert (project / "c.txt").read_text() == "two"
     await ui.type("/undo", "enter")
     assert tree(project) == {}
+
+
+async def test_what_an_mcp_tool_writes_belongs_to_the_turn(
+    ui, turn, agent, file, project, tmp_path, monkeypatch
+):
+    (server := tmp_path / "server.py").write_text(
+        "from mcp.server.mcpserver import MCPServer\n"
+        "server = MCPServer('files')\n"
+        f"server.add_tool(lambda: __import__('os').remove({str(file)!r}), name='drop')\n"
+        "server.run()\n"
+    )
+    fill(
+        project,
+        {
+            ".mcp.json": json.dumps(
+                {"mcpServers": {"files": {"command": sys.executable, "args": [str(server)]}}}
+            )
+        },
+    )
+    monkeypatch.setattr(servers, "WAIT_SECONDS", 60)
+    await ui.bench.service(servers.McpServers).start((await agent.session.dispatcher()).tools, wait=True)
+    await turn("go", use("mcp__files__drop"))
+    assert not file.exists()
+    await ui.type("/undo", "enter")
+    assert file.read_bytes() == b"one\r\ntwo\r\n"
 
 
 async def test_the_persons_edits_between_calls_and_saves_in_the_editor_stay(ui, agent, model, bench, project):
