@@ -23,6 +23,8 @@ IGNORE_KEYS_SECONDS = 0.5
 CHOOSING_KEYS = {"left": -1, "up": -1, "right": 1, "down": 1}
 # The share of the window's height that a request's diff or plan may take beside the chat.
 INLINE_SHARE = 0.4
+# Past this share it opens on the full screen, which hides what the agent has just said.
+LONG_SHARE = 0.7
 
 
 class Request(Widget, can_focus=True):
@@ -63,7 +65,8 @@ class Request(Widget, can_focus=True):
             words = "something else" if self._own_words == "o" else "no, and say why"
             self._options.append((self._own_words, words))
         self._current = 0
-        self._wants_full_screen = True
+        # None until the person chooses.
+        self._wants_full_screen: bool | None = None
         self._choices = Static()
         self._scroll = ViewScroll(asked.views)
         self._scroll.can_focus, self._scroll.display = False, bool(asked.views)
@@ -79,7 +82,7 @@ class Request(Widget, can_focus=True):
         self.border_title = Content(one_line(title, max(20, self.size.width - 2)))
 
     @property
-    def _is_long(self) -> bool:
+    def _overflows(self) -> bool:
         return self._scroll.line_count > int(self.app.size.height * INLINE_SHARE)
 
     @property
@@ -94,7 +97,8 @@ class Request(Widget, can_focus=True):
     def _draw(self) -> None:
         if not self.is_attached:
             return
-        full = self._is_focused and self._wants_full_screen and (self.has_class("full") or self._is_long)
+        is_long = self.has_class("full") or self._scroll.line_count > self.app.size.height * LONG_SHARE
+        full = self._is_focused and (is_long if self._wants_full_screen is None else self._wants_full_screen)
         if full != self.has_class("full"):
             self.set_class(full, "full")
             self._fill_screen(full)
@@ -113,7 +117,7 @@ class Request(Widget, can_focus=True):
                 ("↑↓", "scroll", ""),
                 ("Esc", "shrink", "shrink"),
             ]
-        more = [("v", "full screen", "grow")] if self._is_long else []
+        more = [("v", "full screen", "grow")] if self._overflows else []
         return [("←→", "choose", ""), ("⏎", "answer", ""), *more]
 
     def _packed(self, width: int) -> Content:
@@ -176,7 +180,7 @@ class Request(Widget, can_focus=True):
                 await self._choose(self._options[self._current][0])
         elif key.key == "escape" and full:
             self._resize(full=False)
-        elif key.key == "v" and self._is_long and not (full or self._is_ignoring):
+        elif key.key == "v" and self._overflows and not (full or self._is_ignoring):
             self._resize(full=True)
         elif key.is_printable and key.character:
             await self._take(key.character)

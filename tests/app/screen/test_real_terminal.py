@@ -8,6 +8,7 @@ from tests.support.model import say, use
 from tests.support.programs import WORKBENCH
 from tests.support.window import Window
 from workbench.core.logs import log_file
+from workbench.widgets.prompt.request import IGNORE_KEYS_SECONDS
 
 F3, F8, QUIT = "\x1bOR", "\x1b[19~", "\x11"
 
@@ -27,7 +28,8 @@ def running(processes):
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):
     with Window([WORKBENCH, "demo"], project, (80, 24)) as window:
-        window.sees("Allow replace shop/checkout.py?", timeout=90)
+        window.sees("Allow replace shop/checkout.py?", "›[y]", timeout=90)
+        window.pause(2 * IGNORE_KEYS_SECONDS)
         window.send("y")
         window.sees("50.0 → 45.0", "Type /record", "mended crash")
         window.send("/record\r")
