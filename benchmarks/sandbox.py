@@ -32,6 +32,8 @@ async def main(folder: Path) -> None:
                     await asyncio.sleep(0.005)
     bare, sandboxed = median(times["all"]), median(times["auto"])
     print(f"bare {bare:.1f} ms, sandboxed {sandboxed:.1f} ms: it adds {sandboxed - bare:.1f} ms (goal 30)")
+    least = min(times["auto"]) - min(times["all"])
+    print(f"between the fastest of each, which other load disturbs least: {least:.1f} ms")
     print(f"the first sandboxed command, which also starts the network: {times['auto'][0]:.0f} ms")
 
 

@@ -152,7 +152,7 @@ class Network:
     async def update(self) -> None:
         """Forward what has begun to listen, and drop what has stopped."""
         async with self._updating:
-            ports = self.own_ports()
+            ports = self.own_ports() if self._has_sockets() else {}
             for port in self.forwarded.keys() - ports.keys():
                 self._stop(port)
             for port in ports.keys() - self.forwarded.keys():
@@ -164,11 +164,13 @@ class Network:
         while True:
             await asyncio.sleep(POLL_SECONDS)
             with contextlib.suppress(OSError):
-                # Far cheaper to read than the table of sockets.
-                counts = [Path(f"/proc/{self.holder.pid}/net/{name}") for name in ("sockstat", "sockstat6")]
-                rows = [row for path in counts if path.exists() for row in path.read_text().splitlines()]
-                if self.forwarded or any(row.startswith("TCP") and row.split()[2] != "0" for row in rows):
-                    await self.update()
+                await self.update()
+
+    def _has_sockets(self) -> bool:
+        """The counts take microseconds to read, and the table of sockets over ten milliseconds."""
+        counts = [Path(f"/proc/{self.holder.pid}/net/{name}") for name in ("sockstat", "sockstat6")]
+        rows = [row for path in counts if path.exists() for row in path.read_text().splitlines()]
+        return any(row.startswith("TCP") and row.split()[2] != "0" for row in rows)
 
     async def _serve(
         self, port: int, sockets: list[socket.socket], connect: Callable[[int], Awaitable[Streams]]
