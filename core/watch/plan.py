@@ -55,6 +55,7 @@ def make_plan(
     record: bool,
     profile: Profile | None,
     debugger: dict[str, Any] | None = None,
+    node_locals: bool = True,
 ) -> dict[str, Any]:
     """A point that cannot be watched gets its `problem`, and keeps its number."""
     entries = [_entry(point, roots) for point in points]
@@ -69,6 +70,8 @@ def make_plan(
         "profile": profile,
         # Under `debug`, how a process joins the debugger.
         "debugger": debugger,
+        # A recording has these values already, and a profile would measure their taking.
+        "node_locals": node_locals and not record and not profile,
         # Whether Node has anything to look for. Its inspector is not free.
         "node": record
         or bool(debugger)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from workbench.core.watch.profiles import Costs
 
 KEPT_RECORDINGS = 20
+# Node dies with these words at some stack overflows, under any debugger that pauses on exceptions.
+_V8_FAULT = re.compile(r"# (?:Check failed: Allow|Invoke in Disallow)JavascriptExecution")
 
 
 class WatchedRun:
@@ -48,7 +51,7 @@ class WatchedRun:
         self._closing: asyncio.Task[None] | None = None
         # What the model has been told.
         self._told_remarks: set[str] = set()
-        self._told_ending = False
+        self._told_ending = self._told_fault = False
 
     def variables(self, given: dict[str, str] | None = None) -> dict[str, str]:
         return self.watch.variables(
@@ -148,9 +151,25 @@ class WatchedRun:
         self._told_remarks.update(fresh)
         return fresh
 
+    def own_fault(self) -> list[str]:
+        """Once: that our watching ended the program, and how the next run avoids that."""
+        pane = self.pane
+        if (
+            not pane
+            or self._told_fault
+            or not _V8_FAULT.search(pane.text(max(0, pane.transcript.size - 65_536)))
+        ):
+            return []
+        self._told_fault, self._watches.takes_node_locals = True, False
+        return [
+            "V8's fatal error is ours: the program overflowed its stack (a RangeError), and Node cannot "
+            "survive that while exceptions are watched. Run it again: `run` now leaves out the locals of "
+            'Node\'s crashes, and `debug` needs exceptions "none".'
+        ]
+
     async def news(self, used: int = 0) -> str:
         """Points that gave nothing, a digest and a profile. `used` is the room that the events took."""
-        lines = self.remarks(running=await self.catch_up())
+        lines = self.remarks(running=await self.catch_up()) + self.own_fault()
         ended = self.pane is not None and self.pane.exit_code is not None
         if ended and not self._told_ending:
             self._told_ending = True
@@ -187,6 +206,7 @@ class Watches:
     def __init__(self, bench: "Bench") -> None:
         self._bench = bench
         self.live: set[WatchedRun] = set()
+        self.takes_node_locals = True
         self.recordings: dict[str, Recording] = {}
         # The last profile of each command, by its folder and kind.
         self.profiles: dict[tuple[str, Path, Profile], Costs] = {}
@@ -203,7 +223,14 @@ class Watches:
     ) -> WatchedRun:
         run = WatchedRun(self, self._bench, command, cwd)
         run.watch = await asyncio.to_thread(
-            Watch, self._bench.roots, points, run.deliver, record=record, profile=profile, debugger=debugger
+            Watch,
+            self._bench.roots,
+            points,
+            run.deliver,
+            record=record,
+            profile=profile,
+            debugger=debugger,
+            node_locals=self.takes_node_locals,
         )
         run.watch.listeners.append(run.failures.note)
         self.live.add(run)

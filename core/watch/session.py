@@ -48,13 +48,14 @@ class Watch:
         record: bool = False,
         profile: Profile | None = None,
         debugger: dict[str, Any] | None = None,
+        node_locals: bool = True,
     ) -> None:
         self.record, self.profile = record, profile
         self.findings = Findings(points, roots)
         # The session that the command's processes belong to, once it is known.
         self.leader = 0
         self._deliver = deliver
-        self._plan = make_plan(points, roots.paths, record, profile, debugger)
+        self._plan = make_plan(points, roots.paths, record, profile, debugger, node_locals)
         # Each is given every report but the events, in the reading thread.
         self.listeners: list[Callable[[reports.Report], None]] = []
         make_room(cache_dir("watched"))

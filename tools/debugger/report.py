@@ -124,7 +124,7 @@ async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[s
         running = await watched.catch_up()
         served = watched.watch.findings.points
         remarks = watched.watch.findings.remarks(running=running) if explains else []
-        remarks += [f"{gap}." for gap in watched.watch.findings.gaps]
+        remarks += [f"{gap}." for gap in watched.watch.findings.gaps] + watched.own_fault()
     for point in (each for each in session.points + session.refused if each not in served):
         state = point_state(point)
         if explains and not point.hits and point.problem in ("", PENDING):

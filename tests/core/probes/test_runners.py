@@ -203,3 +203,19 @@ async def test_a_failure_in_another_folder_is_placed(command, tool, bench, proje
     )
     await tool("run", command=command)
     assert [event.loc for event in bench.probes.read().events] == ["web/a.js:2", "web/a.js:4"]
+
+
+async def test_a_stack_overflow_that_node_cannot_survive_watched_is_named_as_ours(tool, bench, project):
+    write(project, {"a.js": "try { Math.max(...Array(1e6).fill(1)); } catch {}\nconsole.log('on');"})
+    watch = {"command": f"{need('node')} a.js", "probes": [probe("a.js", 2, "1")]}
+    text = (await tool("run", **watch)).text
+    assert "[exit code 0" in text or "V8's fatal error is ours" in text
+    assert "[exit code 0" in (await tool("run", **watch)).text and seen(bench)[-1] == 1
+
+
+async def test_runaway_recursion_can_be_traced(tool, project):
+    write(
+        project, {"a.js": "const even = (n) => n === 0 || odd(n - 1), odd = (n) => even(n - 1);\neven(-1);"}
+    )
+    text = (await tool("run", command=f"{need('node')} a.js", trace=["even"])).text
+    assert "[exit code 1;" in text and "RangeError: Maximum call stack" in text

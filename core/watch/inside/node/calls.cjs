@@ -7,7 +7,8 @@ const tests = require("./tests.cjs");
 const { GETTER, cut, describeError, follow, line, plain, summary } = require("./values.cjs");
 
 const OVERFLOW = "RangeError: Maximum call stack size exceeded";
-let count = 0, current = null, lastError = 0;
+const DEEP_TRACES = 100;
+let openTraces = 0, count = 0, current = null, lastError = 0;
 const errors = new WeakMap();
 const modules = new Map();
 // A module that threw never said that it had ended.
@@ -118,12 +119,14 @@ class Call {
     if (kept.length === 0) return this;
     const vals = Object.fromEntries(names.map((name, index) => [name, plain(values[index])]));
     for (const [point, label] of kept) events.send(point, `${label}:call`, vals, "debug", path, start);
+    if ((openTraces += 1) % DEEP_TRACES === 0) hooks.runsDeep?.();
     this.line = start;
     this.traced = { traces: kept, path, end: ["return", { return: "undefined" }] };
     return this;
   }
 
   leave() {
+    if (this.traced) openTraces -= 1;
     try {
       if (this.number) {
         this.back();

@@ -71,14 +71,23 @@ function paused({ reason, data, callFrames }) {
   if (plan.debugger) throws = [...throws.slice(1 - KEPT_THROWS), { error, message, frames }];
 }
 
-// Under the debugger, that decides which exceptions pause.
+// Under the debugger, that decides which exceptions pause. See runs.py for `node_locals`.
 function look(wanted) {
-  if (plan.debugger || plan.profile || looking === wanted) return;
+  if (plan.debugger || !plan.node_locals || looking === wanted) return;
   looking = wanted;
   post("Debugger.setPauseOnExceptions", { state: wanted ? "all" : "none" });
 }
 
 const hasTime = () => spent < FREE_MILLISECONDS + SHARE * now();
+
+function lookAway() {
+  if (!looking || plan.debugger) return;
+  look(false);
+  lookAgainLater();
+}
+
+// Traced code makes the kind of stack overflow that Node does not survive while exceptions pause.
+hooks.runsDeep = lookAway;
 
 function lookAgainLater() {
   setTimeout(() => (hasTime() ? look(true) : lookAgainLater()), 1000).unref();
@@ -115,10 +124,7 @@ function start(session, poster) {
     }
     // V8 spends about this much on each frame before we hear of the pause.
     spent += now() - since + 0.05 * params.callFrames.length;
-    if (looking && !plan.debugger && !hasTime()) {
-      look(false);
-      lookAgainLater();
-    }
+    if (!hasTime()) lookAway();
   });
 }
 
