@@ -77,7 +77,7 @@ DEBUG_READ = Tool(
 )
 DEBUG_DIFF = Tool(
     "debug_diff",
-    "Line up two runs (sessionIds; default: the last two) and show the first event where they differ.",
+    "Line up two runs (sessionIds; default: the last two) and show the first event, or recorded step, that differs.",
     DiffArguments,
     debug_diff,
     READ,
