@@ -86,7 +86,8 @@ class Rule:
         return base, pattern in ("", "/**")
 
     def _anchored(self, cwd: Path) -> tuple[Path, str]:
-        return _split_pattern(self.specifier, cwd, os.path.expanduser("~"), _link_epoch())
+        specifier = self.specifier.replace("\0", "\ufffd")
+        return _split_pattern(specifier, cwd, os.path.expanduser("~"), _link_epoch())
 
 
 def exact_rule(command: str) -> str:

@@ -77,7 +77,8 @@ DEBUG_READ = Tool(
 )
 DEBUG_DIFF = Tool(
     "debug_diff",
-    "Line up two runs (sessionIds; default: the last two) and show the first event, or recorded step, that differs.",
+    "Line up two runs (sessionIds; default: the last two) "
+    "and show the first event, or recorded step, that differs.",
     DiffArguments,
     debug_diff,
     READ,
