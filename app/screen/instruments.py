@@ -95,8 +95,8 @@ class Instruments:
             [each for each in text.points if each != point] if point in text.points else [*text.points, point]
         )
         self._app.editing.pane.offer("")
-        if point.expr:
-            text.values.pop(point.row, None)
+        if point.expr and point.row in text.values and text.values[point.row].kind != "assertion":
+            del text.values[point.row]
         text.announce_state()
         await self._debugging.use_points(self._app.editing.points.placed())
 
