@@ -1,5 +1,6 @@
 """What a recorded run tells the model at once: enough, mostly, to name the cause of its first failure."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -92,6 +93,11 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         "crashed": [f"Uncaught: {wording.short(failure.message, 300)}"],
         "stuck": [f"It was ended during {test}." if test else "It was ended before it finished."],
     }[failure.kind]
+    timed_out = failure.kind == "stuck" or re.search(r"(?i)timed? ?out", failure.message[:80])
+    if timed_out:
+        lines.append(
+            "Recording makes code many times slower. If this ends in time unrecorded, raise the limit."
+        )
     if not failure.roots:
         return [
             *lines,
@@ -99,7 +105,6 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         ]
     if len(failure.path) >= RUNAWAY_DEPTH:
         return lines + _recursion(recording, failure)
-    timed_out = failure.kind == "stuck" or "timeout" in failure.message.lower()[:60]
     if timed_out and (loop := _loop(recording, failure)):
         return lines + loop
     spectrum = Spectrum(recording)

@@ -69,6 +69,7 @@ async def test_an_endless_loop_shows_how_it_began_and_what_repeats(record):
         timeout_s=4,
     )
     assert "The loop is in #3 down(n=7)" in text
+    assert "Recording makes code many times slower" in text
     assert re.search(r"How it began:\n.*true\n.*n = 5\n", text)
     assert "What repeats (lines 2, 3)" in text
 
