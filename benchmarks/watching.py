@@ -35,14 +35,20 @@ async def main(options: argparse.Namespace) -> None:
     taken: dict[str, list[tuple[float, float]]] = {name: [] for name in ways}
     outcomes: dict[str, set[str]] = {name: set() for name in ways}
     async with tools_in(options.folder.resolve()) as tools:
+
+        async def panes_closed() -> None:
+            # A child's processor time counts only once it has been waited for.
+            while any(pane.alive for pane in tools.bench.panes.all.values()):
+                await asyncio.sleep(0.01)
+
         await tools.call("run", ways["plain"] | {"timeout_s": 600})
+        await panes_closed()
         for _ in range(options.rounds):
             for name, arguments in ways.items():
                 began, used = time.perf_counter(), processor_seconds()
                 text = (await tools.call("run", arguments | {"timeout_s": 600})).text
                 waited = time.perf_counter() - began
-                while any(pane.alive for pane in tools.bench.panes.all.values()):
-                    await asyncio.sleep(0.01)
+                await panes_closed()
                 taken[name].append((waited, processor_seconds() - used))
                 output, _, digest = text.partition("\nRecorded run-")
                 summary = [line for line in output.splitlines() if OUTCOME.search(line)][-1:]
