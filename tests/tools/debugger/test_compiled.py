@@ -162,7 +162,7 @@ func main() {
 }
 """
     debug.write("go.mod", "module example\ngo 1.22\n")
-    await debug("launch", program=debug.write("main.go", source), probes=[probe("main.go", 4, "n")])
+    await debug("launch", program="go", probes=[probe(debug.write("go/main.go", source), 4, "n")])
     assert sorted(vals["n"] for _, vals in debug.events()) == list(range(60))
 
 

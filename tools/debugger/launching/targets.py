@@ -51,7 +51,8 @@ def with_interpreter(cwd: Path, words: list[str]) -> list[str]:
             raise WorkbenchError(f"There is no program {first!r} in {cwd} or on PATH.")
         return words
     if path.is_dir() and not (path / "__main__.py").exists():
-        return words
+        # `go test` and `cargo run` are commands, even beside a folder of that name.
+        return words if rest[:1] in (["run"], ["test"]) else [os.path.join(".", first), *rest]
     language = "python" if path.is_dir() else language_of(path)
     if language == "python":
         if re.fullmatch(r"test_.*\.py|.*_test\.py", path.name) and "__main__" not in read_config_text(path):
