@@ -7,13 +7,12 @@ const { describeError, plain } = require("./values.cjs");
 
 const MOST_FRAMES = 4, MOST_LOCALS = 20, KEPT_THROWS = 50;
 // Some programs throw all the time. Looking may take this long, and this share of the time beyond it.
-const FREE_MILLISECONDS = 150, SHARE = 0.03;
-// Under the debugger, which has to resume each.
-const MOST_PROBE_PAUSES = plan.debugger ? 500 : Infinity;
+const FREE_MILLISECONDS = 100, SHARE = 0.03;
+const MOST_PROBE_PAUSES = plan.debugger ? 500 : 6;
 const LOCAL_SCOPES = ["local", "block", "catch"];
 const MODULE_WRAPPER = /^(exports|require|module|__filename|__dirname|__vi.*)$/;
 const now = performance.now.bind(performance);
-const { setTimeout } = globalThis;
+const { queueMicrotask, setTimeout } = globalThis;
 
 const paths = new Map();
 const thrown = new WeakSet();
@@ -27,7 +26,15 @@ hooks.hold = (value) => void (held = value);
 // V8 does not pause for an exception in a statement whose breakpoint said no, and some versions ask the
 // breakpoint a second time to find that out. So while we look, a probe says yes, and runs in the pause.
 const { hit } = hooks;
-hooks.hit = (...probe) => (looking && probePauses < MOST_PROBE_PAUSES ? waitingProbes.push(probe) > 0 : hit(...probe));
+hooks.hit = (...probe) => {
+  if (looking && probePauses < MOST_PROBE_PAUSES) return waitingProbes.push(probe) > 0;
+  if (looking && !plan.debugger) {
+    // Pauses are too slow for a line that keeps running. We look away until this turn of the event loop ends.
+    look(false);
+    queueMicrotask(() => hasTime() && look(true));
+  }
+  return hit(...probe);
+};
 
 // The object itself, for the inspector's description of it.
 function real({ objectId }) {
@@ -123,7 +130,7 @@ function start(session, poster) {
       // The crash then comes without its locals.
     }
     // V8 spends about this much on each frame before we hear of the pause.
-    spent += now() - since + 0.05 * params.callFrames.length;
+    spent += now() - since + 0.1 * params.callFrames.length;
     if (!hasTime()) lookAway();
   });
 }
