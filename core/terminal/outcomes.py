@@ -105,6 +105,8 @@ async def report(
     text, pane.reported_bytes = for_model(output, OUTPUT_LIMIT), pane.transcript.size
     facts = [state or ("still running" if pane.exit_code is None else f"exit code {pane.exit_code}")]
     summary = facts[0].replace("exit code", "exit").partition(":")[0]
+    if pane.watched and pane.watched.recording:
+        summary += " · /record opens it"
     if pane.exit_code is not None and (left := await pane.left_behind()):
         facts.append(f"{count(len(left), 'process', 'processes')} left running until you stop the pane")
     facts += [f"pane {pane.id}", count(events.own, "new probe event")]

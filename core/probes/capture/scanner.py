@@ -10,6 +10,11 @@ from workbench.core.probes.capture.wire import LINE_BYTES, MARK, PREFIX_BYTES, P
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]P_^][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
 # Room for a whole probe, its log prefix and its colours.
 _HELD_BYTES = LINE_BYTES + 2 * PREFIX_BYTES
+_NO_BREAK_SPACE = "\xa0".encode()
+# A log that was copied from a page has these for spaces. In a message they stay, as they may be the bug.
+_PASTED_FRAME = re.compile(
+    rb"(?m)^(?: |\xc2\xa0)*(?:(?:Traceback|File|at)(?: |\xc2\xa0)[^\n@]*|(?=\S)(?:[\w.]+:\xc2\xa0)?)"
+)
 
 
 def without_escapes(data: bytes) -> bytes:
@@ -56,6 +61,8 @@ class Scanner:
             self._deliver(crashes, 0)
 
     def _scan(self, block: bytes) -> None:
+        if b"\xa0" in block:
+            block = _PASTED_FRAME.sub(lambda found: found[0].replace(_NO_BREAK_SPACE, b" "), block)
         marked = b"@" in block and b"BLYCK" in block
         suspects = self._crashes.suspects(block)
         if not (marked or suspects):

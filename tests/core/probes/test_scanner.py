@@ -148,3 +148,9 @@ def test_mangled_lines_never_raise_and_read_the_same_however_split(scan):
         whole, split = scan(bytes(data)), scan(*in_pieces(bytes(data), chance))
         assert [(e.label, e.vals, e.raw) for e in whole] == [(e.label, e.vals, e.raw) for e in split], data
         assert all(json.loads(json_line(event)) for event in whole)
+
+
+def test_a_traceback_copied_with_no_break_spaces_is_a_crash_that_keeps_those_of_its_message():
+    text = 'Traceback (most recent call last):\n  File "setup.py", line 3, in f\n    g()\nKeyError: a b\n'
+    (event,) = captured(REPOSITORY, text.replace(" ", "\xa0").encode())
+    assert (event.loc, event.vals["message"]) == ("setup.py:3", "KeyError: a\xa0b")
