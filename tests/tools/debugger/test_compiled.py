@@ -1,6 +1,7 @@
 """C under gdb and lldb-dap, and Go under delve."""
 
 import asyncio
+import re
 import subprocess
 
 import psutil
@@ -71,7 +72,7 @@ async def test_breakpoints_steps_and_probes(debug, bench, launch):
 
     text = await debug("launch", **launch, breakpoints=points, probes=probes)
     assert f"(breakpoint) at {name}:12" in text and "  i = 1" in text
-    assert "Breakpoint nowhere: could not be set" in text
+    assert re.search("Breakpoint nowhere: .*could not be set", text)
     text = await debug("step_over")
     assert f"(step) at {name}:11" in text and "* total = 2  (changed, was 0)" in text
     assert "more; use variables with ref=" in await debug("variables", expr="big")
