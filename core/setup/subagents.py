@@ -18,7 +18,7 @@ DEBUGGING = (*EXPLORING, "debug", "debug_probe", "debug_strip", "debug_release_c
 MAIN_AGENT_ONLY = ("task", "ask", "plan", "todo")
 
 _BUILT_IN = {"explore": EXPLORING, "debug": DEBUGGING, "general": ("*",)}
-_EDITING = ("edit", "replace", "write", "ast_edit", "debug_probe", "debug_strip")
+_EDITING = ("edit", "replace", "write", "ast_edit", "resolve", "debug_probe", "debug_strip")
 # Our tools for each name that Claude Code or opencode uses.
 _EQUIVALENTS = {
     "read": ("read", "recording", "debug_read", "debug_diff"),

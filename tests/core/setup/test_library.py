@@ -117,6 +117,21 @@ async def test_a_custom_subagent_has_its_own_prompt_tools_and_model(agent, model
     assert "The kinds are: explore, debug, general, critic" in results(model.requests[3])[0]
 
 
+async def test_a_subagent_that_may_edit_can_apply_what_it_proposes(agent, model, bench, project):
+    fixer = document("Fix.", description="Fixes", tools="Read, Edit")
+    fill(project, {".claude/agents/fixer.md": fixer, "a.py": "f(1)\n"})
+    bench.change_setting("approval", "all", save=False)
+    model.script(
+        say(use("task", prompt="rename f", kind="fixer")),
+        say(use("ast_edit", pattern="f($X)", rewrite="g($X)")),
+        say(use("resolve", action="apply", reason="As asked")),
+        say("Renamed."),
+        say("Done."),
+    )
+    await agent.ask("go")
+    assert (project / "a.py").read_text() == "g(1)\n"
+
+
 async def test_only_the_users_own_subagent_may_use_another_provider(agent, model, bench, project, home):
     other = OpenAiModel("chat")
     settings.save("providers.own", {"api": "chat", "base_url": other.url})
