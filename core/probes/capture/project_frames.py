@@ -34,6 +34,8 @@ _COMPILED = (".js", ".mjs", ".cjs")
 _NOT_SOURCES = BORROWED_FOLDERS | {"target", "build"}
 _JVM_LIBRARIES = ("java/", "jdk/", "sun/", "org/junit/", "junit/")
 
+_Map = tuple[SourceMap, Callable[[str], Path]]
+
 
 class ProjectFrames:
     def __init__(self, roots: Roots, cwd: Path | None, command: str = "") -> None:
@@ -43,7 +45,8 @@ class ProjectFrames:
         entered = [cwd / name for name in _ENTERED.findall(command)[:5]]
         self._bases = list(dict.fromkeys([*reversed(entered), cwd, *roots.paths]))
         self._known: dict[str, str | None] = {}
-        self._maps: dict[str, tuple[SourceMap, Callable[[str], Path]] | None] = {}
+        # Each script's map, with the time of the build that it belongs to.
+        self._maps: dict[Path, tuple[int, _Map | None]] = {}
 
     def __call__(self, name: str, line: int) -> str | None:
         """`name:line` as the project spells it, or None for a file that is not its own."""
@@ -58,12 +61,7 @@ class ProjectFrames:
 
     def _in_source(self, shown: str, line: int) -> str | None:
         """Node prints the compiled script's places unless it is told to read source maps."""
-        if shown not in self._maps:
-            self._maps[shown], path = None, self._roots.resolve(shown)
-            with contextlib.suppress(OSError, WorkbenchError):
-                if path.stat().st_size < MAPPED_BYTES:
-                    self._maps[shown] = map_of_file(path, path.read_text(errors="replace"))
-        if not (found := self._maps[shown]):
+        if not (found := self._map_of(self._roots.resolve(shown))):
             return None
         source_map, find = found
         places = {
@@ -75,6 +73,17 @@ class ProjectFrames:
         source, at = min(places)
         path = find(source_map.sources[source])
         return f"{self._roots.show(path)}:{at + 1}" if path.is_file() and self._roots.root_of(path) else None
+
+    def _map_of(self, path: Path) -> _Map | None:
+        """A server's run outlasts many builds."""
+        with contextlib.suppress(OSError, WorkbenchError):
+            status = path.stat()
+            if path not in self._maps or self._maps[path][0] != status.st_mtime_ns:
+                self._maps[path] = status.st_mtime_ns, None
+                if status.st_size < MAPPED_BYTES:
+                    self._maps[path] = status.st_mtime_ns, map_of_file(path, path.read_text(errors="replace"))
+            return self._maps[path][1]
+        return None
 
     def ending_in(self, name: str, line: int) -> str | None:
         """For a path from a server's own root: the one file of the project that ends like it."""

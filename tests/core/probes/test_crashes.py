@@ -1,6 +1,7 @@
 # ruff: noqa: E501  (the tables read best with one case a line)
 """Real programs crash in a real pane. What they printed is then split, prefixed and mangled."""
 
+import os
 import random
 import shlex
 import sys
@@ -117,3 +118,17 @@ async def test_a_program_that_is_asked_to_end_is_no_crash(tool, bench):
 def test_a_message_keeps_what_is_indented_less_than_its_stack(scan):
     (event,) = scan(b"      Error: values differ:\n\n6 !== 7\n\n      at f (/a.js:1:1)\n")
     assert event.vals["message"] == "Error: values differ:\n\n6 !== 7"
+
+
+async def test_a_crash_after_a_rebuild_is_placed_through_the_new_source_map(bench, project):
+    (project / "a.ts").write_text("\n" * 5)
+    for build, mappings in (("first", "AACA"), ("second", "AAGA")):
+        (project / f"{build}.map").write_text(f'{{"version":3,"sources":["a.ts"],"mappings":"{mappings}"}}')
+        (project / build).write_text(f"throw new Error('{build}');\n//# sourceMappingURL={build}.map\n")
+    capture = bench.probes.begin_run(source="terminal", pane_id="p")
+    for build in ("first", "second"):
+        (project / build).replace(project / "a.js")
+        os.utime(project / "a.js", (len(build), len(build)))
+        capture.feed(f"Error: {build}\n    at f ({project}/a.js:1:7)\n\nrestarting\nready\n".encode())
+    capture.close()
+    assert [event.loc for event in bench.probes.read().events] == ["a.ts:2", "a.ts:4"]
