@@ -8,7 +8,7 @@ import pytest
 from tests.support.programs import need
 from tests.support.watching import probe, use_node, write
 from tests.tools.probes.toolchains import GO_CACHE
-from workbench.tools.debugger.stacks import python
+from workbench.tools.debugger.stacks import go, python
 
 THREADS = """
     import threading
@@ -103,6 +103,17 @@ async def test_stacks_leave_it_running_and_a_timeout_shows_them_too(
     result = await tool("run", command=command, timeout_s=3)
     assert result.is_error and result.text.startswith("up\n[timed out") and frame in result.text
     assert bench.probes.read().events == []
+
+
+async def test_goroutines_that_were_not_read_are_counted(tool, project, monkeypatch):
+    program, name, source, build, command, _ = HANGS["go"]
+    need(program)
+    monkeypatch.setattr(go, "MOST_GOROUTINES", 1)
+    write(project, {name: source})
+    await tool("run", command=build)
+    await tool("run", command=command, background=True)
+    await tool("terminal", action="wait", pattern="up")
+    assert "Only 1 of " in (await tool("terminal", action="stacks")).text
 
 
 async def test_an_idle_node_says_what_keeps_it_alive(tool):

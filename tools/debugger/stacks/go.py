@@ -54,9 +54,13 @@ async def _from_delve(look: Look) -> list[Stack]:
             await backend.start([], "none")
             await backend.pause()
             await backend.next_halt()
-            numbers = list(await backend.threads())[:MOST_GOROUTINES]
-            return [
-                Stack(f"goroutine {number}", await frames_of(bench, backend, number)) for number in numbers
+            numbers = list(await backend.threads())
+            found = [
+                Stack(f"goroutine {number}", await frames_of(bench, backend, number))
+                for number in numbers[:MOST_GOROUTINES]
             ]
+            if len(numbers) > MOST_GOROUTINES:
+                found.insert(0, Stack(f"Only {MOST_GOROUTINES} of {len(numbers):,} goroutines were read", []))
+            return found
     finally:
         await backend.close()
