@@ -19,9 +19,9 @@ from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
 from workbench.core.watch.arguments import points_for
 from workbench.tools.browser.arguments import BrowserArguments
+from workbench.tools.browser.capture.probes import PageProbes
 from workbench.tools.browser.domains import address, refusal
 from workbench.tools.browser.evaluation import value_of
-from workbench.tools.browser.probes import PageProbes
 from workbench.tools.browser.service import ADOPTED_TAB, Tabs, plain
 from workbench.tools.browser.tab import Tab
 from workbench.tools.browser.targets import find

@@ -22,12 +22,12 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
 from workbench.core.sandbox.current import current_sandbox
+from workbench.tools.browser.capture.console import Console, formatted
+from workbench.tools.browser.capture.workers import listen_to_workers
 from workbench.tools.browser.chromium import Chromium, Progress, download, installed
-from workbench.tools.browser.console import Console, formatted
 from workbench.tools.browser.domains import Domains
 from workbench.tools.browser.driver import start_driver
 from workbench.tools.browser.tab import Tab
-from workbench.tools.browser.workers import listen_to_workers
 
 MOST_TABS = 20
 FIRST_TAB = "main"
@@ -204,7 +204,7 @@ class Tabs:
             raise WorkbenchError(f"Chromium did not start: {plain(error)}") from None
         self._own = own
         self._listen(own.context)
-        await own.context.add_init_script(path=Path(__file__).with_name("errors.js"))
+        await own.context.add_init_script(path=Path(__file__).parent / "capture" / "errors.js")
         if own.context.browser:
             await listen_to_workers(own.context.browser, self.workers)
         return own.context

@@ -12,10 +12,10 @@ from playwright.async_api import CDPSession, Dialog, Error, Frame, Locator, Page
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.secrets.masks import Masks
-from workbench.tools.browser.console import Console
+from workbench.tools.browser.capture.console import Console
+from workbench.tools.browser.capture.error_places import ErrorPlaces
+from workbench.tools.browser.capture.probes import PageProbes
 from workbench.tools.browser.domains import Domains, refusal
-from workbench.tools.browser.error_places import ErrorPlaces
-from workbench.tools.browser.probes import PageProbes
 
 QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 2

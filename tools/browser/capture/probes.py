@@ -22,9 +22,9 @@ from workbench.core.watch.findings import Findings
 from workbench.core.watch.plan import MOST_EVENTS, NODE_SUFFIXES
 from workbench.core.watch.points import NOT_LOADED, NOT_WATCHED, Point
 from workbench.core.workspace import textfile
-from workbench.tools.browser import placing
-from workbench.tools.browser.console import Console
-from workbench.tools.browser.script_maps import load_map
+from workbench.tools.browser.capture import placing
+from workbench.tools.browser.capture.console import Console
+from workbench.tools.browser.capture.script_maps import load_map
 
 BINDING = "__workbenchReport"
 _BORROWED = re.compile(r"/node_modules/|/@(?:vite|react-refresh|id)\b")

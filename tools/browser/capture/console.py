@@ -20,7 +20,7 @@ from workbench.core.probes.capture.crashes import MESSAGE_CHARACTERS, STACK_FRAM
 from workbench.core.probes.capture.project_frames import ProjectFrames
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.runs import Run
-from workbench.tools.browser.error_places import ErrorPlaces, Place
+from workbench.tools.browser.capture.error_places import ErrorPlaces, Place
 
 KEPT_LINES = 500
 LINE_CHARACTERS = 2000

@@ -6,7 +6,7 @@ from typing import Any
 
 from playwright.async_api import Browser, Error
 
-from workbench.tools.browser.console import Console, formatted
+from workbench.tools.browser.capture.console import Console, formatted
 
 KINDS = ("shared_worker", "service_worker")
 

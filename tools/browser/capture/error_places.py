@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 from playwright.async_api import Error, Page
 
 from workbench.core.syntax.sourcemaps import BadMap, SourceMap
-from workbench.tools.browser.script_maps import load_map
+from workbench.tools.browser.capture.script_maps import load_map
 
 MAPPING_SECONDS = 5
 

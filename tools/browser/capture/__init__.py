@@ -1,0 +1,1 @@
+"""What a page reports: its console, errors, workers and probes, placed in the source."""
