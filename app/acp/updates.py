@@ -9,6 +9,7 @@ from acp import schema
 
 from workbench.core import events, views
 from workbench.core.agent.entries import Entry, Outcome, Prompt, Said
+from workbench.core.agent.transcript import fenced
 from workbench.core.errors import WorkbenchError
 from workbench.core.model.messages import Text, Thinking
 from workbench.core.plaintext import encodable, one_line, printable
@@ -37,8 +38,7 @@ def _text(text: str) -> schema.TextContentBlock:
 
 def _fenced(text: str, language: str = "") -> str:
     """Editors draw text as Markdown, and a program's output is not that."""
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
-    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
+    return fenced(printable(text), language)
 
 
 def notice(message: str) -> schema.AgentMessageChunk:

@@ -21,7 +21,7 @@ from workbench.core.recording import questions, wording
 from workbench.core.recording.calls import Call, Gap, Step
 from workbench.core.recording.playback import Playback, Remark, TreeRow
 from workbench.widgets.recording import rows
-from workbench.widgets.recording.row_list import RowList
+from workbench.widgets.row_list import RowList
 from workbench.widgets.rows.palette import palette_of
 
 SIDE_BY_SIDE_COLUMNS = 100

@@ -4,17 +4,15 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
+from workbench.core.secrets.finding import SECRET_FILES
+
+# Those whose values are masked, and those that are secret as a whole.
 NAMES = (
-    *(".env", ".env.*", ".env-*", ".env_*", "*.env", "*.env.local", ".envrc", ".dev.vars", ".flaskenv"),
+    *SECRET_FILES,
     *("*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.gpg", "*.asc"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*"),
-    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".my.cnf"),
-    *("credentials", "kubeconfig", "*.tfvars", "*.tfstate", "*.secret", "*.secrets"),
-    *(
-        f"*{stem}.{kind}"
-        for stem in ("credentials", "secret", "secrets")
-        for kind in ("json", "yaml", "yml", "toml", "ini", "txt")
-    ),
+    *(".netrc", "_netrc", ".pgpass", ".htpasswd", ".git-credentials", "kubeconfig", "*.tfstate"),
+    *("*credentials.txt", "*secret.txt", "*secrets.txt"),
 )
 FOLDERS = frozenset({".ssh", ".aws", ".gnupg", ".kube", ".secrets"})
 

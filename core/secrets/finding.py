@@ -17,7 +17,7 @@ MAX_FOLDERS = 2000
 MAX_DEPTH = 4
 MAX_FILE_BYTES = 256_000
 
-_FILES = (
+SECRET_FILES = (
     *(".env", ".env[._-]*", "*.env", "*.env.local", ".envrc", ".dev.vars", ".flaskenv", ".npmrc", ".pypirc"),
     *(".my.cnf", "credentials", "*.tfvars", "*.secret", "*.secrets"),
     *(
@@ -26,7 +26,7 @@ _FILES = (
         for kind in ("json", "y*ml", "toml", "ini")
     ),
 )
-_FILE_NAME = re.compile("|".join(map(fnmatch.translate, _FILES)), re.IGNORECASE)
+_FILE_NAME = re.compile("|".join(map(fnmatch.translate, SECRET_FILES)), re.IGNORECASE)
 _TEMPLATE = re.compile(r"example|sample|template|\.dist$", re.IGNORECASE)
 _SECRET_NAME = re.compile(
     r"secret|passw(?:or)?d|passphrase|credential|authorization|(?:api|private|access)_?key|"

@@ -1,7 +1,7 @@
 """Reads from JavaScript source what the inspector does not report: function names and `try` blocks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ from ast_grep_py import SgNode
 
 from workbench.core.syntax import languages, trees
 from workbench.core.syntax.javascript import FUNCTIONS
+from workbench.core.watch.javascript.outline import LOOPS, parameters
 from workbench.core.workspace.word_search import files_holding
 
 _SUFFIXES = languages.suffixes("javascript", "typescript", "tsx")
-_LOOPS = ("while_statement", "do_statement", "for_statement", "for_in_statement")
 
 # A line and a column, both from 0, as the inspector counts them.
 Position = tuple[int, int]
@@ -98,17 +98,6 @@ def _describe(name: str, path: Path, node: SgNode, outline: Outline) -> Function
         # Declarations run no code, and the closing brace is where an empty function returns.
         idle = ("{", "comment", "function_declaration", "generator_function_declaration")
         entry = next(each for each in entry.children() if each.kind() not in idle)
-    listed = node.field("parameters") or node.field("parameter")
-    parameters = tuple(_bound_names(listed)) if listed else ()
+    names = tuple(name.text() for name in parameters(node))
     line = node.range().start.line + 1
-    return Function(name, path, line, outline.start(entry), parameters, entry.kind() in _LOOPS)
-
-
-def _bound_names(node: SgNode) -> Iterator[str]:
-    if node.kind() in ("identifier", "shorthand_property_identifier_pattern"):
-        yield node.text()
-    elif part := node.field("left") or node.field("pattern") or node.field("value"):
-        yield from _bound_names(part)
-    else:
-        for child in node.children():
-            yield from _bound_names(child)
+    return Function(name, path, line, outline.start(entry), names, entry.kind() in LOOPS)

@@ -22,7 +22,7 @@ class RowList(ScrollView, can_focus=False):
             super().__init__()
             self.rows, self.index = rows, index
 
-    def __init__(self, row_of: Callable[[int, int], Text], id: str) -> None:
+    def __init__(self, row_of: Callable[[int, int], Text], id: str | None = None) -> None:
         """`row_of` is given an index and the width."""
         super().__init__(id=id)
         self._row_of = row_of
