@@ -156,7 +156,8 @@ class NodeThread:
         for identity in self._tracer.keep_only(points):
             await self._wire.ask("Debugger.removeBreakpoint", breakpointId=identity)
         await self._catch_up()
-        for point in points:
+        # A running program could stop at a breakpoint before the probe on its line was set.
+        for point in sorted(points, key=lambda each: each.kind == "breakpoint"):
             if point not in self._breakpoints.numbered:
                 await self._breakpoints.add(point)
         if self._breakpoints.in_libraries:
