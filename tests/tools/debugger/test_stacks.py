@@ -116,6 +116,12 @@ async def test_goroutines_that_were_not_read_are_counted(tool, project, monkeypa
     assert "Only 1 of " in (await tool("terminal", action="stacks")).text
 
 
+async def test_a_recorded_hang_shows_only_the_programs_own_frames(tool, project):
+    write(project, {"a.py": "import time\ndef wait():\n    time.sleep(99)\nwait()\n"})
+    text = (await tool("run", command=f"{sys.executable} a.py", record=True, timeout_s=3)).text
+    assert text.partition("thread MainThread:")[2].split() == ["wait", "a.py:3", "<module>", "a.py:4"]
+
+
 async def test_an_idle_node_says_what_keeps_it_alive(tool):
     command = f'{need("node")} -e \'require("net").createServer().listen(0, "127.0.0.1")\''
     text = (await tool("run", command=command, timeout_s=1)).text

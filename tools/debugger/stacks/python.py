@@ -11,6 +11,7 @@ import psutil
 
 from workbench.core.processes.children import find_program, sandbox_pid
 from workbench.core.watch import reports
+from workbench.core.watch.environment import INSIDE
 from workbench.core.watch.reports import Frame, Stack
 from workbench.core.watch.runs import Watches
 from workbench.tools.debugger.dap.values import value_of
@@ -57,11 +58,18 @@ async def _from_watcher(look: Look) -> list[Stack]:
     try:
         look.process.send_signal(signal.SIGURG)
         # A main thread that is deep in C code does not answer.
-        return await asyncio.wait_for(answers.get(), ANSWER_SECONDS)
+        return list(map(_without_watcher, await asyncio.wait_for(answers.get(), ANSWER_SECONDS)))
     except TimeoutError:
         return []
     finally:
         run.watch.listeners = [each for each in run.watch.listeners if each is not listen]
+
+
+def _without_watcher(stack: Stack) -> Stack:
+    """It runs a rewritten main script from inside the original, whose frame never reaches a line."""
+    return Stack(
+        stack.name, [each for each in stack.frames if each.line and not each.path.startswith(str(INSIDE))]
+    )
 
 
 async def _from_outside(look: Look) -> list[Stack]:
