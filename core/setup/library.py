@@ -138,9 +138,9 @@ class Library:
         """For `skill://NAME` and `skill://NAME/FILE`."""
         name, _, file = reference.partition("/")
         if name not in self.skills:
-            raise WorkbenchError(
-                f"There is no skill {name!r}. The skills are: {', '.join(self.skills) or 'none'}."
-            )
+            causes = [each for each in self.problems if f"/{name}/SKILL.md" in each]
+            others = f"The skills are: {', '.join(self.skills) or 'none'}."
+            raise WorkbenchError(" ".join([f"There is no skill {name!r}.", *causes, others]))
         if not file:
             return self.skills[name].text
         from workbench.core.workspace import textfile

@@ -117,6 +117,11 @@ async def test_a_custom_subagent_has_its_own_prompt_tools_and_model(agent, model
     assert "The kinds are: explore, debug, general, critic" in results(model.requests[3])[0]
 
 
+async def test_reading_a_skill_that_was_left_out_says_why(tool, project):
+    fill(project, {".claude/skills/big/SKILL.md": "x" * 200_001})
+    assert "over 200 kB" in (await tool("read", path="skill://big")).text
+
+
 async def test_a_subagent_that_may_edit_can_apply_what_it_proposes(agent, model, bench, project):
     fixer = document("Fix.", description="Fixes", tools="Read, Edit")
     fill(project, {".claude/agents/fixer.md": fixer, "a.py": "f(1)\n"})
