@@ -95,13 +95,9 @@ def _flatten(section: Struct, prefix: str = "") -> Iterator[tuple[str, Any, Any]
 
 
 def _shown(value: Any) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else "false"
-        if value is None
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if value is None:
+        return "false"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _parsed(text: str, present: Any) -> Any:

@@ -439,10 +439,6 @@ def _export(chosen: Sequence[ProbeEvent]) -> str:
 
 
 def _brief(number: int) -> str:
-    return (
-        f"{number / 1e6:.1f}M"
-        if number >= 1e6
-        else f"{number // 1000}k"
-        if number >= 10_000
-        else f"{number:,}"
-    )
+    if number >= 1e6:
+        return f"{number / 1e6:.1f}M"
+    return f"{number // 1000}k" if number >= 10_000 else f"{number:,}"
