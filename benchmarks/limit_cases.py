@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import shlex
 import sqlite3
 import struct
@@ -100,6 +101,32 @@ def huge_sheet() -> None:
     book.save("a.xlsx")
 
 
+def pdf_bomb() -> None:
+    from pypdf import PdfWriter
+    from pypdf.generic import NameObject, StreamObject
+
+    packer, content = zlib.compressobj(1), StreamObject()
+    content.set_data(b"".join(packer.compress(b" " * len(ZEROS)) for _ in range(2000)) + packer.flush())
+    content[NameObject("/Filter")] = NameObject("/FlateDecode")
+    writer = PdfWriter()
+    writer.add_blank_page(100, 100).replace_contents(content)
+    writer.write("a.pdf")
+
+
+def huge_skill() -> None:
+    Path(".workbench/skills/big").mkdir(parents=True)
+    text(".workbench/skills/big/SKILL.md", "x" * 1000, 1_000_000)()
+
+
+def hook(command: str, timeout: int = 60) -> Callable[[], None]:
+    def write() -> None:
+        Path(".workbench").mkdir()
+        handler = f"{{ command = {json.dumps(command)}, timeout = {timeout} }}"
+        Path(".workbench/config.toml").write_text(f"[[hooks.PreToolUse]]\nhooks = [{handler}]\n")
+
+    return write
+
+
 def database() -> None:
     sqlite3.connect("a.db").execute("create table t(x)").connection.close()
 
@@ -118,6 +145,10 @@ TRACEBACK = """print('Traceback (most recent call last):' + '\\n  File "a.py", l
 BIG_SOURCE = text("a.py", "value = round(1.5, 2)\n", 300_000)
 BIG_VALUE = text("a.py", "big = [list(range(1000))] * 100_000\nbig.append(big)\nprint(1)\n", 1)
 AT_END = {"path": "a.py", "line": 3}
+LOOP = text("a.py", "def f(n):\n    return n\nfor n in range(100_000):\n    f(n)\n", 1)
+IN_LOOP = {"path": "a.py", "line": 2, "label": "n", "expr": "n"}
+FOREVER = text("a.py", "def f(n):\n    return 'x' * 99\nwhile True:\n    f([1.5] * 8)\n", 1)
+SLEEPERS = "for n in $(seq 10); do python3 -c 'import time; time.sleep(99)' & done; wait"
 
 CASES = (
     Case(
@@ -228,6 +259,40 @@ CASES = (
         "running",
         text("a.py", "while 1: pass\n", 1),
     ),
+    Case("watch: 201 probes", call("run", command="true", probes=[IN_LOOP] * 201), "200", LOOP),
+    Case("watch: 100,000 hits", call("run", command="python3 a.py", probes=[IN_LOOP]), "20,000", LOOP),
+    Case(
+        "watch: a huge cyclic value",
+        call("run", command="python3 a.py", probes=[AT_END | {"label": "all", "expr": "big"}]),
+        "all",
+        BIG_VALUE,
+    ),
+    Case("watch: 201 repeats", call("run", command="true", repeat=201), "200"),
+    Case(
+        "watch: recording a huge value", call("run", command="python3 a.py", record=True), "a.py", BIG_VALUE
+    ),
+    Case(
+        "watch: recording an endless loop",
+        call("run", command="python3 a.py", record=True, timeout_s=10),
+        "f(n=",
+        FOREVER,
+    ),
+    Case("stacks: 10 processes", call("run", command=SLEEPERS, timeout_s=3), "2 other processes"),
+    Case("set-up: a 1 GB skill", call("read", path="skill://big"), "200 kB", huge_skill),
+    Case(
+        "set-up: a hook that prints 2 GB",
+        call("write", path="a", content=""),
+        "yyyy",
+        hook("head -c 2G /dev/zero | tr '\\0' y >&2; exit 2"),
+    ),
+    Case("set-up: a hook that hangs", call("write", path="a", content="x"), "[a#", hook("sleep 99", 1)),
+    Case(
+        "undo: a command on a 1 GB file",
+        call("run", command="echo >> a"),
+        "exit code 0",
+        text("a", "x" * 1000, 1_000_000),
+    ),
+    Case("pdf: a page that unpacks to 2 GB", call("read", path="a.pdf"), "memory", pdf_bomb),
     Case("eval: a long cell", call("eval", language="python", code="#" * 200_001), "200000"),
     Case(
         "eval: 300 MB of output",

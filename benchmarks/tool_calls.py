@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.core.agent.approvals import Approvals
 from workbench.core.agent.dispatcher import Dispatcher
 from workbench.core.bench import Bench
+from workbench.core.setup.consent import Consent
 from workbench.tools.registry import load_tools
 
 
@@ -20,6 +21,7 @@ async def tools_in(folder: Path) -> AsyncIterator[Dispatcher]:
         os.environ.update({f"XDG_{kind}_HOME": f"{home}/{kind}" for kind in ("CONFIG", "STATE", "CACHE")})
         bench = Bench(folder, {"approval": "all"}, trust=True)
         try:
+            await bench.service(Consent).refresh(ask=False)
             yield Dispatcher(bench, load_tools(bench), Approvals(bench))
         finally:
             await bench.aclose()
