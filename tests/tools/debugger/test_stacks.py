@@ -119,7 +119,7 @@ async def test_goroutines_that_were_not_read_are_counted(tool, project, monkeypa
 async def test_a_recorded_hang_shows_only_the_programs_own_frames(tool, project):
     write(project, {"a.py": "import time\ndef wait():\n    time.sleep(99)\nwait()\n"})
     text = (await tool("run", command=f"{sys.executable} a.py", record=True, timeout_s=3)).text
-    assert text.partition("thread MainThread:")[2].split() == ["wait", "a.py:3", "<module>", "a.py:4"]
+    assert text.endswith(":\n    wait a.py:3\n    <module> a.py:4")
 
 
 async def test_an_idle_node_says_what_keeps_it_alive(tool):
