@@ -7,7 +7,7 @@ from workbench.app.screen.keymap import Action
 from workbench.app.screen.parts import Parts
 
 # What Shift+Tab goes through. `all` is reached only by name.
-APPROVAL_MODES = ("ask", "edits", "auto", "plan")
+CYCLED_MODES = ("ask", "edits", "auto", "plan")
 
 
 # The editor has its own use for these.
@@ -207,7 +207,7 @@ class Actions:
 
     def cycle_approval(self) -> None:
         bench = self._app.bench
-        following = dict(zip(APPROVAL_MODES, (*APPROVAL_MODES[1:], APPROVAL_MODES[0]), strict=True))
+        following = dict(zip(CYCLED_MODES, (*CYCLED_MODES[1:], CYCLED_MODES[0]), strict=True))
         bench.change_setting("approval", following.get(bench.settings.approval, "ask"), save=False)
 
     def external_editor(self) -> None:
