@@ -65,7 +65,7 @@ def _crash_text(event: ProbeEvent, in_output: bool) -> str:
         for name, values in list(frames.items())[:2]:
             if isinstance(values, dict):
                 parts.append(f"| in {one_line(name, 60)}: {values_text(replace(event, vals=values), 240)}")
-        parts += [one_line(str(vals["note"]))] if "note" in vals else []
+    parts += [one_line(str(vals["note"]))] if "note" in vals else []
     return " ".join(parts) if message else values_text(event)
 
 

@@ -11,9 +11,11 @@ from workbench.core.probes.capture.wire import Probe
 from workbench.core.probes.wording import shortened
 from workbench.core.secrets.masks import Masks
 from workbench.core.watch import reports
+from workbench.core.watch.plan import NODE_SUFFIXES
 from workbench.core.workspace.roots import Roots
 
 KEPT_FAILURES = 500
+NO_NODE_LOCALS = "(No locals: Node spares little time for them. `record` keeps every value.)"
 
 
 class Failures:
@@ -25,9 +27,12 @@ class Failures:
         if isinstance(report, reports.Failure) and report.frames:
             self._unprinted.append(report)
 
-    def added_to(self, crash: Probe) -> Probe:
+    def added_to(self, crash: Probe, *, is_recorded: bool) -> Probe:
         matches = [each for each in list(self._unprinted) if self._is_source(each, crash)]
         if not matches:
+            in_node = (crash.loc or "").rpartition(":")[0].endswith(NODE_SUFFIXES)
+            if in_node and not is_recorded:
+                return msgspec.structs.replace(crash, vals=crash.vals | {"note": NO_NODE_LOCALS})
             return crash
         for each in matches:
             if each in self._unprinted:

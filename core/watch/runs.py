@@ -74,7 +74,7 @@ class WatchedRun:
     def _with_locals(self, crash: Probe) -> Probe:
         self.watch.catch_up()
         self._take_events()
-        return self.failures.added_to(crash)
+        return self.failures.added_to(crash, is_recorded=self.watch.record)
 
     def deliver(self, events: list[reports.Event]) -> None:
         self._waiting.append(events)

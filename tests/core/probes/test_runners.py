@@ -219,3 +219,9 @@ async def test_runaway_recursion_can_be_traced(tool, project):
     )
     text = (await tool("run", command=f"{need('node')} a.js", trace=["even"])).text
     assert "[exit code 1;" in text and "RangeError: Maximum call stack" in text
+
+
+async def test_a_node_crash_whose_locals_were_not_taken_says_so(tool, project, monkeypatch):
+    use_node(monkeypatch, project)
+    write(project, {"a.js": 'for (let n = 0; n < 20; n++)\n  Math.abs(n);\nthrow new Error("late");'})
+    assert "No locals" in (await tool("run", command="node a.js", probes=[probe("a.js", 2, "n")])).text
