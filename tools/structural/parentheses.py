@@ -67,6 +67,9 @@ def _is_loose_operand(node: SgNode) -> bool:
     parent = node.parent()
     if parent is None or node.kind() not in ("lambda", "conditional_expression", "not_operator"):
         return False
+    # In `-not a` it takes the sign for a fault that stands before the statement.
+    if any((before := each.prev()) and before.kind() == "ERROR" for each in (node, *node.ancestors())):
+        return True
     if node.kind() == "not_operator":
         return parent.kind() in ("binary_operator", "unary_operator", "comparison_operator")
     return parent.kind().endswith("_operator") or (

@@ -136,7 +136,10 @@ async def test_javascript_is_taken_as_scripts_are_written(cell, project):
 @pytest.mark.parametrize("language", ["js"])
 async def test_a_huge_string_is_cut_without_being_copied(cell):
     assert (await cell("'x'.repeat(1e8)")).text.startswith("'xxx")
-    assert int((await cell("process.resourceUsage().maxRSS")).text) < 400_000
+    # Linux's own figure, since `maxRSS` starts at that of the process which forked this one.
+    status = "require('fs').readFileSync('/proc/self/status', 'utf8').match(/VmHWM:\\s*(\\d+)/)[1]"
+    peak = f"process.platform === 'linux' ? Number({status}) : process.resourceUsage().maxRSS"
+    assert int((await cell(peak)).text) < 400_000
 
 
 @both

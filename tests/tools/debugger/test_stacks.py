@@ -150,7 +150,7 @@ async def test_without_ptrace_it_says_why_and_a_timeout_still_shows_each_thread(
     assert "needs the right to ptrace" in (await tool("terminal", action="stacks")).text
     assert "agent-1  running" in (await tool("terminal", action="list")).text
     text = (await tool("run", command=f"{without_ptrace} a.py & {without_ptrace} a.py", timeout_s=2)).text
-    assert text.count("transfer a.py:5\n") == 2
+    assert text.count("transfer a.py:5\n") == 2, text
 
 
 async def test_a_watched_run_needs_no_ptrace_and_shows_every_task(tool, project, without_ptrace):

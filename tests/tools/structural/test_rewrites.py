@@ -1,7 +1,7 @@
 import ast
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.tools.lsp.projects import write
@@ -182,6 +182,7 @@ expressions = st.recursive(
 
 @settings(max_examples=300)
 @given(st.sampled_from(FORMS), st.sampled_from(FORMS), expressions, expressions)
+@example("-{}", "not {}", "a", "a")
 def test_a_rewrite_means_what_it_would_with_parentheses_everywhere(around, form, first, second):
     python = languages.named("python")
     text = around.format(*[f"f({first}, {second})"] * 2)

@@ -37,7 +37,9 @@ class Look:
             with contextlib.suppress(AttributeError, psutil.Error):
                 self.process.rlimit(psutil.RLIMIT_CORE, (0, 0))
         os.kill(self.process.pid, number)
-        os.kill(self.process.pid, signal.SIGCONT)
+        # The first signal may have ended it already.
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self.process.pid, signal.SIGCONT)
         deadline = time.monotonic() + ANSWER_SECONDS
         while time.monotonic() < deadline:
             await asyncio.sleep(0.05)
