@@ -115,7 +115,7 @@ def play_turn(turn: int, window: Window, model: StrictModel, chance: random.Rand
 
 def command(window: Window, line: str, answer: str) -> None:
     window.send(f"{line}\r")
-    window.until(lambda: answer in " ".join(window.text.split()))
+    window.sees(answer)
 
 
 def written(project: Path) -> dict[Path, bytes]:
@@ -223,7 +223,7 @@ def main(turns: int = 1000, seed: int = 1) -> int:
         models = {"anthropic": messages, "chat": OpenAiModel("chat"), "responses": OpenAiModel("responses")}
         prepare(project, models)
         providers = itertools.cycle(models)
-        modes = itertools.cycle((("all", "never asks"), ("auto", "inside a sandbox")))
+        modes = itertools.cycle((("all", "never asks"), ("auto", "writes freely")))
         with settled_app(project) as window:
             print("turn", *(f"{name:>15}" for name in Sample._fields))
             for turn in range(1, turns + 1):
