@@ -8,22 +8,22 @@ _MARK = MARKER.encode()
 # A longer start of a line is shown as it is, so that a stuck program cannot fill our memory.
 MOST_HELD_BYTES = 1 << 20
 
-_LINE = re.compile(_MARK + rb" ?\{[^\n]*+")
-_LABEL = re.compile(rb'"label": ?"([^"\\\x00-\x1f]*)')
-# What may follow the JSON: the end of a colour, and of the line.
-_ENDING = re.compile(rb"(?:\x1b\[[\d;]*m)*\r*")
+# The label of a whole probe, which the end of a colour may follow. Or else the rest of the line.
+_LINE = re.compile(
+    _MARK + rb'(?: ?\{(?>[^\n\x1b]*?"label": ?"([^"\\\x00-\x1f]*))[^\n\x1b]*\}(?=(?:\x1b\[[\d;]*m)*\r*\n)'
+    rb"|( ?\{[^\n]*+))"
+)
+_DIAMOND = "◆ ".encode()
 _STARTS = tuple(_MARK[:length] for length in range(1, len(_MARK)))
 
 
-def _mark(found: re.Match[bytes]) -> bytes:
-    probe, _, ending = found[0].rpartition(b"}")
-    is_whole = found.end() < found.endpos and _ENDING.fullmatch(ending) and b"\x1b" not in probe
-    label = _LABEL.search(probe) if is_whole else None
-    return "◆ ".encode() + label[1] + ending if label else found[0]
-
-
 def with_marks(data: bytes) -> bytes:
-    return _LINE.sub(_mark, data)
+    # `sub` with a function takes three times as long, which a flood of probes would feel.
+    parts = _LINE.split(data)
+    found = zip(parts[1::3], parts[2::3], strict=True)
+    parts[1::3] = [_MARK + rest if rest else _DIAMOND + label for label, rest in found]
+    del parts[2::3]
+    return b"".join(parts)
 
 
 def shortened(text: str) -> str:
