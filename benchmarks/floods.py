@@ -19,6 +19,10 @@ REPLY = "Some **words** about `code`, for a line or two.\n\n```python\nprint(1 +
 def write_logs(project: Path) -> None:
     block = "".join(PLAIN_LINE.replace("\r", "") % (number % 60, number) for number in range(10_000)).encode()
     (project / "plain.log").write_bytes((block * (100_000_000 // len(block) + 1))[:100_000_000] + b"\n")
+    coloured = block.replace(b"\n", b"\x1b[0m\n\x1b[32m")
+    (project / "coloured.log").write_bytes(
+        (coloured * (20_000_000 // len(coloured) + 1))[:20_000_000] + b"\n\x1b[0m\n"
+    )
     (project / "probes.log").write_text("".join(PROBE % number for number in range(PROBES)))
 
 
@@ -31,11 +35,12 @@ def seconds_to_cat(window: Window, name: str) -> float:
 
 
 def throughput(project: Path) -> None:
-    ours, tmux, probes, bare = [], [], [], []
+    ours, tmux, probes, bare, ours_coloured, tmux_coloured = [], [], [], [], [], []
     for _ in range(ROUNDS):
         with settled_app(project) as window:
             window.send(F3)
             ours.append(100 / seconds_to_cat(window, "plain.log"))
+            ours_coloured.append(20 / seconds_to_cat(window, "coloured.log"))
             probes.append(PROBES / seconds_to_cat(window, "probes.log"))
             window.sees(f"{PROBES} after-add")
         bare.append(PROBES / bare_loop(project / "probes.log"))
@@ -44,7 +49,9 @@ def throughput(project: Path) -> None:
             with Window([*command, "new", "bash"], project) as window:
                 window.sees("$")
                 tmux.append(100 / seconds_to_cat(window, "plain.log"))
+                tmux_coloured.append(20 / seconds_to_cat(window, "coloured.log"))
                 subprocess.run([*command, "kill-server"], check=True)
+    report("A 20 MB coloured log through the terminal", "MB/s", workbench=ours_coloured, tmux=tmux_coloured)
     report("A 100 MB log through the terminal", "MB/s", workbench=ours, tmux=tmux)
     report("Probe capture with the panel open, none missed", "events/s", workbench=probes, bare_loop=bare)
 

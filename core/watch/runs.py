@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import shutil
 import signal
 from collections.abc import Sequence
 from pathlib import Path
@@ -266,7 +267,7 @@ class Watches:
         recording.hide = hiding(self._bench.service(Masks))
         self.recordings[recording.run_id] = recording
         while len(self.recordings) > KEPT_RECORDINGS:
-            del self.recordings[next(iter(self.recordings))]
+            _delete(self.recordings.pop(next(iter(self.recordings))))
 
     async def recording(self, run_id: str | None) -> Recording:
         """By default, the last."""
@@ -285,3 +286,11 @@ class Watches:
 
     async def aclose(self) -> None:
         await asyncio.gather(*(run.close_soon() for run in list(self.live)))
+        while self.recordings:
+            await asyncio.to_thread(_delete, self.recordings.popitem()[1])
+
+
+def _delete(recording: Recording) -> None:
+    """One that nobody can ask any more. A running program still writes its own."""
+    if not recording.running:
+        shutil.rmtree(recording.store.folder, ignore_errors=True)

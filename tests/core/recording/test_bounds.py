@@ -104,3 +104,12 @@ async def test_a_damaged_recording_never_breaks_a_question(tool, project, bench,
             {"action": "exceptions"},
         ):
             assert "Something went wrong" not in (await tool("recording", **question)).text, question
+
+
+async def test_a_recording_that_can_no_longer_be_asked_is_deleted(tool, project, bench, monkeypatch):
+    monkeypatch.setattr("workbench.core.watch.runs.KEPT_RECORDINGS", 2)
+    for _ in range(3):
+        await tool("run", command="true", record=True)
+    assert len(os.listdir(cache_dir("watched"))) == 2
+    await bench.service(Watches).aclose()
+    assert not os.listdir(cache_dir("watched"))
