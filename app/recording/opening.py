@@ -22,6 +22,7 @@ async def record_command(ui: ReviewUi, command: str, cwd: Path, test: str = "") 
     run = await ui.bench.service(Watches).start(ui.bench, command, cwd, [], record=True)
     ui.say(f"Recording `{one_line(command, 80)}`. The view opens when it ends, and /record opens it sooner.")
     assert run.pane is not None
+    run.pane.caption = "recorded"
     while run.pane.alive and run.pane.exit_code is None:
         await run.pane.changed(60)
     await open_recording(ui, run.run_id, test)

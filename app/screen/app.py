@@ -209,6 +209,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         await self.prompting.ask(text, own_words=own_words)
 
     async def send_remark(self, text: str, evidence: str) -> None:
+        # The agent's requests take the focus from the prompt, and from nowhere else.
+        self.prompt.focus()
         await self.prompting.remark(text, evidence)
 
     def perform(self, name: str) -> None:

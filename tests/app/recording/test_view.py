@@ -14,7 +14,7 @@ def app(screen, project, monkeypatch):
     return screen
 
 
-async def test_one_key_on_a_failure_records_it_and_steps_go_both_ways(app):
+async def test_one_key_on_a_failure_records_it_and_steps_go_both_ways(app, model):
     async with app(size=(140, 40)) as app:
         await app.send("!pytest -q")
         await app.click("ERROR")
@@ -29,6 +29,12 @@ async def test_one_key_on_a_failure_records_it_and_steps_go_both_ways(app):
         await app.sees("cut = amount * share  ⇒ cut = 0")
         await app.press("down")
         await app.sees("▶         return discounted(amount, rate)  ⇒ returns 100")
+        model.script(say("Seen."))
+        await app.press("a")
+        await app.sees("Ask the agent about")
+        await app.press("enter")
+        await app.sees("Seen.")
+        assert app.app.focused is app.app.prompt
 
 
 async def test_a_value_is_followed_to_its_origin_and_the_call_goes_to_the_chat(app, model):
