@@ -14,7 +14,6 @@ from workbench.core.recording.spectrum import Spectrum, line_of
 
 DIGEST_BYTES = 7400
 CALL_BYTES = 2200
-SUSPECTS = 3
 RANKED_LINES = 6
 SWALLOWED = 4
 RUNAWAY_DEPTH = 100
@@ -108,7 +107,7 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
     if timed_out and (loop := _loop(recording, failure)):
         return lines + loop
     spectrum = Spectrum(recording)
-    suspects = suspicion.rank(failure, spectrum)[:SUSPECTS]
+    suspects = suspicion.rank(failure, spectrum)[: suspicion.SHOWN]
     rest = ["Most suspect functions (a ranking, not proof):"] if suspects else []
     rest += [
         f"{number}. {each.call.place.name} {each.call.place.where}, "

@@ -130,7 +130,7 @@ class Trail:
         pattern = re.compile(rb"\t(?:%b)\t" % b"|".join(map(re.escape, tokens)))
         last = name.rpartition(".")[2]
         for part, low, high in reversed(call.stream.between(0, before)):
-            if self._recording.store.sites_of_part(part).isdisjoint(tokens):
+            if self._recording.store.sites_between(part, 0, part.size).isdisjoint(tokens):
                 continue
             data = part.read()[:high]
             for found in reversed(list(pattern.finditer(data, low))[-2000:]):

@@ -13,7 +13,6 @@ from workbench.core.recording.reader import Recording
 from workbench.core.recording.spectrum import Spectrum
 from workbench.core.recording.streams import END, Stream
 
-SUSPECTS = 3
 SETTLED_CHILDREN = 100
 # A tree of no more calls than this is shown open.
 SMALL_TREE = 20
@@ -46,7 +45,7 @@ class Playback:
             if not self.roots:
                 lack = " ".join(recording.caveats())
                 raise WorkbenchError(f"None of the project's Python or Node code was recorded there. {lack}")
-            self.suspects = suspicion.rank(failure, Spectrum(recording))[:SUSPECTS] if failure else []
+            self.suspects = suspicion.rank(failure, Spectrum(recording))[: suspicion.SHOWN] if failure else []
             everything = [call for root in self.roots for call in root.below()]
             self._known = {(call.stream, call.local): call for call in everything}
             self._loaded = {call for call in everything if not call.has_gap}

@@ -156,7 +156,7 @@ class Stream:
 
     def end_of(self, call: int, start: Position) -> Line | None:
         """The line that ends the call that begins at `start`."""
-        needle = b"e%d	" % call
+        needle = b"e%d\t" % call
         for index, (part, low, high) in enumerate(self.between(start, END)):
             base = position(part.number, 0)
             if (index == 0 or part.may_end(call)) and (found := self.find(needle, base + low, base + high)):
@@ -258,9 +258,6 @@ class Store:
 
     def sites_between(self, part: Part, start: int, end: int) -> frozenset[bytes]:
         return part.sites(start, end, self._known_sites)
-
-    def sites_of_part(self, part: Part) -> frozenset[bytes]:
-        return part.sites(0, part.size, self._known_sites)
 
 
 def _stretches(stream: Stream) -> list[Stretch]:

@@ -15,6 +15,8 @@ from workbench.core.recording.calls import Call, Place, Step
 from workbench.core.recording.failure import Failure
 from workbench.core.recording.spectrum import Line, Spectrum, line_of
 
+# How many suspects the digest and the view name.
+SHOWN = 3
 WEIGHTS = {
     "spectrum": 2.7,
     "only_failing": 1.3,

@@ -1,7 +1,9 @@
 import contextlib
+import json
 
 import pytest
 
+from tests.support.model import say
 from tests.support.screen import ScreenDriver
 from workbench.app.screen.app import WorkbenchApp
 
@@ -27,3 +29,15 @@ async def opened(bench, size=(120, 40), conversation=None):
 def screen(bench, model):
     """`async with screen() as app:` opens the real app on `bench`, and gives a ScreenDriver."""
     return lambda **options: opened(bench, **options)
+
+
+@pytest.fixture
+def turn(agent, model):
+    """Runs a turn of these calls, and gives its last request as text."""
+
+    async def run(prompt, *calls):
+        model.script(*(say("Next.", call) for call in calls), say("Done."))
+        assert (await agent.ask(prompt)).reason == "done"
+        return json.dumps(model.requests[-1])
+
+    return run

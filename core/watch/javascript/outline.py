@@ -9,16 +9,9 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from workbench.core.syntax import languages, trees
+from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import span
 
-FUNCTIONS = (
-    "function_declaration",
-    "function_expression",
-    "generator_function",
-    "generator_function_declaration",
-    "arrow_function",
-    "method_definition",
-)
 DECLARATIONS = ("lexical_declaration", "variable_declaration")
 LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 JUMPS = ("return_statement", "throw_statement", "break_statement", "continue_statement")

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from workbench.core.syntax import trees
+from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import span
 from workbench.core.watch.javascript import outline
-from workbench.core.watch.javascript.outline import FUNCTIONS, Nest, Outline, Piece, part
+from workbench.core.watch.javascript.outline import Nest, Outline, Piece, part
 from workbench.core.watch.javascript.script import Original, Script, Unwatchable
 
 _SCOPES = (*FUNCTIONS, "statement_block", "for_statement", "for_in_statement", "catch_clause", "program")

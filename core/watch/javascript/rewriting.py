@@ -9,9 +9,10 @@ from typing import Any
 from ast_grep_py import SgNode
 
 from workbench.core.recording.format import Site, SourceFile, file_id
+from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import span
 from workbench.core.watch.javascript import outline
-from workbench.core.watch.javascript.outline import DECLARATIONS, FUNCTIONS, code_end, named, part, unwrapped
+from workbench.core.watch.javascript.outline import DECLARATIONS, code_end, named, part, unwrapped
 from workbench.core.watch.javascript.script import Counterpart, Original, Script
 
 # These run a generator in place of an async function, for an older target.

@@ -1,7 +1,5 @@
 """The commands for roots and undo, on a real session. Only the screen is a stand-in."""
 
-import json
-
 import pytest
 
 from tests.app.conftest import opened
@@ -17,16 +15,6 @@ COMMANDS = {each.name: each for module in (workspace, checkpoints, lsp) for each
 @pytest.fixture
 def screen(agent):
     return Screen(agent.session)
-
-
-@pytest.fixture
-def turn(agent, model):
-    async def run(prompt, *calls):
-        model.script(*(say("Next.", call) for call in calls), say("Done."))
-        assert (await agent.ask(prompt)).reason == "done"
-        return json.dumps(model.requests[-1])
-
-    return run
 
 
 def swap(old, new, path="a.txt"):
