@@ -11,10 +11,10 @@ from acp import schema
 from workbench.app.prompt.attachments import attach_files, submission_for
 from workbench.core.agent.session import Session, Submission
 from workbench.core.errors import UsageError
-from workbench.core.images import fitted_base64
 from workbench.core.model.messages import Attachment, Image, Text
 from workbench.core.outputs import RESULT_LIMIT, clip
 from workbench.core.plaintext import encodable
+from workbench.core.reading.images import fitted_base64
 from workbench.core.secrets.masks import Masks
 from workbench.core.workspace.roots import Roots
 

@@ -11,12 +11,12 @@ from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.entries import Said
 from workbench.core.agent.logfile import find_log, saved_conversations
 from workbench.core.agent.transcript import as_markdown
-from workbench.core.atomic import replace_file
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import Spent, Usage
 from workbench.core.model.messages import text_of
 from workbench.core.model.prices import dollars
 from workbench.core.plaintext import count
+from workbench.core.system.atomic import replace_file
 from workbench.core.views import TableView, TextView
 
 

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.core.atomic import replace_file
 from workbench.core.checkpoints.merging import merge
 from workbench.core.config.locations import state_dir
+from workbench.core.system.atomic import replace_file
 
 log = logging.getLogger(__name__)
 

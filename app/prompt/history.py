@@ -6,9 +6,9 @@ import json
 import os
 from pathlib import Path
 
-from workbench.core.atomic import replace_file
 from workbench.core.config.locations import state_dir
 from workbench.core.logs import redact
+from workbench.core.system.atomic import replace_file
 
 KEPT_PROMPTS = 500
 LONGEST_SAVED = 20_000

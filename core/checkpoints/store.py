@@ -7,10 +7,10 @@ import re
 import zlib
 from pathlib import Path
 
-from workbench.core.atomic import replace_file
 from workbench.core.checkpoints.states import digest_of
 from workbench.core.config.locations import state_dir, state_path
 from workbench.core.errors import WorkbenchError
+from workbench.core.system.atomic import replace_file
 
 
 class Store:

@@ -17,13 +17,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from workbench.core.atomic import replace_file
 from workbench.core.checkpoints.entries import Retracted, Version, decode_path, encode_path, versions
 from workbench.core.checkpoints.journal import Checkpoints
 from workbench.core.checkpoints.states import State, Transition, read_path, same, same_content
 from workbench.core.config.locations import state_dir, state_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, listed
+from workbench.core.system.atomic import replace_file
 from workbench.core.workspace.names import visible
 from workbench.core.workspace.roots import Roots
 

@@ -264,7 +264,7 @@ def save(key: str, value: object, file: Path | None = None) -> None:
     """Set one key in the user's file, or in another, keeping its comments."""
     import tomlkit
 
-    from workbench.core.atomic import replace_file
+    from workbench.core.system.atomic import replace_file
 
     path = (file or user_file()).resolve()
     read_layer(path)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
-from workbench.core.installing import install_here
 from workbench.core.sandbox.policy import Policy
+from workbench.core.system.installing import install_here
 
 # The terminal of a sandboxed program. The host's /dev/pts is not there.
 TERMINAL = "/dev/console"

@@ -10,10 +10,10 @@ from playwright.async_api import Error, Locator
 from playwright.async_api import TimeoutError as PageTimeout
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.images import fitted
 from workbench.core.key_names import chord
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
+from workbench.core.reading.images import fitted
 from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.extras import lacking
+from workbench.core.system.installing import lacking
 from workbench.core.tool import CONFINABLE, Access, Call, Result, Tier, Tool
 from workbench.core.views import CodeView, TextView, View
 from workbench.tools.browser.arguments import BrowserArguments

@@ -120,7 +120,7 @@ def _picture(data: str) -> ImageView:
     """Decoded and saved anew, since one damaged picture would make the service refuse the conversation."""
     from PIL import Image
 
-    from workbench.core.images import MAX_PIXELS, fitted
+    from workbench.core.reading.images import MAX_PIXELS, fitted
 
     try:
         image = Image.open(io.BytesIO(base64.b64decode(data)), formats=("PNG", "JPEG", "GIF", "WEBP"))

@@ -8,8 +8,8 @@ from typing import Any
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged
-from workbench.core.extras import lacking
 from workbench.core.processes.channel import Channel
+from workbench.core.system.installing import lacking
 
 REQUIREMENTS = {"xa11y": "xa11y>=0.15.4,<0.16", "copykitten": "copykitten>=2.1,<3"}
 ANSWER_SECONDS = 30

@@ -13,9 +13,9 @@ from pydantic import BaseModel, ConfigDict
 
 from workbench.core.arguments import from_json
 from workbench.core.errors import WorkbenchError, explain
-from workbench.core.images import fitted_base64
 from workbench.core.outputs import clip
 from workbench.core.plaintext import encodable
+from workbench.core.reading.images import fitted_base64
 from workbench.core.tool import EXEC, Call, Result, Tool
 from workbench.core.views import CodeView, TextView, View
 

@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from workbench.core.config.settings import McpServer
-from workbench.core.network import http_client
+from workbench.core.system.network import http_client
 from workbench.tools.mcp.mending import parse_line
 
 

@@ -3,7 +3,7 @@
 from PIL import ExifTags, Image
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.images import LONGEST_SIDE, MAX_PIXELS, SENT_BYTES, fitted, image_view
+from workbench.core.reading.images import LONGEST_SIDE, MAX_PIXELS, SENT_BYTES, fitted, image_view
 from workbench.core.reading.page import Page
 from workbench.core.workspace.textfile import show_size
 from workbench.tools.read.content import Content

@@ -62,7 +62,7 @@ def convert(download: Download, suffix: str) -> Page:
 
 def _client() -> "httpx2.AsyncClient":
     """Slow, as it imports the library and loads the certificates."""
-    from workbench.core.network import http_client
+    from workbench.core.system.network import http_client
 
     return http_client(headers=_HEADERS, timeout=None)
 

@@ -16,13 +16,13 @@ from workbench.core.config import settings
 from workbench.core.config.keys import keys_file, stored_keys
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import UsageError, WorkbenchError, explain
-from workbench.core.installing import install_here
 from workbench.core.logs import redact, start_logging
 from workbench.core.model.access import check_address, endpoint_of, missing_key
-from workbench.core.network import http_client
 from workbench.core.plaintext import printable
 from workbench.core.processes.children import find_program
 from workbench.core.syntax.languages import of_path
+from workbench.core.system.installing import install_here
+from workbench.core.system.network import http_client
 from workbench.core.workspace.listing import list_files
 
 FINE, ABSENT, BROKEN = "✓", "–", "✗"

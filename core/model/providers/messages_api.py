@@ -25,7 +25,7 @@ from workbench.core.model.messages import (
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
 from workbench.core.model.reply import Reply, StopReason
-from workbench.core.network import http_client
+from workbench.core.system.network import http_client
 
 _STOP_REASONS: dict[str, StopReason] = {
     "end_turn": "done",

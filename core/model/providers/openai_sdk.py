@@ -13,7 +13,7 @@ from workbench.core.events import Usage
 from workbench.core.model.messages import Image, Json, Message, Request, Text, ToolResult
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
-from workbench.core.network import http_client
+from workbench.core.system.network import http_client
 
 # OpenAI's own list has no window. These are the names that OpenRouter, vLLM and Groq give it.
 _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window")

@@ -18,7 +18,7 @@ from workbench.core.bench import Bench
 from workbench.core.config.locations import config_dir
 from workbench.core.config.settings import read_config_text
 from workbench.core.errors import WorkbenchError
-from workbench.core.installing import install_here
+from workbench.core.system.installing import install_here
 from workbench.tools.debugger.backend import Target
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")

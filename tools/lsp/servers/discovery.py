@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
-from workbench.core.installing import install_here
 from workbench.core.processes.children import child_environment, find_program
 from workbench.core.processes.launch import Launch
 from workbench.core.processes.project_environment import project_python, using
 from workbench.core.sandbox.service import Sandbox
+from workbench.core.system.installing import install_here
 from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.servers import catalog
 from workbench.tools.lsp.servers.catalog import Server

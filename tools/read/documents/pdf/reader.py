@@ -14,8 +14,8 @@ from pdfminer.utils import apply_matrix_pt
 from pypdf import PageObject, PdfReader
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.images import fitted
 from workbench.core.plaintext import count
+from workbench.core.reading.images import fitted
 from workbench.core.reading.page import Page
 from workbench.tools.read.content import Content
 from workbench.tools.read.documents.paging import paged

@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.core.installing import install_here
+from workbench.core.system.installing import install_here
 
 WAYS = "apt install clangd, or dnf install clang-tools-extra, or brew install llvm"
 
