@@ -23,6 +23,7 @@ from workbench.widgets.editor.text import EditorText
 MOST_BYTES = 4_000_000
 RECORDED_STEPS = 200
 DIAGNOSIS_WAIT_SECONDS = 0.1
+EMPTIED_WAIT_SECONDS = 0.5
 
 
 def _lines(text: str) -> list[str]:
@@ -104,6 +105,10 @@ class OpenFile:
             self._stamp = stamp
             try:
                 file = await asyncio.to_thread(self._read)
+                if file and self._file.data and not file.data:
+                    # Many programs empty a file to save it. Taking that would lose the cursor and marks.
+                    await asyncio.sleep(EMPTIED_WAIT_SECONDS)
+                    file = await asyncio.to_thread(self._read)
             except WorkbenchError:
                 self._conflict = "unreadable on disk"
             else:

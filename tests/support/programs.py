@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -18,6 +19,22 @@ def need(program):
     if os.environ.get("CI"):
         pytest.fail(f"{program} is not installed")
     return pytest.skip(f"{program} is not installed")
+
+
+def is_gone(pid):
+    """Whether the process has ended, reaped or not."""
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def children_with(word):
+    """This process's children with that word in their command line. Others may end meanwhile."""
+    found = psutil.process_iter(["ppid", "cmdline"])
+    return [
+        each for each in found if each.info["ppid"] == os.getpid() and word in (each.info["cmdline"] or ())
+    ]
 
 
 async def until(condition, timeout=20):

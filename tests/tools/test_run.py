@@ -1,14 +1,9 @@
 import re
 import sys
 
-import psutil
 import pytest
 
-from tests.support.programs import need, until
-
-
-def gone(pid):
-    return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+from tests.support.programs import is_gone, need, until
 
 
 async def test_gives_clean_text_the_exit_code_and_the_probe_count(tool):
@@ -54,16 +49,16 @@ async def test_a_silent_command_is_waited_for(tool):
 async def test_children_left_behind_stay_until_the_pane_is_stopped(tool, project, child):
     assert "left running" in (await tool("run", command=f"{child} & echo $! > pid")).text
     pid = int((project / "pid").read_text())
-    assert not gone(pid)
+    assert not is_gone(pid)
     await tool("terminal", action="stop")
-    await until(lambda: gone(pid))
+    await until(lambda: is_gone(pid))
 
 
 async def test_a_timeout_ends_even_children_that_resist(tool, project):
     command = "trap '' TERM HUP; setsid sleep 60 & echo $! > pid; echo $$ >> pid; sleep 60"
     result = await tool("run", command=command, timeout_s=1)
     assert result.is_error and "timed out" in result.text
-    await until(lambda: all(gone(int(pid)) for pid in (project / "pid").read_text().split()))
+    await until(lambda: all(is_gone(int(pid)) for pid in (project / "pid").read_text().split()))
 
 
 async def test_a_background_server_can_be_waited_on_and_stopped(tool):

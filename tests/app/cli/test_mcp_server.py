@@ -3,12 +3,11 @@ import os
 import shlex
 import sys
 
-import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 from mcp.shared.exceptions import MCPError
 
-from tests.support.programs import WORKBENCH, until
+from tests.support.programs import WORKBENCH, is_gone, until
 from workbench.core.probes.relay.server import Relay
 
 RUN = f"{shlex.quote(sys.executable)} a.py"
@@ -51,7 +50,7 @@ async def test_another_agent_debugs_a_program_alone(project):
             await use(client, "nope")
         assert raised.value.code == -32602
         await use(client, "run", command="echo $$ >pid; exec sleep 600", background=True)
-    await until(lambda: not psutil.pid_exists(int((project / "pid").read_text())))
+    await until(lambda: is_gone(int((project / "pid").read_text())))
 
 
 async def test_it_shares_the_buffer_of_an_open_workbench_but_not_its_panes(bench, tool, project):

@@ -11,6 +11,7 @@ from tests.support.window import Window
 from workbench.app.editor.dialogs import IGNORE_KEYS_SECONDS
 from workbench.app.editor.rescue import RescueCopies
 from workbench.core.config.locations import state_dir
+from workbench.core.workspace import textfile
 
 CODE = "def total(items):\n    amount = 0\n    return amount\n"
 
@@ -325,3 +326,18 @@ async def test_enter_on_a_location_in_a_card_opens_it(screen, model, file):
         await app.press("down", "enter")
         await until(lambda: getattr(app.app.focused, "path", None) == file)
         assert app.app.focused.cursor_location[0] == 2
+
+
+async def test_a_save_that_first_empties_the_file_leaves_the_cursor_where_it_was(editor, file, monkeypatch):
+    async with editor("cart.txt:2:5") as app:
+        load = textfile.load
+
+        def load_while_it_is_saved(*arguments):
+            loaded = load(*arguments)
+            if not loaded.data:
+                file.write_text(CODE + "# theirs\n")
+            return loaded
+
+        monkeypatch.setattr(textfile, "load", load_while_it_is_saved)
+        file.write_text("")
+        await app.sees("# theirs", "2:5")

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from tests.support.model import say, use
-from tests.support.programs import WORKBENCH
+from tests.support.programs import WORKBENCH, is_gone
 from tests.support.window import Window
 from workbench.core.logs import log_file
 from workbench.widgets.prompt.request import IGNORE_KEYS_SECONDS
@@ -21,9 +21,7 @@ def window(project, model):
 
 
 def running(processes):
-    return [
-        process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    ]
+    return [process for process in processes if not is_gone(process.pid)]
 
 
 def test_the_demo_finds_and_fixes_the_double_coupon_with_no_key(project):

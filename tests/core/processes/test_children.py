@@ -1,10 +1,9 @@
 import asyncio
 import time
 
-import psutil
 import pytest
 
-from tests.support.programs import until
+from tests.support.programs import is_gone, until
 
 
 async def test_a_start_that_is_interrupted_leaves_no_grandchild(bench, project):
@@ -21,4 +20,4 @@ async def test_a_start_that_is_interrupted_leaves_no_grandchild(bench, project):
     with pytest.raises(asyncio.CancelledError):
         await starting
     pid = int((project / "pid").read_text())
-    await until(lambda: not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: is_gone(pid))

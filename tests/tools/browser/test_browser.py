@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tests.support.model import say, use
-from tests.support.programs import WORKBENCH, need, until
+from tests.support.programs import WORKBENCH, children_with, need, until
 from tests.support.site import serving, virtual_display
 from workbench.core import events
 from workbench.tools.browser import chromium
@@ -39,8 +39,7 @@ def running_on(state):
 
 
 def driver():
-    children = (child for child in psutil.Process().children() if child.status() != "zombie")
-    return next(child for child in children if "run-driver" in child.cmdline())
+    return children_with("run-driver")[0]
 
 
 @pytest.fixture

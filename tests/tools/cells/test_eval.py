@@ -4,12 +4,11 @@ import os
 import subprocess
 import sys
 
-import psutil
 import pytest
 from PIL import Image
 
 from tests.support.model import results, say, use
-from tests.support.programs import need, until
+from tests.support.programs import is_gone, need, until
 from workbench.core import events
 from workbench.core.views import CodeView, ImageView, TableView
 from workbench.tools.cells import kernel
@@ -241,7 +240,7 @@ async def test_the_model_hears_of_a_death_during_a_cell_or_between_two(cell, lan
     assert died.is_error and "exit code 3" in died.text and "state is gone" in died.text
     pid = int((await cell(PID[language])).text)
     os.kill(pid, 9)
-    await until(lambda: not psutil.pid_exists(pid))
+    await until(lambda: is_gone(pid))
     assert "state is gone" in (await cell("1")).text
     assert (await cell("2")).text == "2"
 
@@ -268,4 +267,4 @@ async def test_a_subagent_started_by_a_cell_has_a_kernel_that_ends_with_it(agent
     )
     await agent.ask("go")
     pid = int(results(model.requests[-1])[0].split()[0])
-    await until(lambda: not psutil.pid_exists(pid))
+    await until(lambda: is_gone(pid))

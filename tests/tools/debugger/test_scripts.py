@@ -9,7 +9,7 @@ import venv
 
 import pytest
 
-from tests.support.programs import need, until
+from tests.support.programs import children_with, need, until
 from tests.tools.debugger.conftest import at, probe
 
 # Line for line the same program.
@@ -195,11 +195,9 @@ async def test_a_syntax_error_is_shown(debug, language):
 
 
 async def test_a_killed_adapter_is_named_and_its_program_ended(debug):
-    import psutil
-
     name = debug.write("tick.py", TICKER["py"])
     await debug("launch", program=f"python3 -I {name}", breakpoints=[at(name, 5)])
-    [adapter] = [each for each in psutil.Process().children() if "debugpy.adapter" in each.cmdline()]
+    [adapter] = children_with("debugpy.adapter")
     adapter.kill()
     assert "debugpy itself ended unexpectedly" in await debug.refused("continue")
     await debug.leaves_no_process()

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.agent import ToolRunner
-from tests.support.programs import need, until
+from tests.support.programs import is_gone, need, until
 from tests.tools.lsp.projects import SAMPLES, at, listed, write
 from workbench.core.bench import Bench
 from workbench.tools.lsp.broker import wire
@@ -27,13 +27,6 @@ def files(project):
 async def server_pid(bench):
     [running] = await bench.service(LanguageServers).link.send(wire.Status())
     return running["pid"]
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 async def test_two_workbenches_share_a_server_that_ends_with_the_last(tool, bench, project):

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tests.support.model import results, say, use
-from tests.support.programs import until
+from tests.support.programs import is_gone, until
 from workbench.core.bench import Bench
 from workbench.core.events import Notice
 from workbench.tools.mcp import servers
@@ -74,7 +74,7 @@ async def test_dead_and_slow_servers_hold_nothing_up_and_end_with_the_bench(benc
     assert "no-such-server" in bench.service(McpServers).states()[0][2]
     pid = int(await until(lambda: (project / "pid").exists() and (project / "pid").read_text()))
     await bench.aclose()
-    await until(lambda: not psutil.pid_exists(pid))
+    await until(lambda: is_gone(pid))
 
 
 async def test_an_untrusted_folder_starts_no_server(project):
