@@ -27,6 +27,7 @@ from workbench.widgets.chat.pane import Chat
 from workbench.widgets.chat.todo_list import TodoList
 from workbench.widgets.chat.tool_card import AnswerCard, Whole
 from workbench.widgets.layout import PaneLayout
+from workbench.widgets.pacing import Pacer
 from workbench.widgets.probes.panel import ProbePanel
 from workbench.widgets.probes.ticker import Ticker
 from workbench.widgets.prompt.activity import Activity
@@ -238,6 +239,8 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.app_focus = True
+            if isinstance(event, events.Key) and event.is_printable:
+                Pacer.key_pressed()
             await self._dialog_ready()
             try:
                 if await self.actions.intercept(event):

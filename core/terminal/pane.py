@@ -60,6 +60,7 @@ class Pane:
         # Whether we ended the command, which is then no failure of its own.
         self.cut_short = False
         self.last_output = time.monotonic()
+        self.output_bytes = 0
         self.watchers: list[Callable[[], None]] = []
         # Each gets all output, with the shell's marks in their places.
         self.followers: list[Callable[[bytes | Mark], None]] = []
@@ -96,6 +97,7 @@ class Pane:
                 if piece.kind in ("start", "end"):
                     self._bench.bus.publish(PanesChanged())
         self._emulate(data)
+        self.output_bytes += len(data)
         self.last_output = time.monotonic()
         if self._quiet_timer is None:
             self._quiet_timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, self._check_quiet)

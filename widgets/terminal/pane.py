@@ -15,6 +15,7 @@ from textual.widget import Widget
 
 from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
+from workbench.core.terminal.emulation.backlog import FLOOD_BYTES
 from workbench.core.terminal.emulation.rows import Colour, Pen, Row
 from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste, wants_mouse
 from workbench.widgets.pacing import Pacer
@@ -76,7 +77,7 @@ class TerminalPane(Widget, can_focus=True):
         self._pacer = Pacer(self._draw)
         self._base = Style()
         self._next_frame = 0.0
-        self._busy_frames = 0
+        self._busy_frames = self._drawn_bytes = 0
         self.border_title = "terminal"
         bench.bus.subscribe(PanesChanged, self._panes_changed)
 
@@ -141,7 +142,7 @@ class TerminalPane(Widget, can_focus=True):
             self.border_subtitle = f"↑ {back:,} lines back" if back else hint * self.has_focus
 
     def _wake(self) -> None:
-        self._pacer.request(self._next_frame - time.monotonic())
+        self._pacer.request(self._next_frame - time.monotonic(), gives_way=not self.has_focus)
 
     def _draw(self) -> None:
         self._pacer.cancel()
@@ -153,7 +154,10 @@ class TerminalPane(Widget, can_focus=True):
         cursor = self.pane.emulator.cursor() if self.has_focus and self.pane.alive else None
         dirty = {y for y, row in enumerate(rows) if self._rows[y : y + 1] != [row]}
         now = time.monotonic()
-        streaming = len(dirty) > len(rows) // 2 and now - self._next_frame < FRAME_SECONDS * 3
+        # Lines that are all alike change no row, however fast they come.
+        flooded = self.pane.output_bytes - self._drawn_bytes > FLOOD_BYTES
+        self._drawn_bytes = self.pane.output_bytes
+        streaming = (flooded or len(dirty) > len(rows) // 2) and now - self._next_frame < FRAME_SECONDS * 3
         self._busy_frames = self._busy_frames + 1 if streaming else 0
         self._next_frame = now + (FLOOD_FRAME_SECONDS if self._busy_frames > 3 else FRAME_SECONDS)
         if cursor != self._cursor:

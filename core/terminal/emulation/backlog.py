@@ -1,11 +1,29 @@
 """Skips the part of a flood of output that would scroll out of the emulator's history before it is drawn."""
 
+import re
 from collections.abc import Callable
 
 FLOOD_BYTES = 16 * 1024
 MOST_HELD_BYTES = 8 << 20
-# These can change the terminal's state for good: escape, bell (it ends a sequence), shift out and in.
-_LASTING = (b"\x1b", b"\a", b"\x0e", b"\x0f")
+_COLOUR = re.compile(rb"\x1b\[[\d;:]*+m")
+_UNFINISHED = re.compile(rb"\x1b(?:\[[\d;:]{0,60})?\Z")
+# Any sequence but one that sets a colour or erases in the line.
+_OTHER_SEQUENCE = re.compile(rb"\x1b(?!\[[\d;:]*+[mK])")
+
+
+def _is_plain(data: bytes) -> bool:
+    """Whether it changes nothing for good but the colour. A bell ends a sequence; the others shift fonts."""
+    if any(sign in data for sign in (b"\a", b"\x0e", b"\x0f")):
+        return False
+    return b"\x1b" not in data or not _OTHER_SEQUENCE.search(data)
+
+
+def _colours_after(data: bytes) -> bytes:
+    """Sequences that leave the same colours set as `data` does: the last use of each."""
+    if b"\x1b" not in data:
+        return b""
+    found = _COLOUR.findall(data, max(data.rfind(b"\x1b[0m"), 0))
+    return b"".join(reversed(dict.fromkeys(reversed(found))))
 
 
 class Backlog:
@@ -14,9 +32,13 @@ class Backlog:
         self._chunks: list[bytes] = []
         self._bytes = 0
         self._flooding = False
+        self._unfinished = b""
 
     def add(self, data: bytes) -> None:
-        is_plain = not any(sign in data for sign in _LASTING)
+        data, self._unfinished = self._unfinished + data, b""
+        if unfinished := _UNFINISHED.search(data, max(len(data) - 64, 0)):
+            data, self._unfinished = data[: unfinished.start()], unfinished[0]
+        is_plain = _is_plain(data)
         if is_plain and self._flooding:
             self._chunks.append(data)
             self._bytes += len(data)
@@ -40,15 +62,19 @@ class Backlog:
         """Drop what cannot stay in the history. True if the rest is enough to fill it."""
         if (first := self._holding(self._lines_kept)) is None:
             return False
-        del self._chunks[:first]
+        if first:
+            self._chunks[:first] = [_colours_after(b"".join(self._chunks[:first]))]
         self._bytes = sum(map(len, self._chunks))
         return True
 
     def glimpse(self, rows: int) -> None:
         """Make the screen right, if not the history: what is held will push all of it out once fed."""
         if self._shed():
-            tail = b"".join(self._chunks[self._holding(rows) :])
-            self._feed(b"\r\n" + b"\n".join(tail.rsplit(b"\n", rows + 1)[1:]))
+            earlier, *lines = (held := b"".join(self._chunks)).rsplit(b"\n", rows + 1)
+            self._feed(b"\r\n" + _colours_after(earlier) + b"\n".join(lines))
+            if b"\x1b" in held:
+                # The colours of the last line must not reach back to the first.
+                self._feed(b"\x1b[0m")
         else:
             self.catch_up()
 

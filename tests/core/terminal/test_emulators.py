@@ -1,4 +1,5 @@
 import gc
+import random
 import weakref
 
 import pytest
@@ -78,3 +79,27 @@ def test_a_flood_leaves_the_same_screen_history_and_colour_as_a_trickle():
     assert flooded.visible_rows() == trickled.visible_rows()
     history = flooded.contents().splitlines()
     assert len(history) > 1000 and history == [line.decode().strip() for line in lines[-len(history) :]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_coloured_flood_leaves_the_same_colours_on_the_screen_and_in_the_history(seed):
+    chance = random.Random(seed)
+    # One program resets its colours, and another turns each off by itself.
+    codes = [b"31", b"1", b"22", b"39", b"44", b"49", b"38;5;208", b"1;32", *[b"0", b""] * (seed % 2)]
+    data = b"".join(
+        b"%d \x1b[%smof\x1b[K it\r\n" % (number, chance.choice(codes))
+        if chance.random() < 0.3
+        else b"%d\r\n" % number
+        for number in range(90_000)
+    )
+    flooded, trickled = (emulator_class()(20, 4, print) for _ in range(2))
+    for number, start in enumerate(range(0, len(data), 20_001)):
+        flooded.feed(chunk := data[start : start + 20_001])
+        for piece in range(0, len(chunk), 1000):
+            trickled.feed(chunk[piece : piece + 1000])
+        if number > 15 and chance.random() < 0.3:
+            assert flooded.visible_rows() == trickled.visible_rows()
+    for lines in (0, -7, -3000, -3000):
+        flooded.scroll(lines)
+        trickled.scroll(lines)
+        assert flooded.visible_rows() == trickled.visible_rows()
