@@ -25,7 +25,8 @@ CARD_ROWS = 200
 
 _FORMAT = ("--null", "--line-number", "--with-filename", "--no-heading", "--color=never", "--crlf")
 _MATCH = re.compile(rb"(?:\./)?([^\0]+)\0(\d+):(.*)", re.DOTALL)
-_PLAIN_WORDS = re.compile(r"[\w |:=-]+", re.ASCII)
+# A pattern in which nothing can match a character outside ASCII.
+_ASCII_LITERALS = re.compile(r"""(?:[\w |:=,;'"/<>@#!&%^$()?*+-]|\\[^\w<>\x80-\U0010ffff])+""", re.ASCII)
 
 Matches = dict[tuple[str, int], str]
 
@@ -81,19 +82,16 @@ async def _search_place(
         return (visible is None or name in visible) and not is_closed
 
     found = await _matches(bench, [*options, *where], place.folder, is_wanted)
-    odd: list[str] = []
+    # A line that matched and did not decode is from a file in another encoding too.
+    odd = {name for (name, _), text in found.items() if "\ufffd" in text}
+    survey = transcoding.survey(for_ascii=bool(_ASCII_LITERALS.fullmatch(arguments.pattern)))
     async with contextlib.aclosing(
-        listing.run_ripgrep(bench, [*transcoding.SURVEY, *where], place.folder, b"\0")
+        listing.run_ripgrep(bench, [*survey, *where], place.folder, b"\0")
     ) as batches:
         async for batch in batches:
-            odd += filter(is_wanted, (os.fsdecode(name).removeprefix("./") for name in batch))
-    # Most legacy encodings hold ASCII as it is, so a file without such a word need not be decoded.
-    is_plain, matched = bool(_PLAIN_WORDS.fullmatch(arguments.pattern)), {name for name, _ in found}
-    unlikely = {name for name in odd if is_plain and name not in matched}
+            odd.update(filter(is_wanted, (os.fsdecode(name).removeprefix("./") for name in batch)))
     with tempfile.TemporaryDirectory() as copies:
-        copied, left = await asyncio.to_thread(
-            transcoding.copy_as_utf8, place.folder, odd, unlikely, Path(copies)
-        )
+        copied, left = await asyncio.to_thread(transcoding.copy_as_utf8, place.folder, odd, Path(copies))
         if copied:
             again = await _matches(bench, [*options, "--text", "--no-ignore", "--", "."], Path(copies), bool)
             replaced = set(copied)

@@ -1,7 +1,9 @@
 """UTF-8 copies of the text files that ripgrep would misread, so that `search` sees what `read` shows."""
 
+import codecs
 import contextlib
 import io
+import os
 import shutil
 import time
 from collections.abc import Iterable
@@ -14,47 +16,63 @@ from workbench.core.workspace.encodings import sniff
 
 SECONDS = 10
 HEAD_BYTES = 8192
-
-# For ripgrep: a NUL, a CR that ends a line by itself, or bytes that are not UTF-8.
-SURVEY = (
-    "--files-with-matches",
-    "--null",
-    "--text",
-    r"--regexp=(?-u)\x00|\r[^\n]|[\xC0\xC1\xF5-\xFF]|[\xC2-\xF4](?:[^\x80-\xBF]|$)"
-    r"|(?:^|[\x00-\x7F]|[\xC2-\xDF][\x80-\xBF])[\x80-\xBF]|[\xE0-\xF4][\x80-\xBF](?:[^\x80-\xBF]|$)",
+_NUL_OR_LONE_CR = r"\x00|\r[^\n]"
+_NOT_UTF8 = (
+    r"[\xC0\xC1\xF5-\xFF]|[\xC2-\xF4](?:[^\x80-\xBF]|$)"
+    r"|(?:^|[\x00-\x7F]|[\xC2-\xDF][\x80-\xBF])[\x80-\xBF]|[\xE0-\xF4][\x80-\xBF](?:[^\x80-\xBF]|$)"
 )
+_DECODERS = [codecs.getincrementaldecoder(name) for name in ("utf-8", "utf-16-le", "utf-16-be", "utf-32")]
 
 
-def copy_as_utf8(
-    folder: Path, names: Iterable[str], only_if_wide: set[str], target: Path
-) -> tuple[list[str], int]:
+def survey(*, for_ascii: bool) -> list[str]:
+    """ripgrep's options that list the files to decode. It finds ASCII in a legacy encoding by itself."""
+    signs = _NUL_OR_LONE_CR if for_ascii else f"{_NUL_OR_LONE_CR}|{_NOT_UTF8}"
+    return ["--files-with-matches", "--null", "--text", f"--regexp=(?-u){signs}"]
+
+
+def copy_as_utf8(folder: Path, names: Iterable[str], target: Path) -> tuple[list[str], int]:
     """Copies are numbered as in the list that this gives. Also gives how many files there was no time for.
 
-    Binary files are left out, and so is each of `only_if_wide` whose ASCII ripgrep can read by itself.
+    Binary files are left out.
     """
     copied: list[str] = []
     waiting, deadline = list(names), time.monotonic() + SECONDS
     while waiting and time.monotonic() < deadline:
         name = waiting.pop()
-        with contextlib.suppress(OSError, WorkbenchError), textfile.open_regular(folder / name) as file:
-            head, status = file.read(HEAD_BYTES), (folder / name).stat()
-            if not (_may_be_text(head) if b"\0" in head else name not in only_if_wide):
-                continue
-            if found := _encoding(folder / name, status.st_mtime_ns, status.st_size):
-                file.seek(len(found[1]))
-                with open(target / str(len(copied)), "w", encoding="utf-8") as copy:
-                    shutil.copyfileobj(io.TextIOWrapper(file, found[0], "replace"), copy)
+        with contextlib.suppress(OSError, WorkbenchError):
+            if _may_be_text(f"{folder}/{name}") and _copy(folder / name, target / str(len(copied))):
                 copied.append(name)
     return copied, len(waiting)
 
 
-def _may_be_text(head: bytes) -> bool:
-    """Rules out nearly every binary file, far faster than `sniff` does."""
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32"):
-        text = head.decode(encoding, "replace")[:-1]
-        if "\ufffd" not in text and text.count("\0") <= max(1, len(text) // 100):
+def _may_be_text(path: str) -> bool:
+    """Rules out nearly every binary file, far faster than `sniff` does. A project may have thousands."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        head = os.read(descriptor, HEAD_BYTES)
+    finally:
+        os.close(descriptor)
+    if b"\0" not in head:
+        return True
+    for decoder in _DECODERS:
+        try:
+            text = decoder().decode(head)
+        except UnicodeError:
+            continue
+        if text.count("\0") <= max(1, len(text) // 100):
             return True
     return False
+
+
+def _copy(path: Path, target: Path) -> bool:
+    status = path.stat()
+    if not (found := _encoding(path, status.st_mtime_ns, status.st_size)):
+        return False
+    encoding, bom = found
+    with textfile.open_regular(path) as file, target.open("w", encoding="utf-8") as copy:
+        file.seek(len(bom))
+        shutil.copyfileobj(io.TextIOWrapper(file, encoding, "replace"), copy)
+    return True
 
 
 @lru_cache(maxsize=20_000)
