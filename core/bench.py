@@ -1,6 +1,6 @@
 """The bench: one conversation's own state, and its way to the workspace and the process around it."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -67,6 +67,8 @@ class Bench:
         self.resources: dict[str, Callable[[str], str]] = {}
         # Each gives a fact that the model must not forget when its history is summarised, or "".
         self.reminders: list[Callable[[], str]] = []
+        # Each is awaited before an agent's request, to bring its tools up to date.
+        self.tool_refreshers: list[Callable[[], Awaitable[None]]] = []
         # Raises once the spending limit is reached. Call it before any request to a model.
         self.check_spending: Callable[[], None] = lambda: None
         self._services: dict[type, Any] = {}

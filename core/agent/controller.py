@@ -59,6 +59,8 @@ class Controller:
         nudges = 0
         for step in range(self._bench.settings.max_steps):
             await self._before_step()
+            for refresh in self._bench.tool_refreshers:
+                await refresh()
             await self._briefing.catch_up(new_turn=step == 0)
             reply = await self._next_reply()
             calls = [block for block in self._keep(reply) if isinstance(block, ToolUse)]

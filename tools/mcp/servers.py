@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 START_SECONDS = 60
 WAIT_SECONDS = 5
+REFRESH_SECONDS = 1
 CALL_SECONDS = 600
 LEAVE_SECONDS = 0.5
 MOST_TOOLS = 500
@@ -37,7 +38,7 @@ class Connection:
         self._bench, self._tools = bench, tools
         self._session: Client | None = None
         self._own: list[str] = []
-        self._changed = asyncio.Event()
+        self._changed, self._listed = asyncio.Event(), asyncio.Event()
         self._last_words: str | None = None
         self._refusal = ""
         self._malformed: set[str] = set()
@@ -111,6 +112,7 @@ class Connection:
                     self._changed.clear()
                     await self._list_tools(client)
                     starting.reschedule(None)
+                    self._listed.set()
                     self.settled.set()
                     await self._changed.wait()
             finally:
@@ -126,6 +128,18 @@ class Connection:
                     async for _ in changes:
                         self._changed.set()
 
+    async def refresh(self) -> None:
+        """Ask for the tools again, if the server would not say that they changed.
+
+        One on the newest SDK does not tell a client that greeted it the old way.
+        """
+        tools = self._session.server_capabilities.tools if self._session else None
+        if self._mode == "legacy" and tools and not tools.list_changed and self._listed.is_set():
+            self._listed.clear()
+            self._changed.set()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._listed.wait(), REFRESH_SECONDS)
+
     async def _call(self, name: str, arguments: dict[str, Any], *, again: bool = True) -> "CallToolResult":
         from mcp.shared.exceptions import MCPError
 
@@ -134,9 +148,7 @@ class Connection:
             raise WorkbenchError(self.detail)
         try:
             result = await client.call_tool(name, arguments, read_timeout_seconds=CALL_SECONDS)
-            if self._mode == "legacy":
-                # A server on the newest SDK does not tell such a client that the call changed its tools.
-                self._changed.set()
+            await self.refresh()
             return result
         except MCPError as error:
             # A server that was restarted turns the call away unrun, and a new session must begin.
@@ -213,6 +225,10 @@ class McpServers:
         self._untrusted: list[str] = []
         # Those that an editor asked for.
         self.from_editor: dict[str, McpServer] = {}
+        bench.tool_refreshers.append(self._refresh)
+
+    async def _refresh(self) -> None:
+        await asyncio.gather(*(each.refresh() for each in self._connections.values()))
 
     async def start(self, tools: "dict[str, Tool[Any]]", *, wait: bool = False) -> None:
         """Servers add their tools to `tools`. With `wait`, they get a few seconds to do so."""

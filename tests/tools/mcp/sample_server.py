@@ -1,6 +1,7 @@
 """An MCP server on the official SDK: over stdio, or over HTTP on the port given."""
 
 import os
+import signal
 import sys
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -27,10 +28,22 @@ async def grow(context: Context) -> str:
 
 
 @server.tool()
+def pid() -> int:
+    return os.getpid()
+
+
+@server.tool()
 def die() -> str:
     print("out of cheese", file=sys.stderr, flush=True)
     os._exit(1)
 
+
+def grow_unasked(*_):
+    server.add_tool(add, name="plus")
+    open("grown", "w").close()
+
+
+signal.signal(signal.SIGUSR1, grow_unasked)
 
 if sys.argv[1:]:
     server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))

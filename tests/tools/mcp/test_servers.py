@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import socket
 import sys
 import threading
@@ -21,6 +23,7 @@ SAMPLE = str(Path(__file__).with_name("sample_server.py"))
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     monkeypatch.setattr(servers, "WAIT_SECONDS", 60)
+    monkeypatch.setattr(servers, "REFRESH_SECONDS", 60)
 
 
 def configure(project, **given):
@@ -49,6 +52,17 @@ async def test_a_stdio_server_gives_tools_that_need_approval_and_starts_again_wh
     assert (await dispatcher.call("mcp__calc__die", {})).is_error
     assert (await dispatcher.call("mcp__calc__add", {"a": 1, "b": 1})).text == "2"
     assert "stopped (it ended: out of cheese)" in agent.saw(Notice)[-1].message
+
+
+async def test_a_tool_that_appears_between_calls_is_in_the_next_request(agent, bench, model, project):
+    configure(project, calc={"command": sys.executable, "args": [SAMPLE]})
+    dispatcher = await agent.session.dispatcher()
+    await bench.service(McpServers).start(dispatcher.tools, wait=True)
+    os.kill(int((await dispatcher.call("mcp__calc__pid", {})).text), signal.SIGUSR1)
+    await until((project / "grown").exists)
+    model.script(say("Hello."))
+    await agent.ask("hello")
+    assert "mcp__calc__plus" in [tool["name"] for tool in model.requests[0]["tools"]]
 
 
 async def test_an_http_server_from_the_settings(bench, tool):
