@@ -19,9 +19,10 @@ from typing import IO, NamedTuple
 
 from workbench.core.checkpoints import git
 from workbench.core.checkpoints.scanning import UNSURE, Findings, Scanner, settled_stamp, stamp_of
-from workbench.core.checkpoints.states import UNKEPT, State, Transition, digest_of, mode_of, read_path, same
+from workbench.core.checkpoints.states import UNKEPT, State, Transition, digest_of, mode_of, read_listed, same
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import WorkbenchError
+from workbench.core.workspace.names import is_taken
 
 MAX_FILE_BYTES = 20_000_000
 MAX_COPIED_BYTES = 500_000_000
@@ -133,7 +134,8 @@ class Baseline:
         """Take in files that we wrote ourselves, so that no scan reports them."""
         with self._database:
             for path in map(str, paths):
-                self._replace(path, self._row(path), self._read(path, None)[0])
+                new = self._read(path, None)[0] if is_taken(Path(path)) else None
+                self._replace(path, self._row(path), new)
 
     def _update(self, found: Findings, keep: Keep | None, blobs: dict[str, str]) -> list[Transition]:
         transitions: list[Transition] = []
@@ -154,14 +156,12 @@ class Baseline:
         changed: list[tuple[str, _Row | None, State | None]] = []
         for path in paths:
             old = self._row(path)
-            if not self._scanner.lists(path) and os.path.lexists(path) and not os.path.isdir(path):
-                # It is ignored now, or lies behind a link where its folder was.
-                if os.path.realpath(parent := os.path.dirname(path)) == parent:
-                    self._replace(path, old, None)
-                    continue
-                new, data = None, None
-            else:
+            new, data = None, None
+            if self._scanner.lists(path):
                 new, data = self._read(path, blobs.get(path), old)
+            elif _is_ignored_now(Path(path)):
+                self._replace(path, old, None)
+                continue
             self._replace(path, old, new)
             if keep and (old.state if old else None) != (new.state if new else None):
                 changed.append((path, old, new.state if new else None))
@@ -200,7 +200,7 @@ class Baseline:
         state, data, lack = None, None, "it is too large to keep"
         if size <= MAX_FILE_BYTES and (blob or size <= room):
             try:
-                state, data = read_path(Path(path))
+                state, data = read_listed(Path(path))
             except WorkbenchError:
                 stamp, lack = UNSURE, "it could not be read"
         if state is None or data is None:
@@ -236,6 +236,12 @@ class Baseline:
     def close(self) -> None:
         self._database.close()
         self._lock.close()
+
+
+def _is_ignored_now(unlisted: Path) -> bool:
+    """Whether it is still there: not renamed by case, and not behind a link where its folder was."""
+    is_there = is_taken(unlisted) and not os.path.isdir(unlisted)
+    return is_there and os.path.realpath(unlisted.parent) == str(unlisted.parent)
 
 
 def _size(path: str) -> int:

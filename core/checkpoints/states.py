@@ -64,10 +64,13 @@ def same(one: State | None, other: State | None) -> bool:
 
 def read_path(path: Path, name: str = "") -> tuple[State | None, bytes | None]:
     """Follows no link. Raises for a folder, a special file, or one that cannot be read."""
+    return (None, None) if os.path.lexists(path) and not is_taken(path) else read_listed(path, name)
+
+
+def read_listed(path: Path, name: str = "") -> tuple[State | None, bytes | None]:
+    """The same for a path that is spelled as its folders list it."""
     try:
         status = path.lstat()
-        if not is_taken(path):
-            return None, None
         if stat.S_ISLNK(status.st_mode):
             data = os.readlink(os.fsencode(path))
         else:

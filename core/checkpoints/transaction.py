@@ -9,6 +9,7 @@ import fcntl
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from operator import eq
@@ -24,7 +25,7 @@ from workbench.core.config.locations import state_dir, state_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, listed
 from workbench.core.system.atomic import replace_file
-from workbench.core.workspace.names import visible
+from workbench.core.workspace.names import folded, respell_folders
 from workbench.core.workspace.roots import Roots
 
 LOCK_SECONDS = 10
@@ -59,6 +60,8 @@ class Transaction:
         self.id = name or os.urandom(4).hex()
         self._load, self._show = load, roots.show
         self.steps = _ordered(steps)
+        # Two steps on one of these move a file to another spelling of its path.
+        self._spellings = Counter(folded(step.path) for step in steps)
         parents = {
             up
             for parent in {step.path.parent for step in steps if step.after}
@@ -146,6 +149,8 @@ class Transaction:
     def _put(self, step: Transition) -> None:
         path, before, after = step.path, step.before, step.after
         if after and not before:
+            if self._spellings[folded(path)] > 1:
+                respell_folders(path)
             _make_way(path)
         with _locked(path.parent):
             if after is None:
@@ -247,7 +252,7 @@ def _ordered(steps: Sequence[Transition]) -> list[Transition]:
     created = {step.path for step in steps if step.before is None}
     needed = {up for path in created for up in path.parents}
 
-    spellings = set(map(_folded, created))
+    spellings = set(map(folded, created))
 
     def rank(step: Transition) -> int:
         if step.after:
@@ -255,17 +260,12 @@ def _ordered(steps: Sequence[Transition]) -> list[Transition]:
         return (
             0
             if step.path in needed
-            or _folded(step.path) in spellings
+            or folded(step.path) in spellings
             or not created.isdisjoint(step.path.parents)
             else 2
         )
 
     return sorted(steps, key=rank)
-
-
-def _folded(path: Path) -> str:
-    """Paths for which this is equal are one file on macOS."""
-    return visible(str(path)).casefold()
 
 
 def _make_way(path: Path) -> None:

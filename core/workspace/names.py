@@ -45,9 +45,17 @@ def as_stored(path: Path) -> Path:
 
 
 def is_taken(path: Path) -> bool:
-    """Whether something has exactly this name."""
-    return os.path.lexists(path) and stored_name(path.parent, path.name) == path.name
+    """Whether something has exactly this path, down to the spelling of its folders."""
+    return os.path.lexists(path) and as_stored(path) == path
 
 
-def differ_only_in_spelling(one: Path, other: Path) -> bool:
-    return one != other and visible(str(one)).casefold() == visible(str(other)).casefold()
+def folded(path: Path) -> str:
+    """Paths for which this is equal are one file on macOS."""
+    return visible(str(path)).casefold()
+
+
+def respell_folders(path: Path) -> None:
+    """Give each folder above `path` the spelling that it has there."""
+    for folder in reversed(path.parents[:-1]):
+        if (stored := stored_name(folder.parent, folder.name)) != folder.name:
+            os.rename(folder.with_name(stored), folder)

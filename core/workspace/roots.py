@@ -8,7 +8,7 @@ from msgspec import Struct
 from workbench.core.bus import Bus
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import RootsChanged
-from workbench.core.workspace.names import as_stored, differ_only_in_spelling
+from workbench.core.workspace.names import as_stored, folded
 
 # A write to one of these can make code run later, so it is approved like a command.
 GUARDED_NAMES = frozenset({".git", ".workbench", ".mcp.json", ".claude", ".codex"})
@@ -55,10 +55,10 @@ class Roots:
         return Path(os.path.realpath(as_stored(real)))
 
     def destination(self, path: str | Path, source: Path) -> Path:
-        """Like `resolve`, but a file may be moved to another spelling of its own name."""
+        """Like `resolve`, but a file or a folder may be moved to another spelling of its own name."""
         found = self.resolve(path)
         respelled = source.with_name(Path(path).name or source.name) if found == source else found
-        return respelled if differ_only_in_spelling(respelled, source) and source.is_file() else found
+        return respelled if folded(respelled) == folded(source) else found
 
     def root_of(self, path: Path) -> Root | None:
         """The innermost root that holds a resolved path."""

@@ -132,9 +132,9 @@ class Writer:
         return written
 
     def _target_of(self, change: Change) -> Path:
-        if change.moved_from:
-            return self._roots.destination(change.path, change.moved_from)
-        return self._roots.resolve(change.path)
+        """A move to another spelling of the same path keeps that spelling."""
+        found = self._roots.resolve(change.path)
+        return change.path if found == change.moved_from else found
 
     async def take_back(self, reversal: Reversal, items: Sequence[Item], entry: Reverted | Redone) -> None:
         """Bring all of these files to their targets or none, keeping what they hold now."""

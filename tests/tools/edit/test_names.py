@@ -129,28 +129,30 @@ async def test_search_finds_what_read_shows(tool, project, encoding, line, end):
     (project / "a.txt").write_bytes(f"The first line{end}mark {line}\n{'more words ' * 30}".encode(encoding))
     (project / "b.bin").write_bytes(bytes(range(256)) * 9 + b"mark")
     assert f"2:mark {line}" in (await tool("read", path="a.txt")).text
-    for pattern in (line[3:9], "mark", "^mark .*$"):
+    for pattern in (line[3:9], "mark", "^(mark|\\.) ", "^mark .*$"):
         assert (await tool("search", pattern=pattern)).text == f"a.txt:2:mark {line}"
 
 
 @pytest.fixture
 def ignoring_case(project, monkeypatch):
     """Makes the project's folder behave as on macOS: any case finds a file, and a new one keeps its own."""
+    listdir = os.listdir
 
     def folded(path):
         if not isinstance(path, str | os.PathLike) or not str(path).startswith(f"{project}/"):
             return path
         found = str(project)
         for name in str(path).removeprefix(f"{project}/").split("/"):
-            entries = os.listdir(found) if os.access(f"{found}/.", os.F_OK) else ()
+            entries = listdir(found) if os.access(f"{found}/.", os.F_OK) else ()
             found += "/" + next((each for each in entries if each.lower() == name.lower()), name)
         return found
 
-    for name in ("stat", "lstat", "open", "unlink", "link", "replace", "chmod"):
+    for name in ("stat", "lstat", "open", "unlink", "link", "replace", "chmod", "mkdir", "rmdir", "scandir"):
         real, paths = getattr(os, name), 2 if name in ("link", "replace") else 1
         monkeypatch.setattr(
             os, name, lambda *a, real=real, n=paths, **k: real(*map(folded, a[:n]), *a[n:], **k)
         )
+    monkeypatch.setattr(os, "listdir", lambda path: listdir(folded(path)))
 
 
 async def test_another_case_does_not_slip_past_a_read_only_root_or_a_rule(
@@ -174,3 +176,26 @@ async def test_a_file_can_be_renamed_to_another_case_and_back_by_undo(ignoring_c
     assert os.listdir(project) == ["README.txt"], results(model.requests[-1])
     await Screen(agent.session).type("/undo", "enter")
     assert os.listdir(project) == ["readme.txt"] and (project / "readme.txt").read_text() == "hit\n"
+
+
+async def test_a_folder_can_be_renamed_to_another_case_and_back_by_undo(ignoring_case, agent, model, project):
+    files = {"Shop/__init__.py": "", "Shop/parts/cart.py": "x = 1\n", "main.py": "import Shop.parts.cart\n"}
+    fill(project, files)
+    model.script(
+        say(use("lsp", action="rename_file", path="Shop", new_name="shop", apply=True)), say("Done.")
+    )
+    await agent.ask("rename it")
+    assert sorted(os.listdir(project)) == ["main.py", "shop"], results(model.requests[-1])
+    assert (project / "main.py").read_text() == "import shop.parts.cart\n"
+    assert (project / "shop/parts/cart.py").read_text() == "x = 1\n"
+    await Screen(agent.session).type("/undo", "enter")
+    assert {name: (project / name).read_text() for name in files} == files
+
+
+@pytest.mark.parametrize(("old", "new"), [("docs", "Docs"), ("docs/a.txt", "docs/A.txt")])
+async def test_undo_takes_back_a_commands_change_of_case(ignoring_case, agent, model, project, old, new):
+    make(project, "docs/a.txt")
+    model.script(say(use("run", command=f"mv {old} {new}")), say("Done."))
+    await agent.ask("rename it")
+    await Screen(agent.session).type("/undo", "enter")
+    assert (os.listdir(project), os.listdir(project / "docs")) == (["docs"], ["a.txt"])
