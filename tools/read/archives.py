@@ -70,9 +70,10 @@ def read(content: Content) -> Page:
 
 def _read_zip(content: Content) -> Page:
     package = Package(content.file)
-    archive, names, main = package.archive, package.names, package.main.rpartition("/")[2]
+    archive, main = package.archive, package.main.rpartition("/")[2].lower()
+    names = set(archive.namelist())
     module = next((module for start, module in _DOCUMENTS.items() if main.startswith(start)), None)
-    if "META-INF/container.xml" in names:
+    if package.has("META-INF/container.xml"):
         module = module or "epub"
     if "mimetype" in names and archive.open("mimetype").read(100).startswith(_OPEN_SPREADSHEET):
         module = "sheets"

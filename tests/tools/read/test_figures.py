@@ -126,3 +126,16 @@ async def test_html_keeps_its_powers_and_its_columns(read, project):
         book.writestr("a.html", page)
     text = await read("a.epub")
     assert "10^3 $1/2$" in text and "|  | 2 |" in text
+
+
+@pytest.mark.parametrize(("usual", "written"), [("/", "\\"), ("worksheets", "Worksheets")])
+async def test_a_workbook_opens_however_its_parts_are_spelled(read, project, usual, written):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.active.append([4, "#REF!"])
+    book.save(project / "clean.xlsx")
+    with zipfile.ZipFile(project / "clean.xlsx") as clean, zipfile.ZipFile(project / "a.xlsx", "w") as odd:
+        for name in clean.namelist():
+            odd.writestr(name.replace(usual, written), clean.read(name))
+    assert "| row 1 | 4 | #REF! |" in await read("a.xlsx")

@@ -33,7 +33,7 @@ def read(content: Content) -> Page:
         if (text := ", ".join(each.text.strip() for each in book.findall(f"metadata//{tag}") if each.text))
     ]
     texts = (
-        markdown(package.archive.read(chapter)) if chapter in package.names else f"({chapter} is missing)"
+        markdown(package.read(chapter)) if package.has(chapter) else f"({chapter} is missing)"
         for chapter in chapters
     )
     return prose(content.name, "\n\n".join(filter(None, ["\n".join(details), *texts])), content.suffix)

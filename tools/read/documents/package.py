@@ -20,11 +20,17 @@ class Relation(NamedTuple):
 class Package:
     def __init__(self, file: IO[bytes]) -> None:
         self.archive = zipfile.ZipFile(file)
-        self.names = set(self.archive.namelist())
+        self._parts = {_key(entry.filename): entry for entry in self.archive.infolist()}
+
+    def has(self, part: str) -> bool:
+        return _key(part) in self._parts
+
+    def read(self, part: str) -> bytes:
+        return self.archive.read(self._parts[_key(part)])
 
     def xml(self, part: str) -> Element:
         """Without namespaces, which differ between the dialects of one format. `r:id` becomes `rid`."""
-        root = ElementTree.fromstring(self.archive.read(part))
+        root = ElementTree.fromstring(self.read(part))
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2]
             if element.attrib:
@@ -35,7 +41,7 @@ class Package:
         return root
 
     def optional(self, part: str) -> Element:
-        return self.xml(part) if part in self.names else Element("absent")
+        return self.xml(part) if self.has(part) else Element("absent")
 
     def relations(self, part: str) -> dict[str, Relation]:
         folder, name = posixpath.split(part)
@@ -50,13 +56,13 @@ class Package:
     @property
     def main(self) -> str:
         """The part that an Office file starts from, which need not be in its usual place."""
-        is_small = "_rels/.rels" in self.names and self.archive.getinfo("_rels/.rels").file_size < 100_000
+        is_small = self.has("_rels/.rels") and self._parts["_rels/.rels"].file_size < 100_000
         named: list[str] = []
         # Any zip is asked this, and one with a locked or damaged member can still be listed.
         with contextlib.suppress(ElementTree.ParseError, RuntimeError, zipfile.BadZipFile):
             relations = self.relations("").values() if is_small else ()
             named = [target for kind, target in relations if kind == "officeDocument"]
-        return next((part for part in (*named, *_USUAL_MAIN_PARTS) if part in self.names), "")
+        return next(filter(self.has, (*named, *_USUAL_MAIN_PARTS)), "")
 
 
 def beside(part: str, reference: str) -> str:
@@ -66,6 +72,11 @@ def beside(part: str, reference: str) -> str:
 def value(element: Element | None, path: str, attribute: str = "val") -> str:
     found = None if element is None else element.find(path)
     return "" if found is None else found.get(attribute, "")
+
+
+def _key(part: str) -> str:
+    """Names of parts ignore case, and some programs on Windows write them with backslashes."""
+    return part.replace("\\", "/").lower()
 
 
 def _local(key: str) -> str:

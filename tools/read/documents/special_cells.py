@@ -31,7 +31,7 @@ def special_cells(content: Content, sheet: str, index: int) -> Cells:
 def _of_xlsx(package: Package, sheet: str) -> Cells:
     entry = next(each for each in package.xml(package.main).iter("sheet") if each.get("name") == sheet)
     part = package.relations(package.main)[entry.get("rid", "")].target
-    if not _WORTH_PARSING.search(package.archive.read(part)):
+    if not _WORTH_PARSING.search(package.read(part)):
         return {}
     cells, number = {}, 0
     for row in package.xml(part).iter("row"):
@@ -77,7 +77,7 @@ def _of_xls(content: Content, name: str) -> Cells:
 
 
 def _of_xlsb(package: Package, sheet: str) -> Cells:
-    for kind, data in _records(package.archive.read(package.main)):
+    for kind, data in _records(package.read(package.main)):
         if kind == _SHEET_RECORD:
             end = 12 + 2 * struct.unpack_from("<I", data, 8)[0]
             if data[end + 4 :].decode("utf-16-le", "replace") == sheet:
@@ -86,7 +86,7 @@ def _of_xlsb(package: Package, sheet: str) -> Cells:
     else:
         raise KeyError(sheet)
     cells, number = {}, 0
-    for kind, data in _records(package.archive.read(part)):
+    for kind, data in _records(package.read(part)):
         if kind == _ROW_RECORD:
             number = struct.unpack_from("<I", data)[0] + 1
         elif kind in _ERROR_RECORDS:
@@ -107,7 +107,7 @@ def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _of_ods(package: Package, index: int) -> Cells:
-    if not re.search(rb'value-type="error"|<text:p>(?:#|Err:)', package.archive.read("content.xml")):
+    if not re.search(rb'value-type="error"|<text:p>(?:#|Err:)', package.read("content.xml")):
         return {}
     cells, number = {}, 1
     for row in package.xml("content.xml").findall("body/spreadsheet/table")[index].iter("table-row"):
