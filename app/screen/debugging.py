@@ -269,7 +269,9 @@ class Debugging:
         elif session and order == "stop":
             await session.end()
         elif session and order == "pause":
-            await session.pause()
+            stacks = await session.pause()
+            if self._view and session.state == "running":
+                self._view.show_blocked(_stack_entries(stacks))
         elif session and session.state == "stopped":
             await session.move(cast("Move", order))
 
@@ -313,6 +315,17 @@ def _point(placed: Placed) -> Point:
 
     path, line, expr = placed
     return Point("probe" if expr else "breakpoint", path, line, label=one_line(expr, 60), expr=expr)
+
+
+def _stack_entries(lines: Sequence[str]) -> list[Entry]:
+    """An indented line is a frame of the stack above it."""
+    stacks: list[tuple[str, list[Entry]]] = []
+    for line in lines:
+        if line.startswith(" "):
+            stacks[-1][1].append(Entry(line.strip(), ""))
+        else:
+            stacks.append((line.removesuffix(":"), []))
+    return [Entry(name, "", is_frame=True, parts=frames) for name, frames in stacks]
 
 
 def _entries(variables: list[Variable], more: int, changed: dict[str, str]) -> list[Entry]:

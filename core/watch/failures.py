@@ -11,29 +11,39 @@ from workbench.core.probes.capture.wire import Probe
 from workbench.core.probes.wording import shortened
 from workbench.core.secrets.masks import Masks
 from workbench.core.watch import reports
-from workbench.core.watch.plan import NODE_SUFFIXES
+from workbench.core.watch.plan import language_of
 from workbench.core.workspace.roots import Roots
 
 KEPT_FAILURES = 500
-NO_NODE_LOCALS = "(No locals: Node spares little time for them. `record` keeps every value.)"
+TURNED_OFF = "taking them ended an earlier run of Node"
+TIME_SPENT = "Node had spent the little time that it spares for them"
+NOT_THROWN = "the watcher saw no exception behind this failure"
+TOO_MANY = f"only those of the last {KEPT_FAILURES} exceptions are kept"
 
 
 class Failures:
-    def __init__(self, roots: Roots, masks: Masks) -> None:
+    def __init__(self, roots: Roots, masks: Masks, *, takes_node_locals: bool) -> None:
         self._roots, self._masks = roots, masks
         self._unprinted: deque[reports.Failure] = deque(maxlen=KEPT_FAILURES)
+        # Why a crash of each language would have no locals.
+        self._causes = {"node": NOT_THROWN if takes_node_locals else TURNED_OFF, "python": NOT_THROWN}
 
     def note(self, report: reports.Report) -> None:
-        if isinstance(report, reports.Failure) and report.frames:
+        if isinstance(report, reports.LookedAway):
+            self._causes["node"] = TIME_SPENT
+        elif isinstance(report, reports.Failure) and report.frames:
+            if len(self._unprinted) == KEPT_FAILURES:
+                self._causes = dict.fromkeys(self._causes, TOO_MANY)
             self._unprinted.append(report)
 
     def added_to(self, crash: Probe, *, is_recorded: bool) -> Probe:
         matches = [each for each in list(self._unprinted) if self._is_source(each, crash)]
         if not matches:
-            in_node = (crash.loc or "").rpartition(":")[0].endswith(NODE_SUFFIXES)
-            if in_node and not is_recorded:
-                return msgspec.structs.replace(crash, vals=crash.vals | {"note": NO_NODE_LOCALS})
-            return crash
+            cause = self._causes.get(language_of(Path((crash.loc or "").rpartition(":")[0])) or "")
+            if cause is None or is_recorded:
+                return crash
+            note = f"(No locals: {cause}. `record` keeps every value.)"
+            return msgspec.structs.replace(crash, vals=crash.vals | {"note": note})
         for each in matches:
             if each in self._unprinted:
                 self._unprinted.remove(each)

@@ -117,6 +117,10 @@ class Failure(_Report, tag="failure", frozen=True):
     frames: list[Frame]
 
 
+class LookedAway(_Report, tag="looked_away", frozen=True):
+    """A Node process has spent its time for taking locals, and misses some exceptions from now on."""
+
+
 class Stack(msgspec.Struct, frozen=True):
     name: str
     frames: list[Frame]
@@ -143,6 +147,7 @@ Report = (
     | Loaded
     | Debuggable
     | Failure
+    | LookedAway
     | Stacks
 )
 decode = msgspec.json.Decoder(Report).decode

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import re
 import shutil
@@ -45,7 +46,9 @@ class WatchedRun:
         self.pane: Pane | None = None
         self.run_id = ""
         self.recording: Recording | None = None
-        self.failures = Failures(bench.roots, bench.service(Masks))
+        self.failures = Failures(
+            bench.roots, bench.service(Masks), takes_node_locals=watches.takes_node_locals
+        )
         # Points that the debugger was told to remove. Code that has loaded goes on reporting them.
         self.muted: set[Point] = set()
         self._waiting: list[list[reports.Event]] = []
@@ -197,6 +200,8 @@ class WatchedRun:
             if self.watch.closed and not self.recording:
                 self.watch.discard()
         if self.recording and self.pane:
+            with contextlib.suppress(OSError):
+                self.watch.store.index_ahead(math.inf, finished=self.watch.closed)
             lines.append(digest(self.recording, max(DIGEST_BYTES - used, 4000)))
         return lines
 

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import logging
-import math
 import os
 import re
 import shutil
@@ -111,8 +110,6 @@ class Watch:
             with contextlib.suppress(OSError):
                 remove_provider_keys(self.store)
             keep_within_caps(self.store, finished=True)
-            with contextlib.suppress(OSError):
-                self.store.index_ahead(math.inf, finished=True)
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

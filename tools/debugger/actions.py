@@ -22,12 +22,10 @@ from workbench.tools.debugger.launching.targets import from_request, with_interp
 from workbench.tools.debugger.points import requested_points, same_place
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import DebugSession
-from workbench.tools.debugger.stacks.listing import listed_stacks
 from workbench.tools.debugger.tools import DebugArguments
 
 VALUE_CHARACTERS = 8000
 OUTPUT_CHARACTERS = 16_000
-PAUSE_SECONDS = 2
 
 
 async def perform(arguments: DebugArguments, call: Call) -> Result:
@@ -55,7 +53,7 @@ async def perform(arguments: DebugArguments, call: Call) -> Result:
         case "continue" | "step_over" | "step_in" | "step_out":
             return await _move(session, action, arguments, call)
         case "pause":
-            return await _pause(session, arguments.timeout_s, call)
+            return await report.report(session, call, stacks=await session.pause(arguments.timeout_s))
         case "break" | "unbreak":
             return await _change_points(session, arguments)
         case "stack":
@@ -127,15 +125,6 @@ async def _wait(session: DebugSession, arguments: DebugArguments, call: Call) ->
         arguments.timeout_s, matcher(arguments.pattern) if arguments.pattern else None
     )
     return await report.report(session, call, outcome, arguments.timeout_s)
-
-
-async def _pause(session: DebugSession, timeout: float, call: Call) -> Result:
-    await session.pause()
-    await session.wait(min(timeout, PAUSE_SECONDS))
-    stacks = await session.backend.waiting() if session.state != "ended" else []
-    # A stop shows one stack already.
-    shown = listed_stacks(session.bench, stacks) if len(stacks) > 1 or session.state == "running" else []
-    return await report.report(session, call, stacks=shown)
 
 
 async def _move(session: DebugSession, how: Move, arguments: DebugArguments, call: Call) -> Result:

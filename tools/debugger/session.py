@@ -33,10 +33,12 @@ from workbench.tools.debugger.launching.adapters import Adapter
 from workbench.tools.debugger.node.backend import AttachedNode
 from workbench.tools.debugger.python.backend import PythonBackend
 from workbench.tools.debugger.snapshot import ChangedLocals, Snapshot
+from workbench.tools.debugger.stacks.listing import listed_stacks
 
 log = logging.getLogger(__name__)
 
 INPUT_CHECK_SECONDS = 0.5
+PAUSE_SECONDS = 2
 
 Outcome = Literal["settled", "input", "matched", "timeout"]
 State = Literal["running", "stopped", "ended"]
@@ -215,11 +217,15 @@ class DebugSession:
         except Disconnected:
             pass
 
-    async def pause(self) -> None:
+    async def pause(self, timeout: float = PAUSE_SECONDS) -> list[str]:
+        """Gives the stacks that its stop does not show. A blocked program does not stop at all."""
         if self.state == "running":
             self._pausing = True
             with contextlib.suppress(Disconnected):
                 await self.backend.pause()
+        await self.wait(min(timeout, PAUSE_SECONDS))
+        stacks = await self.backend.waiting() if self.state != "ended" else []
+        return listed_stacks(self.bench, stacks) if len(stacks) > 1 or self.state == "running" else []
 
     async def set_points(self, points: list[Point]) -> None:
         await self.backend.set_points(points)

@@ -216,6 +216,11 @@ class DebuggerView(Widget):
     def show_running(self, command: str) -> None:
         self._show("running", [Text(one_line(command), palette_of(self.app).muted)], None, stopped=False)
 
+    def show_blocked(self, stacks: Sequence[Entry]) -> None:
+        note = Text("It will stop at the next line that it runs.", palette_of(self.app).muted)
+        self._show("blocked", [note], None, stopped=False)
+        self.fill(self._entries.root, stacks)
+
     def on_tree_node_highlighted(self, event: Tree.NodeHighlighted[Entry]) -> None:
         node = event.node
         while node.parent and node.parent.parent:

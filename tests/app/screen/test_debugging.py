@@ -45,3 +45,21 @@ async def test_the_person_can_step_a_program_that_the_agent_stopped(screen, tool
         await until(lambda: app.app.prompt.has_focus)
         await app.press(*"hello")
         await app.sees("hello")
+
+
+async def test_pausing_a_blocked_program_shows_where_it_waits(screen, tool, project):
+    (project / "a.py").write_text(
+        "import asyncio\nasync def take(number):\n"
+        "    asyncio.get_running_loop().call_soon(open, 'up', 'w')\n"
+        "    await asyncio.Queue().get()\nasyncio.run(take(7))\n"
+    )
+    async with screen() as app:
+        await tool("debug", action="launch", program="a.py", breakpoints=[{"path": "a.py", "line": 5}])
+        await app.sees("debugger · breakpoint")
+        await app.press("f10")
+        await until(lambda: app.app.query_one("DebuggerView").has_focus_within)
+        await app.press("c")
+        await app.sees("debugger · running")
+        await until((project / "up").exists)
+        await app.press("p")
+        await app.sees("debugger · blocked", "thread MainThread", "task Task-1", "take a.py:4 number=7")

@@ -224,4 +224,17 @@ async def test_runaway_recursion_can_be_traced(tool, project):
 async def test_a_node_crash_whose_locals_were_not_taken_says_so(tool, project, monkeypatch):
     use_node(monkeypatch, project)
     write(project, {"a.js": 'for (let n = 0; n < 20; n++)\n  Math.abs(n);\nthrow new Error("late");'})
-    assert "No locals" in (await tool("run", command="node a.js", probes=[probe("a.js", 2, "n")])).text
+    text = (await tool("run", command="node a.js", probes=[probe("a.js", 2, "n")])).text
+    assert "No locals: Node had spent the little time" in text
+
+
+async def test_a_failure_with_no_exception_does_not_blame_a_budget(tool, project):
+    write(project, {"a.js": 'console.log("not ok 1 adds\\n# at a.js line 1");'})
+    text = (await tool("run", command=f"{need('node')} a.js", probes=[probe("a.js", 1, "0")])).text
+    assert "No locals: the watcher saw no exception" in text
+
+
+async def test_locals_that_were_left_out_are_counted(tool, bench, project):
+    write(project, {"a.py": "".join(f"v{n} = 0\n" for n in range(23)) + "1 / 0"})
+    await tool("run", command=f"{need('python3')} a.py", probes=[probe("a.py", 1, "0")])
+    assert bench.probes.read(label="crash").events[0].vals["locals"]["<module>"]["…"] == "3 more"

@@ -4,6 +4,7 @@ import pytest
 
 from tests.core.recording.conftest import RUNNERS
 from tests.support.watching import use_python, write
+from workbench.core.recording.streams import Store
 
 FLAKY_PY = """
     import os, sys
@@ -57,6 +58,15 @@ async def test_repeat_stops_once_it_has_both_and_shows_where_they_part(record, p
 
 async def test_repeat_without_a_failure_runs_every_time(tool):
     assert "Ran 3 times: 3 passed, 0 failed" in (await tool("run", command="true", repeat=3)).text
+
+
+async def test_repeat_indexes_only_the_recording_that_it_reports(record, monkeypatch):
+    whole = []
+    monkeypatch.setattr(
+        Store, "index_ahead", lambda store, seconds, finished: finished and whole.append(store)
+    )
+    assert "Ran 3 times" in await record("x = 1", "x = 1", repeat=3)
+    assert len(whole) == 1
 
 
 async def test_debug_diff_compares_two_recordings(record, tool, project):

@@ -1,14 +1,21 @@
 """A command that hangs says where it was."""
 
+import ctypes
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import psutil
 import pytest
 
-from tests.support.programs import need
-from tests.support.watching import probe, use_node, write
+from tests.support.programs import need, until
+from tests.support.watching import probe, use_node, use_python, write
 from tests.tools.probes.toolchains import GO_CACHE
-from workbench.tools.debugger.stacks import go, python
+from workbench.tools.debugger.stacks import go, python, python_tasks
+
+CAP_SYS_PTRACE = 19
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Tasks are read through /proc.")
 
 THREADS = """
     import threading
@@ -26,6 +33,22 @@ TASKS = """
         other = asyncio.create_task(take(2))
         print("up")
         await take(1)
+    asyncio.run(main())
+"""
+AWAITS = """
+    import asyncio
+    async def take(number, name="é€", *, share=1.5, urgent=True, note=None):
+        await asyncio.Queue().get(); return lambda: number
+    async def rows():
+        yield await take(-2**40)
+    async def read():
+        async for row in rows(): pass
+    async def main():
+        await asyncio.gather(*(asyncio.sleep(0) for _ in range(300)))
+        gone, *others = map(asyncio.create_task, [take(9), read(), take(2), take(2)])
+        await asyncio.sleep(0); gone.cancel(); await asyncio.sleep(0)
+        asyncio.get_running_loop().call_soon(print, "up")
+        await others[0]
     asyncio.run(main())
 """
 BUSY = """
@@ -69,17 +92,40 @@ HANGS = {
 }
 
 
-@pytest.fixture
-def without_ptrace(project, monkeypatch, tmp_path):
-    """A Python that the kernel does not let its own user read, as on most desktops."""
+def refuse_helpers(monkeypatch, folder, *programs):
+    """Root's helpers lose the capability to ptrace, and with it the right to read root's other processes."""
     if sys.platform != "linux":
-        pytest.skip("It uses prctl.")
-    (project / "sitecustomize.py").write_text("import ctypes\nctypes.CDLL(None).prctl(4, 0)\n")
+        pytest.skip("It uses prctl and capabilities.")
     if os.geteuid() == 0:
         drop = f"{need('setpriv')} --bounding-set=-sys_ptrace --inh-caps=-sys_ptrace"
-        (tmp_path / "py-spy").write_text(f'#!/bin/sh\nexec {drop} {python.find_program("py-spy")} "$@"\n')
-        (tmp_path / "py-spy").chmod(0o755)
-        monkeypatch.setattr(python, "find_program", lambda name: str(tmp_path / name))
+        for program in map(Path, programs):
+            (folder / program.name).write_text(f'#!/bin/sh\nexec {drop} {program} "$@"\n')
+            (folder / program.name).chmod(0o755)
+        monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+        monkeypatch.setattr(python, "find_program", lambda name: str(folder / name))
+
+
+def tasks_without_the_capability(pid):
+    """Capabilities belong to a thread, so one that ends afterwards drops it."""
+
+    def read():
+        libc = ctypes.CDLL(None)
+        header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+        libc.capget(header, sets)
+        sets[0] &= ~(1 << CAP_SYS_PTRACE)
+        libc.capset(header, sets)
+        return python_tasks.waiting_tasks(pid)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(read).result()
+
+
+@pytest.fixture
+def without_ptrace(project, monkeypatch, tmp_path):
+    """A Python that the kernel does not let its own user read."""
+    (project / "sitecustomize.py").write_text("import ctypes\nctypes.CDLL(None).prctl(4, 0)\n")
+    refuse_helpers(monkeypatch, tmp_path, python.find_program("py-spy"))
+    monkeypatch.setattr(python, "waiting_tasks", tasks_without_the_capability)
     return f"PYTHONPATH=. {sys.executable}"
 
 
@@ -135,10 +181,105 @@ async def test_a_node_that_would_end_on_the_signal_is_left_alone(tool, project):
     assert "running" in (await tool("terminal", action="list")).text
 
 
-async def test_a_plain_run_shows_asyncios_main_task(tool, project):
+async def stacks_once_up(tool, command, **watching):
+    await tool("run", command=command, background=True, **watching)
+    await tool("terminal", action="wait", pattern="up")
+    return (await tool("terminal", action="stacks")).text
+
+
+@linux_only
+@pytest.mark.parametrize(("version", "watched"), [("own", False), ("newest", False), ("own", True)])
+async def test_every_waiting_task_is_shown_with_its_arguments(version, watched, tool, project, monkeypatch):
+    use_python(monkeypatch, version)
+    write(project, {"a.py": AWAITS})
+    text = await stacks_once_up(tool, "python3 a.py", probes=[probe("a.py", 1, "0")] * watched)
+    values = 'number=-1099511627776, name="é€", share=1.5, urgent=true, note=null'
+    assert f"take a.py:3  {values}\n    rows a.py:5\n    read a.py:7\n" in f"{text}\n"
+    assert "number=2" in text and "number=9" not in text and "main a.py:13" in text
+    assert watched or "task take() ×2:" in text
+    assert "agent-1  running" in (await tool("terminal", action="list")).text
+
+
+@linux_only
+async def test_a_plain_runs_timeout_shows_every_task(tool, project):
     write(project, {"a.py": TASKS})
-    text = (await tool("run", command=f"{sys.executable} a.py", timeout_s=2)).text
-    assert "take a.py:3" in text and "main a.py:7" in text and "Other waiting tasks cannot be seen" in text
+    text = (await tool("run", command=f"{sys.executable} a.py", timeout_s=3)).text
+    assert "take a.py:3  number=1\n    main a.py:7" in text and "take a.py:3  number=2" in text
+
+
+@linux_only
+async def test_tasks_are_shown_in_the_persons_pane_where_py_spy_cannot_look(
+    tool, bench, project, monkeypatch
+):
+    monkeypatch.setattr(python, "find_program", lambda name: None)
+    write(
+        project, {"a.py": TASKS.replace('print("up")', "asyncio.get_running_loop().call_soon(print, 6 * 77)")}
+    )
+    pane = await bench.panes.open_shell()
+    pane.write(f"{sys.executable} a.py\r".encode())
+    await until(lambda: "462\n" in pane.text(0) + "\n")
+    text = (await tool("terminal", action="stacks", pane=pane.id)).text
+    assert "take a.py:3  number=2" in text and "Its threads are not shown. py-spy is not" in text
+
+
+@linux_only
+async def test_a_python_whose_tasks_cannot_be_read_says_why(tool, project):
+    write(project, {"a.py": TASKS})
+    text = await stacks_once_up(tool, f"{need('python-oldest')} a.py")
+    assert "and this is 3.9. To see them, run it with a probe" in text
+
+
+async def test_without_ptrace_a_timeout_shows_the_main_task(tool, project, without_ptrace):
+    write(project, {"a.py": TASKS})
+    text = (await tool("run", command=f"{without_ptrace} a.py", timeout_s=3)).text
+    assert "take a.py:3\n    main a.py:7" in text
+    assert "Other waiting tasks are not shown. Reading another process needs the right to ptrace" in text
+
+
+async def test_without_ptrace_go_says_why_and_keeps_running(tool, project, monkeypatch, tmp_path):
+    refuse_helpers(monkeypatch, tmp_path, need("dlv"))
+    _, name, source, build, command, frame = HANGS["go"]
+    undumpable = "func init() { syscall.Syscall(syscall.SYS_PRCTL, 4, 0, 0) }"
+    write(project, {name: source.replace('"time"', '"time"; "syscall"') + undumpable})
+    await tool("run", command=build)
+    text = await stacks_once_up(tool, command)
+    assert "needs the right to ptrace" in text and "a `run` that times out" in text
+    assert "agent-2  running" in (await tool("terminal", action="list")).text
+    assert frame in (await tool("run", command=command, timeout_s=2)).text
+
+
+async def test_a_process_that_the_system_hides_is_named(tool, monkeypatch):
+    def hidden(process):
+        raise psutil.AccessDenied(process.pid)
+
+    monkeypatch.setattr(psutil.Process, "exe", hidden)
+    text = await stacks_once_up(tool, f"{sys.executable} -c 'print(chr(117) + chr(112)); input()'")
+    assert text.endswith("input()`: this user may not look into it.")
+
+
+async def test_java_needs_no_ptrace(tool, project, monkeypatch, tmp_path):
+    refuse_helpers(monkeypatch, tmp_path, need("jcmd"))
+    _, name, source, build, command, frame = HANGS["java"]
+    write(project, {name: source})
+    assert frame in await stacks_once_up(tool, f"{build} && {command}")
+    assert "agent-1  running" in (await tool("terminal", action="list")).text
+
+
+async def test_tasks_and_frames_that_the_watcher_did_not_read_are_counted(tool, project):
+    deep = """
+        import asyncio
+        async def down(depth):
+            await (down(depth - 1) if depth else asyncio.Event().wait())
+        async def main():
+            tasks = [asyncio.create_task(down(depth)) for depth in [249] + [0] * 228]
+            asyncio.get_running_loop().call_soon(print, "up")
+            await tasks[0]
+        asyncio.run(main())
+    """
+    write(project, {"a.py": deep})
+    text = await stacks_once_up(tool, f"{sys.executable} a.py", probes=[probe("a.py", 1, "0")])
+    assert "Task-2 (only the deepest 200 of its 251 frames were read):" in text
+    assert text.endswith("Only 200 of 230 tasks were read.")
 
 
 async def test_without_ptrace_it_says_why_and_a_timeout_still_shows_each_thread(

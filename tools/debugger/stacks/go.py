@@ -12,7 +12,7 @@ from workbench.tools.debugger.backend import REQUEST_SECONDS, Target
 from workbench.tools.debugger.console import ProgramTerminal
 from workbench.tools.debugger.dap.backend import DapBackend
 from workbench.tools.debugger.launching import adapters
-from workbench.tools.debugger.stacks.looking import CannotLook, Look
+from workbench.tools.debugger.stacks.looking import NO_PTRACE, CannotLook, Look
 from workbench.tools.debugger.stacks.paused import frames_of
 
 MOST_GOROUTINES = 100
@@ -25,9 +25,10 @@ async def stacks(look: Look) -> list[Stack]:
         try:
             return await _from_delve(look)
         except (WorkbenchError, TimeoutError) as error:
+            refused = re.search("not permitted|permission|ptrace", str(error), re.IGNORECASE)
+            cause = NO_PTRACE if refused else f"delve could not read it: {one_line(str(error), 300)}."
             raise CannotLook(
-                "Go prints its stacks only as it ends, as in a `run` that times out, "
-                f"and delve could not read them: {one_line(str(error), 300)}"
+                f"{cause} Go itself prints its stacks only as it ends, as in a `run` that times out."
             ) from None
     found = [
         Stack(f"{name} {state}", [Frame(each[0], each[1], int(each[2])) for each in _FRAME.findall(frames)])
@@ -60,7 +61,7 @@ async def _from_delve(look: Look) -> list[Stack]:
                 for number in numbers[:MOST_GOROUTINES]
             ]
             if len(numbers) > MOST_GOROUTINES:
-                found.insert(0, Stack(f"Only {MOST_GOROUTINES} of {len(numbers):,} goroutines were read", []))
+                found.append(Stack(f"Only {MOST_GOROUTINES} of {len(numbers):,} goroutines were read", []))
             return found
     finally:
         await backend.close()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ SHOWN_VALUES = 6
 
 
 def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None) -> list[str]:
-    """Equal stacks are shown once."""
+    """Equal stacks are shown once. One with no frames is a remark, such as what was left out."""
     locate, masks = ProjectFrames(bench.roots, cwd), bench.service(Masks)
 
     def line(frame: Frame) -> str:
@@ -36,13 +37,13 @@ def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None
 
     groups: dict[tuple[str, ...], list[str]] = {}
     elsewhere = []
-    for stack in stacks:
+    for stack in (each for each in stacks if each.frames):
         own = [number for number, frame in enumerate(stack.frames) if locate(frame.path, frame.line)]
-        if stack.frames and not own:
+        if not own:
             elsewhere.append(stack)
             continue
         # The library call that the project made says more than the innards of that.
-        shown = ([own[0] - 1] if own and own[0] else []) + own[:SHOWN_FRAMES]
+        shown = ([own[0] - 1] if own[0] else []) + own[:SHOWN_FRAMES]
         more = [f"  … {len(own) - SHOWN_FRAMES} more"] if len(own) > SHOWN_FRAMES else []
         groups.setdefault((*(line(stack.frames[number]) for number in shown), *more), []).append(stack.name)
     if elsewhere and not groups:
@@ -50,9 +51,11 @@ def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None
         groups[tuple(map(line, first.frames[:3]))] = [first.name]
     lines = []
     for frames, names in list(groups.items())[:SHOWN_STACKS]:
-        lines += [one_line(listed(names, 4), 400) + (":" if frames else "."), *frames]
+        counted = (name if times == 1 else f"{name} ×{times:,}" for name, times in Counter(names).items())
+        lines += [f"{one_line(listed(counted, 4), 400)}:", *frames]
     if len(groups) > SHOWN_STACKS:
         lines.append(f"… and {count(len(groups) - SHOWN_STACKS, 'other stack')}.")
     if elsewhere:
         lines.append(f"{count(len(elsewhere), 'other')} with no frame in the project.")
-    return lines
+    remarks = [f"{one_line(each.name, 400)}." for each in stacks if not each.frames]
+    return lines + remarks[-SHOWN_STACKS:]

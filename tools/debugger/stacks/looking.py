@@ -16,6 +16,7 @@ from workbench.core.terminal.pane import Pane
 
 ANSWER_SECONDS = 3
 QUIET_SECONDS = 0.25
+NO_PTRACE = "Reading another process needs the right to ptrace, which this user lacks."
 
 
 class CannotLook(WorkbenchError):

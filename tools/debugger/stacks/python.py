@@ -1,4 +1,4 @@
-"""Python's stacks: from the watcher, from py-spy, or else from what the process prints as it ends."""
+"""Python's stacks: from the watcher, from outside, or else from what the process prints as it ends."""
 
 import asyncio
 import contextlib
@@ -15,9 +15,11 @@ from workbench.core.watch.environment import INSIDE
 from workbench.core.watch.reports import Frame, Stack
 from workbench.core.watch.runs import Watches
 from workbench.tools.debugger.dap.values import value_of
-from workbench.tools.debugger.stacks.looking import ANSWER_SECONDS, CannotLook, Look
+from workbench.tools.debugger.stacks.looking import ANSWER_SECONDS, NO_PTRACE, CannotLook, Look
+from workbench.tools.debugger.stacks.python_tasks import waiting_tasks
 
-_WATCH_IT = "run it with a probe or a trace, or under debug"
+_WATCH_IT = "To see them, run it with a probe or a trace, or under debug"
+_EVENT_LOOP = re.compile(r"/(asyncio|trio)/")
 _DUMPED_THREAD = re.compile(r"^(?:Current thread|Thread) (0x\w+).*\n((?:  .*\n?)+)", re.MULTILINE)
 _PRINTED_FRAME = re.compile(r'^ +File "(.+)", line (\d+),? in (.+)', re.MULTILINE)
 
@@ -26,21 +28,39 @@ async def stacks(look: Look) -> list[Stack]:
     if found := await _from_watcher(look):
         return found
     try:
-        found = await _from_outside(look)
+        threads = await _from_py_spy(look)
     except CannotLook as error:
-        if not look.ending:
-            raise CannotLook(f"{error} To see them without that, {_WATCH_IT}.") from None
-        found = await _interrupted(look) if _is_only_an_event_loop(look.process) else await _aborted(look)
-        if not found:
-            raise CannotLook(f"{error} It printed no stack as it ended either.") from None
-        return found
-    if not any(frame.name.endswith("_run_once") for stack in found for frame in stack.frames[:3]):
-        return found
-    return [*found, *(await _interrupted(look) if look.ending else [_unseen_tasks("asyncio's")])]
+        return await _without_py_spy(look, error)
+    if not any(_EVENT_LOOP.search(frame.path) for stack in threads for frame in stack.frames):
+        return threads
+    try:
+        return threads + await asyncio.to_thread(waiting_tasks, look.process.pid)
+    except CannotLook as error:
+        return threads + await _main_task(look, error)
 
 
-def _unseen_tasks(which: str) -> Stack:
-    return Stack(f"{which} waiting tasks cannot be seen from outside: {_WATCH_IT}", [])
+async def _without_py_spy(look: Look, refusal: CannotLook) -> list[Stack]:
+    tasks, unseen_tasks = [], None
+    try:
+        tasks = await asyncio.to_thread(waiting_tasks, look.process.pid)
+    except CannotLook as error:
+        unseen_tasks = error
+    if not look.ending:
+        if not tasks:
+            raise CannotLook(f"{refusal} {_WATCH_IT}.")
+        return [*tasks, Stack(f"Its threads are not shown. {refusal} {_WATCH_IT}", [])]
+    if unseen_tasks and _is_only_an_event_loop(look.process):
+        return await _main_task(look, unseen_tasks)
+    threads = await _aborted(look)
+    if not threads and not tasks:
+        raise CannotLook(f"{refusal} It printed no stack as it ended either.")
+    if unseen_tasks and any(_EVENT_LOOP.search(frame.path) for stack in threads for frame in stack.frames):
+        tasks = [_unseen("Waiting tasks", unseen_tasks)]
+    return threads + tasks
+
+
+def _unseen(which: str, cause: CannotLook) -> Stack:
+    return Stack(f"{which} are not shown. {cause} {_WATCH_IT}", [])
 
 
 async def _from_watcher(look: Look) -> list[Stack]:
@@ -72,7 +92,7 @@ def _without_watcher(stack: Stack) -> Stack:
     )
 
 
-async def _from_outside(look: Look) -> list[Stack]:
+async def _from_py_spy(look: Look) -> list[Stack]:
     if not (py_spy := find_program("py-spy")):
         raise CannotLook("py-spy is not installed.")
     argv = [py_spy, "dump", "--pid", str(look.process.pid), "--json", "--locals", "--full-filenames"]
@@ -80,7 +100,7 @@ async def _from_outside(look: Look) -> list[Stack]:
     if done.code:
         said = (done.stderr + done.stdout).decode(errors="replace")
         if re.search("permi|requires root", said, re.IGNORECASE):
-            raise CannotLook("Reading another process needs the right to ptrace, which this user lacks.")
+            raise CannotLook(NO_PTRACE)
         raise CannotLook(f"py-spy could not read it ({said.strip().partition(chr(10))[0][:200]}).")
     return [
         Stack(
@@ -112,12 +132,11 @@ async def _aborted(look: Look) -> list[Stack]:
     return [Stack(f"thread {name}", _frames_in(frames)) for name, frames in _DUMPED_THREAD.findall(dump)]
 
 
-async def _interrupted(look: Look) -> list[Stack]:
-    """`asyncio.run` cancels its main task, and the traceback of that passes through each `await`."""
-    tracebacks = (await look.printed_after(signal.SIGINT)).split("Traceback (most recent call last):")[1:]
+async def _main_task(look: Look, cause: CannotLook) -> list[Stack]:
+    """SIGINT has `asyncio.run` cancel that task, and the traceback of that passes through each `await`."""
+    printed = await look.printed_after(signal.SIGINT) if look.ending else ""
+    tracebacks = printed.split("Traceback (most recent call last):")[1:]
     cancelled = [each for each in tracebacks if "CancelledError" in each] or tracebacks[-1:]
-    frames = [frame for each in cancelled for frame in reversed(_frames_in(each))]
-    return [
-        *([Stack("its main task", frames)] if frames else []),
-        _unseen_tasks("Other" if frames else "asyncio's"),
-    ]
+    if frames := [frame for each in cancelled for frame in reversed(_frames_in(each))]:
+        return [Stack("its main task", frames), _unseen("Other waiting tasks", cause)]
+    return [_unseen("Waiting tasks", cause)]

@@ -30,6 +30,9 @@ async def stacks_of(bench: Bench, pane: Pane, *, ending: bool) -> list[str]:
     lines = []
     for process, kind, title in found[:MOST_PROCESSES]:
         heading = f"Process {process.pid}, `{one_line(title.replace(f'{bench.roots.cwd}/', ''), 120)}`"
+        if not kind:
+            lines.append(f"{heading}: this user may not look into it.")
+            continue
         if kind not in _READERS:
             lines.append(f"{heading}: only Python, Node, Go and Java give stacks. Try debug attach.")
             continue
@@ -55,15 +58,23 @@ def _processes(pids: set[int]) -> list[tuple[psutil.Process, str, str]]:
     """Each with its kind and its command. The youngest come first, as they do the work."""
     found = []
     for pid in sorted(pids, reverse=True):
-        with contextlib.suppress(WorkbenchError, psutil.Error, IndexError):
+        with contextlib.suppress(psutil.Error, ValueError):
             process = psutil.Process(pid)
             first, *rest = process.cmdline()
             name, title = (
                 os.path.basename(first.partition(" ")[0]),
                 " ".join([os.path.basename(first), *rest]),
             )
-            kind = "java" if Path(process.exe()).name == "java" else kind_of(pid)
+            kind = _kind(process)
             only_waits = (name in _LAUNCHERS or kind not in _READERS) and bool(process.children())
             if not (only_waits or name == "esbuild" or "multiprocessing.resource_tracker" in title):
                 found.append((process, kind, title.strip()))
     return found
+
+
+def _kind(process: psutil.Process) -> str:
+    """Empty for one that the system hides from us, such as a program under sudo."""
+    try:
+        return "java" if Path(process.exe()).name == "java" else kind_of(process.pid)
+    except (WorkbenchError, psutil.AccessDenied):
+        return ""

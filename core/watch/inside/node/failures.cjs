@@ -19,7 +19,7 @@ const thrown = new WeakSet();
 // Under the debugger: the exceptions of the running test.
 let throws = [];
 const waitingProbes = [];
-let post, held, rethrown, looking = false, spent = 0, probePauses = 0, pausedForProbe = false;
+let post, held, rethrown, looking = false, hasLookedAway = false, spent = 0, probePauses = 0, pausedForProbe = false;
 
 hooks.hold = (value) => void (held = value);
 
@@ -58,6 +58,7 @@ function frameOf({ functionName, location, scopeChain, this: self }) {
 function reported({ place: { functionName, location }, locals }) {
   const named = Object.entries(locals).filter(([name, value]) => typeof value !== "function" && value !== undefined && !MODULE_WRAPPER.test(name));
   const values = Object.fromEntries(named.slice(0, MOST_LOCALS).map(([name, value]) => [name, plain(value, 30, 500)]));
+  if (named.length > MOST_LOCALS) values["…"] = `${named.length - MOST_LOCALS} more`;
   return { name: functionName || "(anonymous)", path: paths.get(location.scriptId), line: 0, values };
 }
 
@@ -81,6 +82,8 @@ function paused({ reason, data, callFrames }) {
 // Under the debugger, that decides which exceptions pause. See runs.py for `node_locals`.
 function look(wanted) {
   if (plan.debugger || !plan.node_locals || looking === wanted) return;
+  if (!wanted && !hasLookedAway) report("looked_away", {});
+  hasLookedAway ||= !wanted;
   looking = wanted;
   post("Debugger.setPauseOnExceptions", { state: wanted ? "all" : "none" });
 }

@@ -8,8 +8,9 @@ from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from typing import Any
 
-from . import events, failures, loading, tests
+from . import failures, loading, tests
 from .reports import FOLDER, plan, report
+from .views import hold, release
 
 # For each value of `exceptions`, those that we bring to debugpy. It finds all raised ones by itself.
 _STOPS = {
@@ -55,7 +56,7 @@ def _join() -> None:
     global _debugpy
     if _debugpy is not None:
         return
-    settings, held = plan["debugger"], events.hold()
+    settings, held = plan["debugger"], hold()
     paths, sys.dont_write_bytecode = sys.path[:], False
     # A `queue.py` of the project's must not stand in for the standard library's.
     sys.path[:] = [each for each in paths if each.startswith((sys.base_prefix, sys.base_exec_prefix))]
@@ -74,7 +75,7 @@ def _join() -> None:
     finally:
         sys.path[:], sys.dont_write_bytecode = paths, True
         if held:
-            events.release()
+            release()
 
 
 def _join_again() -> None:

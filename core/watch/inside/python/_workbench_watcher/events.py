@@ -10,24 +10,13 @@ from typing import Any
 from . import tests
 from .reports import plan, report
 from .values import cut, plain
-from .views import busy, describe_error, mro_of, name_of
+from .views import busy, describe_error, hold, mro_of, name_of, release
 
 Failure = Exception
 
 _hits: dict[int, int] = {}
 # By frame id and point: the label and place of a traced call, and how it ends.
 _open: dict[tuple[int, int], list[Any]] = {}
-
-
-def hold() -> bool:
-    if get_ident() in busy:
-        return False
-    busy.add(get_ident())
-    return True
-
-
-def release() -> None:
-    busy.discard(get_ident())
 
 
 def _has_room(point: int) -> bool:

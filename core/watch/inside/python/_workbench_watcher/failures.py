@@ -8,11 +8,11 @@ from functools import wraps
 from os.path import realpath
 from typing import Any
 
-from . import events, tests
+from . import tests
 from .reports import is_own, report
 from .values import brief
 from .variables import is_data
-from .views import describe_error
+from .views import describe_error, hold, release
 
 MOST_FRAMES = 4
 MOST_LOCALS = 20
@@ -25,7 +25,7 @@ def noticed(error: BaseException | None, how: str) -> None:
     if not issubclass(type(error), BaseException) or issubclass(type(error), (KeyboardInterrupt, SystemExit)):
         return
     assert error is not None
-    if not events.hold():
+    if not hold():
         return
     try:
         frames = _own_frames(error)
@@ -34,7 +34,7 @@ def noticed(error: BaseException | None, how: str) -> None:
     except Exception:
         return
     finally:
-        events.release()
+        release()
     for listener in listeners if frames else ():
         listener(error, how)
 
@@ -50,6 +50,8 @@ def _own_frames(error: BaseException) -> list[dict[str, Any]]:
     for frame, path, line in own[::-1][:MOST_FRAMES]:
         named = [(name, value) for name, value in list(frame.f_locals.items()) if is_data(name, value)]
         values = {name: brief(value) for name, value in named[:MOST_LOCALS]}
+        if len(named) > MOST_LOCALS:
+            values["…"] = f"{len(named) - MOST_LOCALS} more"
         frames.append({"name": frame.f_code.co_name, "path": path, "line": line, "values": values})
     return frames
 

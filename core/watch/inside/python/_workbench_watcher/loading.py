@@ -17,6 +17,7 @@ from typing import Any
 
 from . import events, nodes, rewriting
 from .reports import plan
+from .views import hold, release, while_held
 
 _compile = builtins.compile
 _get_code = SourceFileLoader.get_code
@@ -36,12 +37,7 @@ def _real(filename: Any) -> str:
     name = os.fspath(filename) if isinstance(filename, (str, os.PathLike)) else "<"
     if not isinstance(name, str) or name.startswith("<"):
         return ""
-    held = events.hold()
-    try:
-        return realpath(name)
-    finally:
-        if held:
-            events.release()
+    return str(while_held(realpath, name))
 
 
 def _surely_wanted(path: str) -> bool:
@@ -78,7 +74,7 @@ def _rewritten(
     source: Any, filename: Any, path: str, module: str, flags: int, optimize: int
 ) -> CodeType | None:
     """None if it must run as it is, and then the workbench is told why."""
-    held = events.hold()
+    held = hold()
     try:
         if isinstance(source, ast.Module):
             tree, source = source, _read(path)
@@ -92,7 +88,7 @@ def _rewritten(
         return None
     finally:
         if held:
-            events.release()
+            release()
 
 
 class _Compiler:

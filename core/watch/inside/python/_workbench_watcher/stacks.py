@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Iterator
-from types import FrameType
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from .values import brief
@@ -13,6 +13,14 @@ from .values import brief
 MOST_TASKS = 200
 MOST_FRAMES = 200
 _VARARGS, _VARKEYWORDS = 4, 8
+# Where each kind keeps its frame, and what it awaits.
+_FIELDS = {
+    CoroutineType: ("cr_frame", "cr_await"),
+    GeneratorType: ("gi_frame", "gi_yieldfrom"),
+    AsyncGeneratorType: ("ag_frame", "ag_await"),
+}
+# Each of these only passes an `await` on to the object that it holds.
+_WRAPPERS = ("coroutine_wrapper", "async_generator_asend", "async_generator_athrow", "anext_awaitable")
 
 
 def take(interrupted: FrameType | None = None) -> list[dict[str, Any]]:
@@ -27,7 +35,11 @@ def take(interrupted: FrameType | None = None) -> list[dict[str, Any]]:
         if frames and not is_debugpys:
             found.append(_stack(f"thread {known[ident].name if ident in known else ident}", frames))
     found.reverse()
-    return found + [_stack(f"task {task.get_name()}", list(_awaits(task))[::-1]) for task in _waiting_tasks()]
+    tasks = _waiting_tasks()
+    found += [_stack(f"task {task.get_name()}", list(_awaits(task))[::-1]) for task in tasks[:MOST_TASKS]]
+    if len(tasks) > MOST_TASKS:
+        found.append(_stack(f"Only {MOST_TASKS} of {len(tasks):,} tasks were read", []))
+    return found
 
 
 def _callers(frame: FrameType | None) -> Iterator[FrameType]:
@@ -41,17 +53,24 @@ def _waiting_tasks() -> list[Any]:
     kind = getattr(sys.modules.get("asyncio"), "Task", None)
     tasks = [each for each in gc.get_objects() if issubclass(type(each), kind)] if kind else []
     waiting = [each for each in tasks if not each.done() and not getattr(each.get_coro(), "cr_running", 0)]
-    return sorted(waiting, key=lambda task: (len(task.get_name()), task.get_name()))[:MOST_TASKS]
+    return sorted(waiting, key=lambda task: (len(task.get_name()), task.get_name()))
 
 
 def _awaits(task: Any) -> Iterator[FrameType]:
     awaited = task.get_coro()
-    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
-        yield frame
-        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+    while True:
+        if type(awaited).__name__ in _WRAPPERS:
+            awaited = gc.get_referents(awaited)[0]
+        if type(awaited) not in _FIELDS:
+            return
+        frame, awaited = (getattr(awaited, name) for name in _FIELDS[type(awaited)])
+        if frame is not None:
+            yield frame
 
 
 def _stack(name: str, frames: list[FrameType]) -> dict[str, Any]:
+    if len(frames) > MOST_FRAMES:
+        name += f" (only the deepest {MOST_FRAMES} of its {len(frames):,} frames were read)"
     return {"name": name, "frames": [_frame(each) for each in frames[:MOST_FRAMES]]}
 
 

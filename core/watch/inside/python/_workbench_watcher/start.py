@@ -8,8 +8,9 @@ import os
 import sys
 from types import FrameType
 
-from . import children, events, failures, loading, tests
+from . import children, failures, loading, tests
 from .reports import load_plan, plan, report
+from .views import hold, release
 
 
 def start() -> None:
@@ -49,7 +50,7 @@ def start() -> None:
 
 def _on_request(number: int, frame: FrameType | None) -> None:
     """The workbench wants this process's stacks, or wants it in the debugger."""
-    if events.hold():
+    if hold():
         try:
             from . import stacks
 
@@ -57,7 +58,7 @@ def _on_request(number: int, frame: FrameType | None) -> None:
         except Exception:
             pass
         finally:
-            events.release()
+            release()
     if plan["debugger"]:
         from . import debugging
 

@@ -13,7 +13,7 @@ import types
 import weakref
 from _thread import get_ident
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 # A view is one of these kinds, the type's name, and a function from a value to its content.
 TEXT = 0  # a string that stands for the value
@@ -22,6 +22,7 @@ ITEMS = 2  # an iterable, and its length
 PAIRS = 3  # an iterable of keys with values, and its length
 FIELDS = 4  # a dict of names
 
+T = TypeVar("T")
 View = tuple[int, str, Callable[[Any], Any]]
 
 ARRAY_ITEMS = 20
@@ -42,15 +43,26 @@ _watched_types: dict[int, Any] = {}
 busy: set[int] = set()
 
 
-def _quietly(read: Callable[..., Any], *arguments: Any) -> Any:
-    """Showing a path or a data frame runs library code, which may itself be probed or traced."""
+def hold() -> bool:
+    """Marks this thread as busy. False if it was already, and then it is not the caller's to release."""
     if get_ident() in busy:
-        return read(*arguments)
+        return False
     busy.add(get_ident())
+    return True
+
+
+def release() -> None:
+    busy.discard(get_ident())
+
+
+def while_held(work: Callable[..., T], *arguments: Any) -> T:
+    """Our own work runs library code, which may itself be probed or traced."""
+    held = hold()
     try:
-        return read(*arguments)
+        return work(*arguments)
     finally:
-        busy.discard(get_ident())
+        if held:
+            release()
 
 
 def view_of(kind: type) -> View:
@@ -90,9 +102,9 @@ def _work_out(kind: type) -> tuple[int, Callable[[Any], Any]]:
     if library_type := next((each for each in _LIBRARY_TYPES if each in bases), None):
         how, read = _LIBRARY_TYPES[library_type]
         base = bases[library_type]
-        return how, lambda value: _quietly(read, value, base)
+        return how, lambda value: while_held(read, value, base)
     if _is_plain_module(_full_name(kind).partition(".")[0]):
-        return TEXT, lambda value: _quietly(repr, value)
+        return TEXT, lambda value: while_held(repr, value)
     if any(kind is plain for plain in _PLAIN_TYPES):
         return TEXT, repr
     names = class_attribute(kind, "_fields")
