@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-import re
 import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from workbench.app.interface import Option
+from workbench.app.screen.last_command import LastCommand, is_chore
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.processes.project_environment import using
-from workbench.core.terminal.runs import ShellCommand
 from workbench.widgets.editor.points import EditorPoint, name_at, row_with_value
 from workbench.widgets.editor.rows import Mark
 from workbench.widgets.hints import Hint
@@ -23,33 +22,21 @@ if TYPE_CHECKING:
     from workbench.app.prompt.submitting import PromptWindow
     from workbench.app.screen.debugging import Debugging
     from workbench.core.terminal.pane import Pane
+    from workbench.core.terminal.shell_state import ShellCommand
     from workbench.core.watch.runs import WatchedRun
     from workbench.widgets.editor.text import EditorText
-
-STOP_SECONDS = 5
-# These run none of the project's code, and some would do harm if they ran twice.
-_CHORES = re.compile(
-    r"\s*(?:cd|pushd|popd|ls|ll|la|tree|pwd|clear|history|cat|bat|less|more|head|tail|grep|rg|find|which|man|echo"
-    r"|export|unset|source|\.|git|gh|rm|mv|cp|mkdir|touch|chmod|kill|vim?|nvim|nano|emacs|code|curl|sudo|ssh"
-    r"|pip3?|(?:npm|pnpm|yarn|uv) (?:install|i|add|remove|publish|pip|sync))(?:\s|$)"
-)
-
-
-def is_chore(line: str) -> bool:
-    return all(_CHORES.match(part) for part in re.split(r"&&|\|\||;", line) if part.strip())
 
 
 class Instruments:
     def __init__(self, app: PromptWindow, debugging: Debugging, key_of: Callable[[str], str]) -> None:
         self._app, self._debugging, self._key_of = app, debugging, key_of
         self._watched: WatchedRun | None = None
-        # What the person typed when asked, for want of a command in their shell.
-        self._given: ShellCommand | None = None
+        self._last = LastCommand(app)
         self._starting = asyncio.Lock()
 
     def hints(self) -> list[Hint]:
-        last = self._last_command()
-        run = f"run {one_line(last[1].line, 24)}" if last else "run"
+        last = self._last.find()
+        run = f"run {one_line(last.line, 24)}" if last else "run"
         meanings = {"toggle_breakpoint": "break", "toggle_probe": "probe", "run_with_points": run}
         if self._debugging.is_stopped:
             meanings = {"run_with_points": "continue", "focus_debugger": "step", "toggle_breakpoint": "break"}
@@ -124,12 +111,6 @@ class Instruments:
             f"a breakpoint, and {probe or 'a right click there'} probes a name."
         )
 
-    def _last_command(self) -> tuple[Pane | None, ShellCommand] | None:
-        found: list[tuple[Pane | None, ShellCommand]] = [(None, self._given)] if self._given else []
-        for pane in self._app.bench.panes.all.values():
-            found += [(pane, each) for each in pane.runs.history if not is_chore(each.line)]
-        return max(found, key=lambda each: each[1].started, default=None)
-
     async def run(self) -> None:
         if self._debugging.is_stopped:
             await self._debugging.obey("continue")
@@ -145,7 +126,7 @@ class Instruments:
         for file in list(app.editing.files.values()):
             if not await file.settle(("save", "cancel")):
                 return
-        if (command := await self._command()) is None:
+        if (command := await self._last.ready_to_run()) is None:
             return
         if self._watched and self._watched.pane:
             await self._watched.pane.stop()
@@ -155,34 +136,11 @@ class Instruments:
             text.announce_state()
         placed = app.editing.points.placed()
         # Their shell's PATH holds, even where the project has an environment of its own.
-        with using("off" if command.encoded_variables else "on"):
+        with using("off" if command.shell.is_known else "on"):
             if all(each.expr and language_of(each.path) for each in placed):
                 await self._watch(command, placed)
             else:
                 await self._debug(command, placed)
-
-    async def _command(self) -> ShellCommand | None:
-        app = self._app
-        if (last := self._last_command()) is None:
-            line = await app.ask_text("You have run nothing in your shell yet. Which command should run?")
-            self._given = ShellCommand(line, app.bench.roots.cwd, 0, "") if line else None
-            return self._given
-        shell, command = last
-        if shell and shell.alive and shell.runs.command == command.line:
-            if not await app.confirm(
-                f"`{one_line(command.line, 60)}` still runs in your shell. Interrupt it?"
-            ):
-                return None
-            shell.write(b"\x03")
-            try:
-                async with asyncio.timeout(STOP_SECONDS):
-                    while shell.alive and not shell.runs.at_prompt:
-                        await shell.changed(0.1)
-            except TimeoutError:
-                raise WorkbenchError(
-                    "It did not stop at Ctrl+C. End it in your shell, and try again."
-                ) from None
-        return command
 
     async def _watch(self, command: ShellCommand, placed: list[Placed]) -> None:
         from workbench.core.watch.points import Point, check
@@ -194,7 +152,7 @@ class Instruments:
             for path, line, expr in placed
         ]
         run = self._watched = await app.bench.service(Watches).start(
-            app.bench, command.line, command.cwd, points, env=command.variables
+            app.bench, command.line, command.cwd, points, env=command.shell.variables
         )
         assert run.pane
         run.pane.caption = "probed"
@@ -235,7 +193,7 @@ class Instruments:
         except ValueError:
             # That && is inside quotes.
             return
-        pane = await self._app.bench.panes.run(steps.strip(), command.cwd, env=command.variables)
+        pane = await self._app.bench.panes.run(steps.strip(), command.cwd, env=command.shell.variables)
         pane.caption = "yours"
         while pane.exit_code is None:
             await pane.changed(1)
@@ -250,4 +208,6 @@ class Instruments:
         target = await asyncio.to_thread(from_line, command.cwd, command.line)
         if target.kind not in ("command", "python", "node"):
             await self._build(command)
-        await self._debugging.launch(dataclasses.replace(target, env=command.variables | target.env), placed)
+        await self._debugging.launch(
+            dataclasses.replace(target, env=command.shell.variables | target.env), placed
+        )

@@ -1,46 +1,18 @@
 """Cutting a pane's output into runs, and passing to probe capture only what programs printed."""
 
-import base64
-import binascii
-import os
 import time
 from collections import deque
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from workbench.core.probes.buffer import Capture, ProbeBuffer
 from workbench.core.terminal.echoes import Echoes
 from workbench.core.terminal.marks import Mark
+from workbench.core.terminal.shell_state import ShellCommand, ShellState
 
 ECHO_SECONDS = 0.3
 PROMPT_LINE_BYTES = 2 << 20
 KEPT_COMMANDS = 20
-_SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD", "COLUMNS", "LINES")
-
-
-class ShellCommand(NamedTuple):
-    """A line that the person ran in a shell."""
-
-    line: str
-    cwd: Path
-    started: float
-    # As `env -0 | base64` printed them.
-    encoded_variables: str
-
-    @property
-    def variables(self) -> dict[str, str]:
-        """Those that the shell had, and Workbench has not."""
-        try:
-            pairs = os.fsdecode(base64.b64decode(self.encoded_variables)).split("\0")
-        except (binascii.Error, ValueError):
-            return {}
-        found = {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
-        return {
-            name: value
-            for name, value in found.items()
-            if name and name not in _SHELLS_OWN and os.environ.get(name) != value
-        }
 
 
 class Runs:
@@ -53,7 +25,7 @@ class Runs:
         self.free = True
         self.capture: Capture | None = None
         self.history: deque[ShellCommand] = deque(maxlen=KEPT_COMMANDS)
-        self._variables = ""
+        self._state = ShellState()
         # A watcher's events may still arrive for the run that has just ended.
         self._ended: Capture | None = None
         self._is_ending = False
@@ -99,16 +71,16 @@ class Runs:
             if self.at_prompt:
                 self.cwd = Path(unquote(mark.value, errors="surrogateescape"))
         elif mark.kind == "variables":
-            self._variables = mark.value
+            self._state = ShellState(mark.value)
         elif mark.kind in ("full_screen", "normal_screen"):
             self.full_screen = mark.kind == "full_screen"
         elif mark.kind == "start" or not self.at_prompt:
             self.end_run(int(mark.value or 0) if mark.kind == "end" else None)
             self.full_screen = False
             self.at_prompt = self.free = mark.kind != "start"
-            self.command = "" if self.at_prompt else mark.value.strip()
+            self.command = "" if self.at_prompt else self._state.without_aliases(mark.value.strip())
             if self.command:
-                self.history.append(ShellCommand(self.command, self.cwd, time.monotonic(), self._variables))
+                self.history.append(ShellCommand(self.command, self.cwd, time.monotonic(), self._state))
             self._prompt_line = b""
             self._entered = 0.0
             self._echoes = Echoes()

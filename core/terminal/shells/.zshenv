@@ -4,9 +4,16 @@ if [[ -n $WORKBENCH_ZDOTDIR ]]; then ZDOTDIR=$WORKBENCH_ZDOTDIR; else unset ZDOT
 unset WORKBENCH_MARK WORKBENCH_ZDOTDIR
 [[ -r ${ZDOTDIR:-$HOME}/.zshenv ]] && source "${ZDOTDIR:-$HOME}/.zshenv"
 
+# What it takes to run the same command again from the editor.
+__workbench_state() {
+    emulate -L zsh
+    command env -0
+    printf 'alias %s=%s\0' "${(@kv)aliases}"
+    printf 'function %s\0' ${${(k)functions}:#_*}
+}
 __workbench_start() {
     local line=${1//$'\n'/; }
-    printf '\033]133;V;wb=%s;env=%s\007' "$__workbench_mark" "$({ command env -0 | command base64 | command tr -d '\n'; } 2>/dev/null)"
+    printf '\033]133;V;wb=%s;env=%s\007' "$__workbench_mark" "$({ __workbench_state | command base64 | command tr -d '\n'; } 2>/dev/null)"
     printf '\033]133;C;wb=%s;cmd=%s\007' "$__workbench_mark" "${line//[[:cntrl:]]/ }"
 }
 __workbench_end() {

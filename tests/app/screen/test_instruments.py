@@ -93,6 +93,27 @@ async def test_a_breakpoint_stops_there_and_the_stop_can_be_questioned(screen, s
     assert "cost = 21" in sent and "evaluated: cost * 2 = 42" in sent and source.read_text() == SOURCE
 
 
+async def test_an_alias_runs_again_but_not_a_chore_behind_one_and_a_function_is_explained(screen, source):
+    async with screen() as app:
+        await app.send("!export RATE=3; alias go='python3 a.py' mark='touch marked'; own() { python3 a.py; }")
+        await app.sees("exit 0")
+        await app.send("!go")
+        await until(lambda: app.text.count("exit 0") == 2)
+        await app.send("!mark")
+        await until(lambda: app.text.count("exit 0") == 3)
+        await app.send("/open a.py:9:12")
+        await app.sees("F5 run python3 a.py", "return cost")
+        await app.press("ctrl+l", "f5")
+        await app.sees("◂ cost=21", "gave 1 value")
+        await app.press("f4")
+        await app.send("!export RATE=4; own")
+        await app.sees("│ 28")
+        await app.press("f4", "f5")
+        await app.sees("Only your shell has the function own")
+        await app.send("go")
+        await app.sees("◂ cost=28")
+
+
 async def test_a_compiled_program_is_built_again_before_it_is_probed(screen, project):
     need("cc"), need("gdb")
     (source := project / "a.c").write_text("int main(void) {\n    int total = 1;\n    return 0;\n}\n")

@@ -65,8 +65,19 @@ async def test_a_command_is_remembered_with_the_variables_that_it_had(shell, pro
     await enter(shell, "export RATE='1 %; ü'")
     await enter(shell, "hello")
     last = shell.runs.history[-1]
-    assert (last.line, last.cwd, last.variables["RATE"]) == ("hello", project, "1 %; ü")
+    assert (last.line, last.cwd, last.shell.variables["RATE"]) == ("echo from my file", project, "1 %; ü")
     assert "env=" not in shell.text()
+
+
+async def test_aliases_are_expanded_and_a_function_is_known_for_one(shell, request):
+    is_fish = request.node.callspec.params["shell"] == "fish"
+    await enter(shell, "function greet; hello; end" if is_fish else "greet() { hello; }")
+    await enter(shell, "alias twice='hello; hello'")
+    await enter(shell, "A='1 2' twice hello 'a; hello' && cd . && greet")
+    last = shell.runs.history[-1]
+    assert last.line == "A='1 2' echo from my file; echo from my file hello 'a; hello' && cd . && greet"
+    assert last.shell.function_in(last.line) == "greet"
+    assert not any(" " in name for name in last.shell.variables)
 
 
 async def test_a_typed_command_gives_its_own_output_and_code(shell, bench):
