@@ -2,11 +2,28 @@
 
 import contextlib
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from dataclasses import dataclass
+
+from workbench.core.plaintext import listed
 
 _current: ContextVar["CallLog | None"] = ContextVar("call", default=None)
 _running: dict[str, "CallLog"] = {}
+
+
+@dataclass
+class InnerWarning:
+    """Bad news from a write inside a cell or a subagent."""
+
+    names: Sequence[str]
+    text: str
+    # A later write may have mended it. That one is checked only for what it breaks.
+    overwritten: bool = False
+
+    def __str__(self) -> str:
+        since = " (changed again since)" if self.overwritten else ""
+        return f"After its write to {listed(self.names, 3)}{since}:\n{self.text}"
 
 
 class CallLog:
@@ -16,7 +33,13 @@ class CallLog:
         self.chain: list[CallLog] = [self, *(_running[parent].chain if parent in _running else ())]
         self.changed: dict[str, None] = {}
         self.warnings: list[str] = []
+        self.inner_warnings: list[InnerWarning] = []
         self.restart_clock()
+
+    @property
+    def bad_news(self) -> str:
+        inner = sorted(self.inner_warnings, key=lambda warning: warning.overwritten)
+        return "\n".join([*self.warnings, *map(str, inner)])
 
     def restart_clock(self) -> None:
         self._worked, self._since, self._pauses = 0.0, time.monotonic(), 0
@@ -76,7 +99,13 @@ def note_changed(names: Iterable[str]) -> None:
         log.changed |= changed
 
 
-def warn(text: str) -> None:
-    """Bad news from a call that worked, such as the errors that an edit introduced."""
-    for log in _chain()[:1] if text else ():
-        log.warnings.append(text)
+def note_write(names: Sequence[str], bad_news: str) -> None:
+    """`bad_news` is what is wrong though it worked, such as the errors that it introduced."""
+    note_changed(names)
+    for depth, log in enumerate(_chain()):
+        for earlier in log.inner_warnings:
+            earlier.overwritten = earlier.overwritten or any(name in names for name in earlier.names)
+        if bad_news and depth:
+            log.inner_warnings.append(InnerWarning(names, bad_news))
+        elif bad_news:
+            log.warnings.append(bad_news)

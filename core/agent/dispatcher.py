@@ -160,7 +160,7 @@ class Dispatcher:
             round(noted.seconds, 3),
             result.failed,
             tuple(map(encodable, noted.changed)),
-            self._masks.hide(encodable("\n".join(noted.warnings))),
+            self._masks.hide(encodable(noted.bad_news)),
             parent=started.parent,
         )
         # In its own log, a subagent's calls are the conversation itself, inside nothing.

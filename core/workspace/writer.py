@@ -127,8 +127,7 @@ class Writer:
             notes += await self._observe(changes)
         written = Written(diff, summarise(diff), "\n".join(filter(None, notes)))
         if checkpoint and not by_user:
-            call_log.note_changed(self._roots.show(change.path) for change in changes)
-            call_log.warn(written.notes)
+            call_log.note_write([self._roots.show(change.path) for change in changes], written.notes)
         return written
 
     def _target_of(self, change: Change) -> Path:

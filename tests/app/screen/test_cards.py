@@ -21,6 +21,35 @@ async def test_bad_news_is_in_sight(screen, model):
         assert "1001" not in app.text
 
 
+async def test_bad_news_from_inside_a_subagent_or_a_cell_is_in_sight_and_outlives_a_resume(screen, model):
+    model.script(
+        say(use("task", kind="general", prompt="work")),
+        say(use("write", path="a.py", content="print(nowhere)\n")),
+        say(use("write", path="b.py", content="print(mended)\n")),
+        say(use("replace", path="b.py", old="mended", new="1")),
+        say("The report."),
+        say(use("eval", language="python", code="await tool.write(path='c.py', content='print(lost)')")),
+        say("Done."),
+    )
+    news = (
+        "! task",
+        "changed a.py, b.py",
+        "a.py:1: error",
+        "b.py (changed again since)",
+        "! eval",
+        "c.py:1: error",
+    )
+    async with screen(size=(90, 44)) as app:
+        await app.send("go")
+        await app.sees("Done.", *news)
+        assert "a.py (changed" not in app.text and "c.py (changed" not in app.text
+        earlier = app.app.session.conversation.id
+        await app.send("/new")
+        await app.loses("! task")
+        await app.send(f"/resume {earlier}")
+        await app.sees(*news)
+
+
 async def test_the_list_is_pinned_once_and_notes_are_exported(screen, model, project):
     def todo(status):
         return use("todo", items=[{"text": "Look", "status": status}, {"text": "Mend it"}])

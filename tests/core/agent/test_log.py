@@ -178,6 +178,16 @@ async def test_a_summary_keeps_the_task_the_files_and_the_reminders(agent, model
     assert "forgettable" not in sent and "forgettable" in agent.session.conversation.path.read_text()
 
 
+async def test_the_summariser_reads_the_notes_that_the_model_left_between_calls(agent, model):
+    model.script(
+        say(think("The cache is not the cause."), use("find", glob="*")), say("Done."), say("Summary.")
+    )
+    await agent.ask("the task")
+    await agent.session.compact()
+    assert len(model.requests) == 3
+    assert "> The cache is not the cause." in json.dumps(model.requests[-1]["messages"])
+
+
 async def test_a_model_that_gives_no_summary_still_makes_room(agent, model):
     model.script(say("Filler. " * 2000 + "The last word."), say(), say("Ok."))
     await agent.ask("the task")
