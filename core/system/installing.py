@@ -13,7 +13,7 @@ _SOURCES = {"brew": "Homebrew, https://brew.sh", "micromamba": "micromamba", "ni
 
 
 def install_here(ways: str) -> str:
-    """`ways` are commands with ", or " between them, best first."""
+    """`ways` are commands with ", or " between them, best first. The last may be a page to download from."""
     commands = [(way.partition(" ")[0], way) for way in ways.split(", or ")]
     for program, way in commands:
         if program not in _SYSTEM_MANAGERS or shutil.which(program):

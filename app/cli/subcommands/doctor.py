@@ -113,13 +113,13 @@ async def language_servers(bench: Bench) -> AsyncIterator[Finding]:
     states = await server_states(bench)
     for each in states:
         mark = {"missing": ABSENT, "untrusted": ABSENT, "failed": BROKEN}.get(each.state, FINE)
-        detail = install_here(each.install) if each.install else each.detail
+        where = "" if each.folder == "." else f" in {each.folder}"
         is_code = not any(
             server.name == each.name and server.serves(Path(f"a{ending}"))
             for server in servers(None)
             for ending in PROSE_AND_DATA
         )
-        yield Finding(mark, each.name, f"{each.state} in {each.folder}: {detail}", is_code)
+        yield Finding(mark, each.name, f"{each.state}{where}: {each.detail}", is_code)
     if not states:
         yield Finding(FINE, "none needed", "no source files here; Python's server, ty, comes with Workbench")
 

@@ -8,6 +8,7 @@ import msgspec
 
 from workbench.core.bench import Bench
 from workbench.core.plaintext import count
+from workbench.core.system.installing import install_here
 from workbench.core.views import TableView
 from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.broker.link import broker_socket
@@ -66,7 +67,7 @@ def _state(choice: Choice, folder: str, live: wire.Running | None) -> ServerStat
         return ServerState(name, folder, "ready", "starts on first use")
     if choice.wants_trust:
         return ServerState(name, folder, "untrusted", choice.wants_trust)
-    install = choice.server.install
+    install = install_here(choice.server.install)
     return ServerState(
         name, folder, "missing", install or f"{choice.server.command[0]} was not found", install
     )
