@@ -27,6 +27,13 @@ def keep_tasks_lazy() -> None:
     asyncio.get_running_loop().set_task_factory(None)
 
 
+def shorten_frames() -> None:
+    """While a pane is busy, a key would wait for Textual's next frame and show two or three times as late."""
+    import textual.screen
+
+    textual.screen.UPDATE_PERIOD = 1 / 200  # type: ignore[misc]
+
+
 def tell_alt_enter_apart() -> None:
     """Most terminals send Esc and Enter for it, and Textual drops the Esc, which would send the prompt."""
     from types import SimpleNamespace

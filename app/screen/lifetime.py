@@ -27,6 +27,7 @@ class _Terminal(io.FileIO):
 
 
 def run_app(app: WorkbenchApp) -> int:
+    patches.shorten_frames()
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     sys.__stderr__ = sys.stderr = io.TextIOWrapper(  # type: ignore[misc]
