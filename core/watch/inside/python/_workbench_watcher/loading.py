@@ -5,6 +5,7 @@ import __future__
 
 import ast
 import builtins
+import gc
 import os
 import sys
 import warnings
@@ -47,6 +48,17 @@ def _surely_wanted(path: str) -> bool:
 def _read(path: str) -> bytes:
     with open_code(path) as file:
         return file.read()
+
+
+def _without_collector(build: Callable[..., Any], *arguments: Any) -> Any:
+    """A syntax tree is many objects and no garbage. Collecting while one is built doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return build(*arguments)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _bound(code: CodeType, modules: dict[str, Any]) -> CodeType:
@@ -150,7 +162,7 @@ def _watched_code(source: Any, filename: Any, path: str, flags: int, optimize: i
     filters = warnings.filters
     warnings.filters = [("ignore", None, Warning, None, 0)]
     try:
-        return _rewritten(source, filename, path, module, flags, optimize) or code
+        return _without_collector(_rewritten, source, filename, path, module, flags, optimize) or code
     finally:
         warnings.filters = filters
 
@@ -187,6 +199,7 @@ def follow_pytest_rewriting(namespace: dict[str, Any]) -> None:
     """pytest compiles test modules itself, and has a cache of its own."""
     read_cache, write_cache = namespace["_read_pyc"], namespace["_write_pyc"]
     rewrite_asserts = namespace["rewrite_asserts"]
+    rewrite_test = namespace["_rewrite_test"]
     rewritten: set[str] = set()
 
     def read(source: Any, *arguments: Any, **options: Any) -> Any:
@@ -218,6 +231,7 @@ def follow_pytest_rewriting(namespace: dict[str, Any]) -> None:
         rewrite_asserts(tree, source, filename, *arguments, **options)
 
     namespace.update(_read_pyc=read, _write_pyc=write, rewrite_asserts=rewrite)
+    namespace["_rewrite_test"] = lambda *arguments: _without_collector(rewrite_test, *arguments)
 
 
 def _await_main_script() -> None:
