@@ -57,6 +57,11 @@ class Buffers:
             if hash(text) not in self._saved[path] and 0 <= age < RELOAD_SECONDS:
                 await asyncio.sleep(RELOAD_SECONDS - age)
                 text = await self._buffer(path)
+        except TimeoutError:
+            raise WorkbenchError(
+                f"The user's editor did not say within {ANSWER_SECONDS} s whether "
+                f"{self._bench.roots.show(path)} has unsaved changes, so it was left alone. Try again."
+            ) from None
         except (WorkbenchError, OSError, *_UNANSWERED):
             return None
         # An editor that guesses another encoding than ours shows other text for the same bytes.

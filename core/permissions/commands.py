@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from workbench.core.errors import WorkbenchError
 from workbench.core.syntax import languages, trees
 
 # Each runs a command that starts at one of its later words.
@@ -33,7 +34,12 @@ def every_command(line: str, depth: int = 0) -> Iterator[list[str]]:
                 yield [program, *arguments]
             if program == "git":
                 yield ["git", *_without_git_options(arguments)]
-            if program in _SHELLS and depth < _DEEPEST_SHELL:
+            if program in _SHELLS:
+                if depth == _DEEPEST_SHELL:
+                    raise WorkbenchError(
+                        f"The user's rules cannot be checked through more than {_DEEPEST_SHELL} shells "
+                        "inside each other, so nothing was run. Write the command more plainly."
+                    )
                 script = " ".join(word for word in arguments if not word.startswith("-"))
                 yield from every_command(script, depth + 1)
 

@@ -69,6 +69,8 @@ class Instructions:
             self.problems.append(f"{path} is outside the project, and is left out until you trust it")
         elif len(self.sections) >= MOST_FILES:
             self.problems.append(f"{path} is left out, as only {MOST_FILES} files of instructions are read")
+            if len(self.sections) == MOST_FILES:
+                self.sections[real] = f"Instructions past {MOST_FILES} files are left out, from {path} on."
         elif real.stat().st_size > 25 * INSTRUCTION_CHARACTERS:
             self.sections[real] = f"{path} is too large to include here; read the parts you need."
         elif text := _text(real):

@@ -33,6 +33,13 @@ async def test_a_deny_rule_sees_each_command_of_a_line(bench, rule, line, matche
     assert bool(restricting([Rule(rule)], "run", Access(Tier.EXEC, command=line), bench.roots)) == matches
 
 
+async def test_shells_nested_too_deep_for_a_rule_to_see_through_are_refused(bench, tool, project):
+    command = "eval " * 5 + "touch made"
+    set_rules(bench, deny=["Bash(touch *)"])
+    assert "more than 4 shells" in (await tool("run", command=command)).text
+    assert not (project / "made").exists()
+
+
 @pytest.mark.parametrize(
     ("line", "allowed"),
     [

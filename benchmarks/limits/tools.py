@@ -1,20 +1,27 @@
-"""Inputs that go past the limits in docs/limits.md, each with words that the answer must hold."""
+"""Tool calls that go past a limit."""
 
-import gzip
-import io
-import json
 import shlex
-import sqlite3
-import struct
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-GIGABYTE = 1 << 30
-ZEROS = bytes(1 << 20)
+from benchmarks.limits.inputs import (
+    database,
+    files,
+    gzip_bomb,
+    hook,
+    huge_image,
+    huge_sheet,
+    huge_skill,
+    many_members,
+    nested_zip,
+    pdf_bomb,
+    tar_bomb,
+    text,
+    zip_bomb,
+)
+from benchmarks.tool_calls import tools_in
+from workbench.core.outputs import RESULT_LIMIT
 
 
 class Case(NamedTuple):
@@ -24,111 +31,14 @@ class Case(NamedTuple):
     expected: str
     prepare: Callable[[], object] = lambda: None
 
+    async def answer(self) -> str:
+        async with tools_in(Path.cwd()) as tools:
+            results = [await tools.call(name, arguments) for name, arguments in self.calls]
+        return results[-1].text if len(results[-1].text) <= RESULT_LIMIT * 1.1 else "The result is too long."
+
 
 def call(tool: str, /, **arguments: Any) -> list[tuple[str, dict[str, Any]]]:
     return [(tool, arguments)]
-
-
-def text(name: str, line: str, times: int) -> Callable[[], None]:
-    def write() -> None:
-        with open(name, "w") as file:
-            for start in range(0, times, 10_000):
-                file.write(line * min(10_000, times - start))
-
-    return write
-
-
-def files(count: int, suffix: str, content: str) -> Callable[[], None]:
-    def write() -> None:
-        Path("many").mkdir()
-        for number in range(count):
-            Path(f"many/f{number}{suffix}").write_text(content)
-
-    return write
-
-
-def zip_bomb(name: str, member: str) -> Callable[[], None]:
-    def write() -> None:
-        with (
-            zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-            archive.open(member, "w") as file,
-        ):
-            for _ in range(1500):
-                file.write(ZEROS)
-
-    return write
-
-
-def gzip_bomb() -> None:
-    Path("a.txt.gz").write_bytes(gzip.compress(b"a\n" * (8 << 20)) * 200)
-
-
-def tar_bomb() -> None:
-    (member := tarfile.TarInfo("zeros")).size = 3 * GIGABYTE
-    Path("a.tar.gz").write_bytes(gzip.compress(member.tobuf()) + gzip.compress(ZEROS * 16) * 193)
-
-
-def many_members() -> None:
-    with zipfile.ZipFile("a.zip", "w") as archive:
-        for number in range(200_001):
-            archive.writestr(str(number), b"")
-
-
-def nested_zip() -> None:
-    data, name = b"deep", "a.txt"
-    for _ in range(6):
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            archive.writestr(name, data)
-        data, name = packed.getvalue(), "a.zip"
-    Path("a.zip").write_bytes(data)
-
-
-def huge_image() -> None:
-    def chunk(kind: bytes, body: bytes) -> bytes:
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 60_000, 60_000, 8, 2, 0, 0, 0))
-    Path("a.png").write_bytes(
-        b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(ZEROS)) + chunk(b"IEND", b"")
-    )
-
-
-def huge_sheet() -> None:
-    import openpyxl
-
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
-    book.save("a.xlsx")
-
-
-def pdf_bomb() -> None:
-    from pypdf import PdfWriter
-    from pypdf.generic import NameObject, StreamObject
-
-    packer, content = zlib.compressobj(1), StreamObject()
-    content.set_data(b"".join(packer.compress(b" " * len(ZEROS)) for _ in range(2000)) + packer.flush())
-    content[NameObject("/Filter")] = NameObject("/FlateDecode")
-    writer = PdfWriter()
-    writer.add_blank_page(100, 100).replace_contents(content)
-    writer.write("a.pdf")
-
-
-def huge_skill() -> None:
-    Path(".workbench/skills/big").mkdir(parents=True)
-    text(".workbench/skills/big/SKILL.md", "x" * 1000, 1_000_000)()
-
-
-def hook(command: str, timeout: int = 60) -> Callable[[], None]:
-    def write() -> None:
-        Path(".workbench").mkdir()
-        handler = f"{{ command = {json.dumps(command)}, timeout = {timeout} }}"
-        Path(".workbench/config.toml").write_text(f"[[hooks.PreToolUse]]\nhooks = [{handler}]\n")
-
-    return write
-
-
-def database() -> None:
-    sqlite3.connect("a.db").execute("create table t(x)").connection.close()
 
 
 def printing(source: str) -> list[tuple[str, dict[str, Any]]]:
@@ -148,6 +58,18 @@ AT_END = {"path": "a.py", "line": 3}
 LOOP = text("a.py", "def f(n):\n    return n\nfor n in range(100_000):\n    f(n)\n", 1)
 IN_LOOP = {"path": "a.py", "line": 2, "label": "n", "expr": "n"}
 FOREVER = text("a.py", "def f(n):\n    return 'x' * 99\nwhile True:\n    f([1.5] * 8)\n", 1)
+CAUGHT = text(
+    "a.py", "for n in range(30_000):\n    try:\n        int('x')\n    except ValueError:\n        pass\n", 1
+)
+CHAIN = text("a.py", "def f(v0):\n" + "".join(f"    v{n + 1} = v{n} + 1\n" for n in range(50)) + "f(0)\n", 1)
+LONG_RUN = text("a.py", "def f(n):\n    return n\nfor n in range(400_000):\n    f(n)\n", 1)
+TASKS = text(
+    "a.py",
+    "import asyncio\nasync def main():\n"
+    "    await asyncio.gather(*(asyncio.sleep(99) for _ in range(5000)))\nasyncio.run(main())\n",
+    1,
+)
+RECORDED = call("run", command="python3 a.py", record=True)
 SLEEPERS = "for n in $(seq 10); do python3 -c 'import time; time.sleep(99)' & done; wait"
 
 CASES = (
@@ -276,6 +198,29 @@ CASES = (
         call("run", command="python3 a.py", record=True, timeout_s=10),
         "f(n=",
         FOREVER,
+    ),
+    Case(
+        "watch: a recording past 256 MiB",
+        call("run", command="python3 a.py", record=True, timeout_s=40),
+        "dropped",
+        FOREVER,
+    ),
+    Case(
+        "watch: 30,000 exceptions", RECORDED + call("recording", action="exceptions"), "first 20,000", CAUGHT
+    ),
+    Case(
+        "watch: an origin 50 steps back",
+        RECORDED + call("recording", action="origin", call=2, name="v50"),
+        "after 30 steps",
+        CHAIN,
+    ),
+    Case("watch: a tree of 400,000 calls", RECORDED + call("recording", action="tree"), "middle", LONG_RUN),
+    Case("watch: comparing a million steps", RECORDED * 2 + call("debug_diff"), "300,000", LONG_RUN),
+    Case("stacks: 5,000 tasks", call("run", command="python3 a.py", record=True, timeout_s=4), "more", TASKS),
+    Case(
+        "crash: a 1 MB message",
+        printing("raise ValueError('x' * 3000 + ('\\n' + 'y' * 999) * 1000)"),
+        "more]",
     ),
     Case("stacks: 10 processes", call("run", command=SLEEPERS, timeout_s=3), "2 other processes"),
     Case("set-up: a 1 GB skill", call("read", path="skill://big"), "200 kB", huge_skill),
