@@ -197,9 +197,9 @@ def sample(window: Window) -> Sample:
 
 
 def grown(samples: Sequence[Sample], turns: int) -> list[str]:
-    """From the second sample on, when all has been loaded. The cache has caps that no soak reaches."""
+    """From the second sample on, when all has been loaded and the cache holds all the recordings it keeps."""
     span = turns * 0.6
-    allowed = Sample(5 + MEGABYTES_A_TURN * span, 5, 2, STORED_KILOBYTES_A_TURN * span, 100, float("inf"))
+    allowed = Sample(5 + MEGABYTES_A_TURN * span, 5, 2, STORED_KILOBYTES_A_TURN * span, 100, 5000)
     rows = zip(Sample._fields, samples[1], samples[-1], allowed, strict=True)
     return [name for name, second, last, room in rows if last - second > room]
 

@@ -61,8 +61,10 @@ FOREVER = text("a.py", "def f(n):\n    return 'x' * 99\nwhile True:\n    f([1.5]
 CAUGHT = text(
     "a.py", "for n in range(30_000):\n    try:\n        int('x')\n    except ValueError:\n        pass\n", 1
 )
-CHAIN = text("a.py", "def f(v0):\n" + "".join(f"    v{n + 1} = v{n} + 1\n" for n in range(50)) + "f(0)\n", 1)
-LONG_RUN = text("a.py", "def f(n):\n    return n\nfor n in range(400_000):\n    f(n)\n", 1)
+CHAIN = text("a.py", "def f(v0):\n" + "".join(f"    v{n + 1} = v{n}\n" for n in range(50)) + "f(0)\n", 1)
+LONG_RUN = text(
+    "a.py", "import os\ndef f(n):\n    return os.getpid()\nfor n in range(400_000):\n    f(n)\n", 1
+)
 TASKS = text(
     "a.py",
     "import asyncio\nasync def main():\n"
@@ -202,7 +204,7 @@ CASES = (
     Case(
         "watch: a recording past 256 MiB",
         call("run", command="python3 a.py", record=True, timeout_s=40),
-        "dropped",
+        "passed its cap",
         FOREVER,
     ),
     Case(
@@ -214,13 +216,20 @@ CASES = (
         "after 30 steps",
         CHAIN,
     ),
-    Case("watch: a tree of 400,000 calls", RECORDED + call("recording", action="tree"), "middle", LONG_RUN),
-    Case("watch: comparing a million steps", RECORDED * 2 + call("debug_diff"), "300,000", LONG_RUN),
-    Case("stacks: 5,000 tasks", call("run", command="python3 a.py", record=True, timeout_s=4), "more", TASKS),
+    Case(
+        "watch: a tree of 400,000 calls", RECORDED + call("recording", action="tree"), "Only part", LONG_RUN
+    ),
+    Case("watch: comparing a million steps", RECORDED * 2 + call("debug_diff"), "rest is too long", LONG_RUN),
+    Case(
+        "stacks: 5,000 tasks",
+        call("run", command="python3 a.py", record=True, timeout_s=4),
+        "200 of 5,001 tasks",
+        TASKS,
+    ),
     Case(
         "crash: a 1 MB message",
-        printing("raise ValueError('x' * 3000 + ('\\n' + 'y' * 999) * 1000)"),
-        "more]",
+        printing("raise ValueError('x' * 1_000_000)"),
+        "xx…",
     ),
     Case("stacks: 10 processes", call("run", command=SLEEPERS, timeout_s=3), "2 other processes"),
     Case("set-up: a 1 GB skill", call("read", path="skill://big"), "200 kB", huge_skill),

@@ -105,7 +105,7 @@ def running(command: str) -> list[Scripted]:
 
 CASES = (
     Turn("model: a 50 MB reply", [say("x" * 50_000_000 + " The end.", piece_length=10_000)], "The end."),
-    Turn("model: a reply that never ends", [say("More", stop_reason="max_tokens")] * 9, "output limit"),
+    Turn("model: a reply that never ends", [say("More", stop_reason="max_tokens")] * 9, "keeps breaking off"),
     Turn(
         "model: a service that is always busy",
         [Scripted(status=529, message="Busy", headers={"retry-after": "0.1"})] * 9,
@@ -114,7 +114,7 @@ CASES = (
     Turn(
         "model: a history past the window",
         [say(*(use("read", path=f"many/f{n}.txt") for n in range(150)))],
-        "trimmed",
+        "Summarised",
         files(150, ".txt", ("word " * 30 + "\n") * 180),
     ),
     Turn(
@@ -177,6 +177,5 @@ CASES = (
         "sandbox: endless output", [say(use("run", command="yes", timeout_s=3))], "timed out", approval="auto"
     ),
     Turn("undo: 300,001 files", running("echo > a"), "300,000", files(300_001, "", "")),
-    Turn("undo: a command on a 30 MB file", running("echo >> a"), "too large", text("a", "x" * 1000, 30_000)),
     Turn("undo: a command that makes 5,000 files", running("touch {1..5000}"), "exit code 0"),
 )

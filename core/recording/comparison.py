@@ -84,14 +84,12 @@ def compare(a: Recording, b: Recording) -> str:
             unfinished |= used >= budget or a.has_gap(left) or b.has_gap(right)
             if (budget := budget - used) <= 0:
                 break
-        same = (
-            "in the steps that could be compared; the rest is too long, or was not kept"
-            if unfinished
-            else "throughout"
+        where = "in the steps that could be compared" if unfinished else "throughout"
+        verdict = (
+            f"The runs take the same path {where}, with {'other' if values_only else 'the same'} values."
         )
-        verdict = f"The runs take the same path {same}" + (
-            ", with other values." if values_only else ", with the same values."
-        )
+        if unfinished:
+            verdict += " The rest is too long, or was not kept."
         return "\n".join(
             [
                 verdict if pairs else "The runs have no test or process in common.",

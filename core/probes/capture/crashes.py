@@ -27,7 +27,8 @@ Locate = Callable[[str, int], str | None]
 
 
 def _line(data: bytes) -> str:
-    return data[:REPORT_LINE_BYTES].decode("utf-8", "replace").rstrip().rpartition("\r")[2]
+    line = data[:REPORT_LINE_BYTES].decode("utf-8", "replace").rstrip().rpartition("\r")[2]
+    return f"{line}…" if data[REPORT_LINE_BYTES:].strip() else line
 
 
 @cache
