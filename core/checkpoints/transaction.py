@@ -25,7 +25,7 @@ from workbench.core.config.locations import state_dir, state_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, listed
 from workbench.core.system.atomic import replace_file
-from workbench.core.workspace.names import folded, respell_folders
+from workbench.core.workspace.names import folded, is_taken, respell_folders
 from workbench.core.workspace.roots import Roots
 
 LOCK_SECONDS = 10
@@ -138,10 +138,16 @@ class Transaction:
         name = self._show(step.path)
         if os.path.realpath(step.path.parent) != str(step.path.parent):
             raise Failure(f"{name} now leads through a link, {ending}")
+        if step.before is None and self._has_namesake(step.path):
+            raise Failure(f"{name} already exists in another spelling, {ending}")
         if not same_content(read_path(step.path, name)[0], step.before):
             raise Failure(
                 f"{name} {'changed on disk meanwhile' if step.before else 'already exists'}, {ending}"
             )
+
+    def _has_namesake(self, path: Path) -> bool:
+        """Whether the disk takes the path for a file that is spelled otherwise, and that is to stay."""
+        return os.path.lexists(path) and not is_taken(path) and self._spellings[folded(path)] == 1
 
     def _draft(self, path: Path) -> Path:
         return path.with_name(f".workbench-{self.id}.tmp")

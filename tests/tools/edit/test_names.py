@@ -9,6 +9,7 @@ from tests.support.commands import Screen
 from tests.support.files import commit_all, fill
 from tests.support.model import results, say, use
 from workbench.app.prompt.attachments import submission_for
+from workbench.core.errors import WorkbenchError
 from workbench.core.workspace.listing import short_tree
 
 DECOMPOSED = unicodedata.normalize("NFD", "café/é.txt")
@@ -199,3 +200,13 @@ async def test_undo_takes_back_a_commands_change_of_case(ignoring_case, agent, m
     await agent.ask("rename it")
     await Screen(agent.session).type("/undo", "enter")
     assert (os.listdir(project), os.listdir(project / "docs")) == (["docs"], ["a.txt"])
+
+
+async def test_undo_does_not_write_over_a_namesake_in_another_case(ignoring_case, agent, model, project):
+    make(project, "notes.txt")
+    model.script(say(use("run", command="rm notes.txt")), say("Done."))
+    await agent.ask("remove it")
+    fill(project, {"Notes.txt": "mine\n"})
+    with pytest.raises(WorkbenchError, match="already exists"):
+        await Screen(agent.session).type("/undo", "enter")
+    assert (project / "Notes.txt").read_text() == "mine\n"
