@@ -58,6 +58,8 @@ def _object_in(path: Path, problems: list[str]) -> dict[str, Any]:
     except (ValueError, RecursionError, WorkbenchError, OSError) as error:
         problems.append(f"{path} cannot be read: {error}")
         return {}
+    if not isinstance(given, dict):
+        problems.append(f"{path} cannot be read: it must hold an object")
     return _as_object(given)
 
 
@@ -69,10 +71,15 @@ def _add_rules(
     found: ClaudeFiles, path: Path, given: object, folder: Path | None, *, may_allow: bool
 ) -> None:
     """Rules that only restrict need no trust."""
+    if given and not isinstance(given, dict):
+        found.problems.append(f"{path}: `permissions` must be an object")
     lists: dict[str, tuple[str, ...]] = {}
     for verdict in ("deny", "ask", "allow") if may_allow else ("deny", "ask"):
-        rules = _as_object(given).get(verdict)
-        for rule in rules if isinstance(rules, list) else ():
+        rules = _as_object(given).get(verdict) or []
+        if not isinstance(rules, list):
+            found.problems.append(f"{path}: `permissions.{verdict}` must be a list")
+            continue
+        for rule in rules:
             if isinstance(rule, str) and RULE_SYNTAX.fullmatch(rule) and "\0" not in rule:
                 lists[verdict] = (*lists.get(verdict, ()), _anchored(rule, folder))
             else:

@@ -116,3 +116,18 @@ async def test_one_faulty_hook_costs_no_other(agent, model, bench, home, project
     model.script(say("Done."))
     await agent.ask("go")
     assert (project / "ran").exists() and len(agent.saw(Notice)) == 3
+
+
+@pytest.mark.parametrize(
+    ("written", "fault"),
+    [
+        ({"permissions": {"deny": "Read(a)"}}, "`permissions.deny` must be a list"),
+        ({"permissions": ["Read(a)"]}, "`permissions` must be an object"),
+        ([{"permissions": {}}], "must hold an object"),
+    ],
+)
+async def test_rules_in_the_wrong_shape_do_not_lapse_in_silence(agent, bench, home, written, fault):
+    fill(home, {".claude/settings.json": json.dumps(written)})
+    bench.change_setting("claude_setup", True)
+    await bench.service(Consent).refresh()
+    assert fault in agent.saw(Notice)[0].message
