@@ -36,7 +36,9 @@ Json = dict[str, Any]
 @cache
 def _hooks() -> str:
     """The Node watcher's own events and values, as a function of the plan."""
-    values, events = ((INSIDE / f"node/{name}.cjs").read_text() for name in ("values", "events"))
+    values, events = (
+        (INSIDE / f"node/{name}.cjs").read_text(encoding="utf-8") for name in ("values", "events")
+    )
     return f"""(plan) => {{
       const report = (kind, fields) => {BINDING}(JSON.stringify({{ is: kind, ...fields }}));
       const modules = {{ "./reports.cjs": {{ plan, report }}, "./tests.cjs": {{ currentName: () => "" }} }};

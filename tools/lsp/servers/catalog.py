@@ -89,7 +89,7 @@ def known_extensions(trusted_roots: Iterable[Path]) -> set[str]:
 
 @cache
 def _layered(layers: tuple[tuple[Path, str], ...]) -> tuple[Server, ...]:
-    built_in = tomllib.loads(Path(__file__).with_name("servers.toml").read_text())
+    built_in = tomllib.loads(Path(__file__).with_name("servers.toml").read_text(encoding="utf-8"))
     found = {name: msgspec.convert(entry | {"name": name}, Server) for name, entry in built_in.items()}
     for path, text in layers:
         named = {name: _override(found.get(name), name, entry, path) for name, entry in _entries(path, text)}
