@@ -1,9 +1,6 @@
 """Deciding whether a call may run, and where, and asking when the mode or a rule says so."""
 
-import os
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.core.bench import Bench
@@ -17,7 +14,6 @@ from workbench.core.plaintext import one_line
 from workbench.core.processes.project_environment import Use
 from workbench.core.tool import Access, Tier
 from workbench.core.views import TextView, View
-from workbench.core.workspace.closed_paths import Check
 
 if TYPE_CHECKING:
     from workbench.core.sandbox.service import Sandbox
@@ -66,11 +62,6 @@ class Approvals:
 
     def forget(self) -> None:
         self._grants.given.clear()
-
-    def closed_paths(self) -> Check | None:
-        """What tells the paths that no tool may show, if there are any."""
-        rules = self._book.path_rules("deny", "Read")
-        return partial(_denying, rules, self._bench.roots.cwd) if rules else None
 
     def sandbox_for(self, access: Access) -> "Sandbox | None":
         return self._sandbox() if self._wants_sandbox(access) and not self._sandbox().unavailable else None
@@ -202,8 +193,3 @@ def _always(rule: str, grant: ScopeGrant) -> list[Choice]:
         Choice("p", "always, and save for this project"),
         Choice("e", "edit the rule", draft=rule),
     ]
-
-
-def _denying(rules: Sequence[Rule], cwd: Path, path: Path) -> str:
-    real = Path(os.path.realpath(path))
-    return next((rule.text for rule in rules if rule.matches_path(real, cwd)), "")

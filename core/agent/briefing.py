@@ -9,6 +9,7 @@ from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.dispatcher import Dispatcher
 from workbench.core.agent.entries import Note, SystemPrompt
 from workbench.core.agent.system_prompt import build_system_prompt
+from workbench.core.permissions.book import RuleBook
 from workbench.core.plaintext import encodable
 from workbench.core.secrets.masks import Masks
 from workbench.core.setup.instructions import Instructions
@@ -81,7 +82,7 @@ class Briefing:
 
     def _masked(self, instructions: Instructions) -> list[str]:
         """An import obeys the rules and masks that `read` does."""
-        masks, is_closed = self._bench.service(Masks), self._dispatcher.approvals.closed_paths()
+        masks, is_closed = self._bench.service(Masks), self._bench.service(RuleBook).closed_paths()
         masks.refresh(tuple(instructions.sections))
         open_ones = (
             text for path, text in instructions.sections.items() if not (is_closed and is_closed(path))

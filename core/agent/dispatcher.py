@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.core.agent.approvals import Approvals, Refused
 from workbench.core.agent.entries import Outcome
 from workbench.core.agent.tracking import tracked
+from workbench.core.agent.unnamed_writes import UnnamedWrites
 from workbench.core.bench import Bench
 from workbench.core.call_log import CallLog, logging_call
 from workbench.core.errors import WorkbenchError, explain
@@ -21,6 +22,7 @@ from workbench.core.events import ToolFinished, ToolStarted
 from workbench.core.hooks.tool_calls import CallHooks
 from workbench.core.model.messages import ToolSpec, ToolUse
 from workbench.core.outputs import RESULT_LIMIT, clip
+from workbench.core.permissions.book import RuleBook
 from workbench.core.plaintext import encodable, encodable_struct, one_line
 from workbench.core.processes.project_environment import using
 from workbench.core.reading import unsaved
@@ -46,7 +48,7 @@ class Dispatcher:
         self.tools = tools
         self.approvals = approvals
         self.read_only = read_only
-        self._masks = bench.service(Masks)
+        self._masks, self._rules = bench.service(Masks), bench.service(RuleBook)
         self.memory: dict[type, Any] = {}
         # The files that calls have named since the model was last given their folders' instructions.
         self.touched: list[Path] = []
@@ -89,7 +91,7 @@ class Dispatcher:
     async def read_attachment(self, name: str, *, needs_approval: bool) -> Result:
         """What `read` gives for a file named in a prompt. Rules and masks hold, and a failure raises."""
         read = self.tools["read"]
-        with closing(self.approvals.closed_paths()):
+        with closing(self._rules.closed_paths()):
             parsed, access = await self._prepare(read, {"path": name})
             if needs_approval:
                 await self.require("read", name, access)
@@ -117,7 +119,7 @@ class Dispatcher:
                 raise WorkbenchError(fault)
             tool = self._find(name)
             hooks = CallHooks(name, call, remarks)
-            with closing(self.approvals.closed_paths()):
+            with closing(self._rules.closed_paths()):
                 parsed, access = await self._judged(tool, arguments, call, hooks)
                 environment = self.approvals.environment_for(tool.name, access)
                 sandbox = await self._approve(tool, parsed, access, call)
@@ -125,9 +127,10 @@ class Dispatcher:
             async with tracked(self.bench, tool, access, started.subject):
                 noted.restart_clock()
                 with (
-                    closing(self.approvals.closed_paths()),
+                    closing(self._rules.closed_paths()),
                     inside(sandbox),
                     reviewed_by(hooks),
+                    reviewed_by(UnnamedWrites(name, access, call)),
                     using(environment),
                 ):
                     result = await tool.run(parsed, call)

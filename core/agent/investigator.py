@@ -16,11 +16,13 @@ from workbench.core.agent.system_prompt import prompt_file
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import InvestigationSkipped, ProbeCaptured
-from workbench.core.logs import redact
 from workbench.core.model.messages import Text
+from workbench.core.permissions.book import RuleBook
 from workbench.core.plaintext import encodable
 from workbench.core.probes.event import ProbeEvent
+from workbench.core.secrets.masks import Masks
 from workbench.core.workspace import textfile
+from workbench.core.workspace.closed_paths import closing
 
 MOST_IN_A_WINDOW = 3
 WINDOW_SECONDS = 60
@@ -86,10 +88,13 @@ async def quoted_evidence(bench: Bench, event: ProbeEvent) -> Text:
     if run and run.command:
         data |= {"command": run.command, "cwd": str(run.cwd)}
     if place := locate(bench, event):
-        data["source"] = await asyncio.to_thread(_source_around, bench, *place)
+        with closing(bench.service(RuleBook).closed_paths()):
+            data["source"] = await asyncio.to_thread(_source_around, bench, *place)
+    masks = bench.service(Masks)
+    await asyncio.to_thread(masks.refresh, place[:1] if place else ())
     # With `<` escaped, nothing in the data can close the tag around it.
-    text = json.dumps(data, ensure_ascii=False, indent=1).replace("<", "\\u003c")
-    return Text(f"<captured-data>\n{redact(encodable(text))}\n</captured-data>")
+    text = masks.hide(encodable(json.dumps(data, ensure_ascii=False, indent=1))).replace("<", "\\u003c")
+    return Text(f"<captured-data>\n{text}\n</captured-data>")
 
 
 def locate(bench: Bench, event: ProbeEvent) -> tuple[Path, int] | None:

@@ -20,6 +20,8 @@ from workbench.core.next_edit.definitions import Definitions
 from workbench.core.next_edit.history import Step
 from workbench.core.next_edit.prompt import build_prompt, instructions, may_send
 from workbench.core.next_edit.text import Edit, Snapshot
+from workbench.core.permissions.book import RuleBook
+from workbench.core.workspace.closed_paths import closing
 
 OUTPUT_TOKENS = 1500
 ANSWER_SECONDS = 15
@@ -68,12 +70,14 @@ class NextEditModel:
 
     async def predict(self, snapshot: Snapshot, steps: Sequence[Step]) -> Edit | None:
         """Cancelling this closes the connection."""
-        if not may_send(snapshot):
+        is_closed = self._bench.service(RuleBook).closed_paths()
+        if not may_send(snapshot) or (is_closed and is_closed(snapshot.path)):
             return None
         async with self._asking:
             self._bench.check_spending()
             connection = await self._bench.service(Connections).to(_endpoint(self._bench.settings))
-            definitions = await self._definitions.used_by(snapshot) if self._definitions else ()
+            with closing(is_closed):
+                definitions = await self._definitions.used_by(snapshot) if self._definitions else ()
             reply = await self._ask(
                 connection, build_prompt(snapshot, steps, definitions, self._bench.roots.show)
             )

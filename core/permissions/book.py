@@ -13,6 +13,7 @@ from workbench.core.config.locations import config_dir
 from workbench.core.config.settings import Permissions
 from workbench.core.errors import WorkbenchError
 from workbench.core.permissions.rules import Rule
+from workbench.core.workspace.closed_paths import Check
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
@@ -45,6 +46,16 @@ class RuleBook:
 
     def path_rules(self, verdict: Verdict, *kinds: str) -> list[Rule]:
         return [rule for rule in self.rules(verdict) if rule.kind in kinds]
+
+    def closed_paths(self) -> Check | None:
+        """What tells the paths that the model may not be shown, if there are any."""
+        rules, cwd = self.path_rules("deny", "Read"), self._bench.roots.cwd
+
+        def denying(path: Path) -> str:
+            real = Path(os.path.realpath(path))
+            return next((rule.text for rule in rules if rule.matches_path(real, cwd)), "")
+
+        return denying if rules else None
 
     @property
     def saved_file(self) -> Path:

@@ -18,6 +18,7 @@ from workbench.core.sandbox.current import current_sandbox
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, ImageView, TableView, TextView
 from workbench.core.watch.arguments import points_for
+from workbench.core.workspace.closed_paths import require_open
 from workbench.tools.browser.arguments import BrowserArguments
 from workbench.tools.browser.capture.probes import PageProbes
 from workbench.tools.browser.domains import address, refusal
@@ -174,6 +175,7 @@ async def fill(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
             path = call.bench.roots.resolve(text)
             if not (call.bench.roots.root_of(path) and path.is_file()):
                 raise WorkbenchError(f"{text} is not a file in the workspace.")
+            require_open(path, text)
             await field.set_input_files(path)
         case _:
             await field.fill(text)

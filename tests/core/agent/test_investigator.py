@@ -57,6 +57,15 @@ async def test_the_turn_gets_the_event_those_before_it_and_the_source(program, a
     assert agent.saw(events.TurnStarted)[0].automatic
 
 
+async def test_the_evidence_obeys_masks_and_deny_rules(program, bench, model, project):
+    (project / ".env").write_text("API_TOKEN=tok-8f3a91c2d7\n")
+    (project / "keys.py").write_text("word = 'sesame'\n")
+    bench.change_setting("permissions.deny", ["Read(keys.py)"])
+    await program.breaks("login", loc="keys.py:1", vals={"sent": "tok-8f3a91c2d7"})
+    assert evidence(model.requests[0])["event"]["vals"]["sent"].startswith("[masked:")
+    assert "sesame" not in json.dumps(model.requests[0])
+
+
 @pytest.mark.parametrize("loc", ["../secret.txt:1", "link.txt:1"])
 async def test_source_outside_the_roots_is_not_sent(program, model, project, loc):
     (project.parent / "secret.txt").write_text("hunter2\n")

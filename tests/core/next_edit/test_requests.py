@@ -205,3 +205,22 @@ async def test_another_server_never_gets_the_agents_key(own_key, next_edit, benc
         bench.change_setting("next_edit.base_url", f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
         await next_edit.suggest(view(), [])
     assert "for-tests" not in heard[0] and f"x-api-key: {own_key or 'none'}\r\n" in heard[0]
+
+
+async def test_a_file_that_a_rule_denies_is_not_sent(bench, model, project):
+    class Server:
+        async def names(self, snapshot):
+            return [Name(1, 4, 5), Name(0, 4, 9)]
+
+        async def definition(self, snapshot, name):
+            return [(project / ("keys.py" if name.row else "open.py"), 0)]
+
+    (project / "keys.py").write_text("t = 'sesame'\n")
+    (project / "open.py").write_text("total = 'welcome'\n")
+    bench.change_setting("permissions.deny", ["Read(keys.py)"])
+    model.otherwise = rewriting("0¦", "0.0")
+    asker = NextEditModel(bench, Definitions(Server(), bench.roots, wait=60))
+    assert await asker.predict(view(path=project / "keys.py"), ()) is None
+    assert await asker.predict(view(path=project / "a.py"), ())
+    (sent,) = map(str, model.requests)
+    assert "welcome" in sent and "sesame" not in sent

@@ -4,6 +4,7 @@ import pytest
 
 from tests.core.agent.test_approvals import answering, is_allowed, suggested
 from tests.support.agent import ToolRunner
+from tests.support.files import fill
 from tests.support.model import say
 from workbench.core.bench import Bench
 from workbench.core.config import settings
@@ -108,6 +109,31 @@ async def test_edit_rules(bench, tool, project):
     for name in ("a", "migrations/1", ".git/config", ".claude/settings.json"):
         await tool("write", path=name, content="")
     assert [path.name for path in project.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("verdict", ["deny", "ask"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        (
+            "lsp",
+            {"action": "rename", "path": "a.py", "line": 1, "symbol": "x", "new_name": "y", "apply": True},
+        ),
+        ("lsp", {"action": "rename_file", "path": "a.py", "new_name": "locked/c.py", "apply": True}),
+        ("debug_strip", {}),
+    ],
+)
+async def test_an_edit_rule_covers_files_that_a_call_does_not_name(
+    bench, tool, project, verdict, name, arguments
+):
+    files = {"a.py": "x = 1\n", "locked/b.py": "from a import x\nprint('@BLYCK@ {}', x)\n"}
+    fill(project, files)
+    set_rules(bench, **{verdict: ["Edit(locked/**)"]})
+    assert "Edit(locked/**)" in (await tool(name, **arguments)).text
+    assert {each: (project / each).read_text() for each in files} == files
+    if verdict == "ask":
+        asked = answering(bench, "y")
+        assert not (await tool(name, **arguments)).is_error and len(asked) == 1
 
 
 async def test_a_denied_path_is_closed_to_every_tool(bench, tool, agent, model, project):

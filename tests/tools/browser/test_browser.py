@@ -99,7 +99,7 @@ async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browse
     assert not running_on(os.environ["XDG_STATE_HOME"])
 
 
-async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
+async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site, bench):
     async def fault(action, **arguments):
         result = await browser(action, **arguments)
         assert result.is_error
@@ -115,6 +115,9 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site):
     assert "Form" in (await browser("open", url=f"{site.url}/form.html")).text
     assert "The options are: S, L" in await fault("fill", target="Size", text="XL")
     assert "not a file in the workspace" in await fault("fill", target="#upload", text=__file__)
+    (bench.roots.cwd / "private.txt").touch()
+    bench.change_setting("permissions.deny", ["Read(private.txt)"], save=False)
+    assert "denies reading" in await fault("fill", target="#upload", text="private.txt")
     assert "No visible field" in await fault("fill", target="Ask", text="x", timeout_s=0.5)
     assert "The tabs are: main" in await fault("observe", tab="x")
     assert "Observe it again" in await fault("click", target="e999")
