@@ -14,7 +14,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.tool_calls import copy_of_mypy, seconds, tools_in
-from workbench.tools.lsp.broker.client import initialize_params
+from workbench.tools.lsp.broker.capabilities import initialize_params
 from workbench.tools.lsp.broker.wire import Launch
 from workbench.tools.lsp.service import LanguageServers
 

@@ -27,12 +27,11 @@ CONVERSATION_SETTINGS = frozenset({"approval", "effort", "model", "provider", "s
 class Service(Protocol):
     """An engine that starts on first use, such as the debugger or the browser.
 
-    Each conversation has its own, unless the class sets `scope` to "workspace" or "process".
+    Each conversation has its own, unless the class sets `scope` to "workspace" or "process". If it has
+    an `aclose`, that is awaited when its scope ends.
     """
 
     def __init__(self, bench: "Bench") -> None: ...
-
-    async def aclose(self) -> None: ...
 
 
 S = TypeVar("S", bound=Service)

@@ -28,7 +28,7 @@ def clip(text: str, limit: int = RESULT_LIMIT, *, around: re.Pattern[str] | None
     # Before the cut, which could otherwise leave half a key.
     text = redact(text)
     if around:
-        lines = [line[:LINE_CHARACTERS] + "…" * (len(line) > LINE_CHARACTERS) for line in text.split("\n")]
+        lines = list(map(_shortened, text.split("\n")))
         if marked := [number for number, line in enumerate(lines) if around.search(line)]:
             return _with_gaps(lines, _kept_lines(lines, marked, limit), _where(text))
     head, tail = text[: limit * 2 // 5], text[-(limit * 3 // 5) :]
@@ -40,6 +40,10 @@ def clip(text: str, limit: int = RESULT_LIMIT, *, around: re.Pattern[str] | None
     last = max(first, text.count("\n") - tail.count("\n"))
     rest = _where(text)(first, last)
     return f"{head}\n[{len(text) - len(head) - len(tail):,} characters cut; {rest}]\n{tail}"
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) <= LINE_CHARACTERS else f"{line[:LINE_CHARACTERS]}…"
 
 
 def _where(text: str) -> Callable[[int, int], str]:
@@ -59,7 +63,9 @@ def _kept_lines(lines: list[str], marked: list[int], limit: int) -> set[int]:
     def keep(numbers: Iterable[int], room: int) -> None:
         nonlocal used
         for number in (each for each in numbers if 0 <= each < len(lines) and each not in kept):
-            cost = len(lines[number]) + 1 + GAP_CHARACTERS * kept.isdisjoint((number - 1, number + 1))
+            cost = len(lines[number]) + 1
+            if kept.isdisjoint((number - 1, number + 1)):
+                cost += GAP_CHARACTERS
             if used + cost > room:
                 return
             used += cost

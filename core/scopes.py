@@ -29,7 +29,8 @@ async def close_services(services: dict[type, Any]) -> None:
     while services:
         _, service = services.popitem()
         try:
-            await asyncio.wait_for(service.aclose(), CLOSING_SECONDS)
+            if hasattr(service, "aclose"):
+                await asyncio.wait_for(service.aclose(), CLOSING_SECONDS)
         except Exception:
             log.exception("%s did not close cleanly", type(service).__name__)
 

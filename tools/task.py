@@ -29,9 +29,6 @@ class Subagents:
     def __init__(self, bench: Bench) -> None:
         self.places = asyncio.Semaphore(bench.settings.max_subagents)
 
-    async def aclose(self) -> None:
-        """Subagents end with the turn that started them."""
-
 
 def _report(entries: Sequence[Entry]) -> str:
     texts = [text_of(entry.content) for entry in entries if isinstance(entry, Said)]

@@ -23,7 +23,8 @@ from workbench.core.workspace import textfile
 from workbench.core.workspace.alignment import differences
 from workbench.core.workspace.file_index import FileIndex
 from workbench.core.workspace.listing import list_files
-from workbench.tools.lsp.service import LanguageServers, Place
+from workbench.tools.lsp.handle import Place
+from workbench.tools.lsp.service import LanguageServers
 from workbench.widgets.editor.pane import Editor
 from workbench.widgets.editor.syntax import syntax_for
 from workbench.widgets.hints import Hint

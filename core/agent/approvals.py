@@ -42,9 +42,6 @@ class Grants:
     def __init__(self, bench: Bench) -> None:
         self.given: list[str | ScopeGrant] = []
 
-    async def aclose(self) -> None:
-        pass
-
 
 class Approvals:
     """Shared by an agent, its subagents and its cells."""

@@ -56,9 +56,8 @@ class Investigator:
             return "auto-investigate is off (F8)"
         if self._session.busy or (self._starting and not self._starting.done()):
             return "the agent is busy"
-        if (
-            last := self._last_seen.get((event.label, event.loc))
-        ) is not None and now - last < SAME_EVENT_SECONDS:
+        last = self._last_seen.get((event.label, event.loc))
+        if last is not None and now - last < SAME_EVENT_SECONDS:
             return f"the same one was investigated {now - last:.0f} s ago"
         if len(self._recent) == MOST_IN_A_WINDOW and now - self._recent[0] < WINDOW_SECONDS:
             return f"already {MOST_IN_A_WINDOW} in {WINDOW_SECONDS} s"

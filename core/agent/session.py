@@ -115,11 +115,12 @@ class Session:
         """Take up a resumed conversation's roots. What is read-only now stays so."""
         bench, roots = self.bench, dict[str, Root]()
         locked = {root.path for root in bench.roots.all if root.read_only}
-        for root in (*self.conversation.roots, *extra) if self.conversation.roots else ():
-            if os.path.isdir(root.path):
-                roots.setdefault(root.path, Root(root.path, root.read_only or root.path in locked))
-            else:
-                bench.bus.publish(Notice(f"{root.path} no longer exists, so it is not a root now."))
+        if self.conversation.roots:
+            for root in (*self.conversation.roots, *extra):
+                if os.path.isdir(root.path):
+                    roots.setdefault(root.path, Root(root.path, root.read_only or root.path in locked))
+                else:
+                    bench.bus.publish(Notice(f"{root.path} no longer exists, so it is not a root now."))
         if roots and not os.path.isdir(self.conversation.roots[0].path):
             roots = {bench.roots.all[0].path: bench.roots.all[0]} | roots
         if roots and tuple(roots.values()) != bench.roots.all:

@@ -5,7 +5,6 @@ version of each file, so it does not grow with use.
 """
 
 import contextlib
-import fcntl
 import itertools
 import os
 import sqlite3
@@ -19,9 +18,10 @@ from typing import IO, NamedTuple
 
 from workbench.core.checkpoints import git
 from workbench.core.checkpoints.scanning import UNSURE, Findings, Scanner, settled_stamp, stamp_of
-from workbench.core.checkpoints.states import UNKEPT, State, Transition, digest_of, mode_of, read_listed, same
-from workbench.core.config.locations import cache_dir
+from workbench.core.checkpoints.states import UNKEPT, State, Transition, mode_of, read_listed, same
+from workbench.core.config.locations import cache_dir, name_for
 from workbench.core.errors import WorkbenchError
+from workbench.core.system.locks import claim_slot
 from workbench.core.workspace.names import is_taken
 
 MAX_FILE_BYTES = 20_000_000
@@ -62,22 +62,14 @@ class Changes(NamedTuple):
 
 
 def folder_for(root: Path) -> Path:
-    return cache_dir("baselines") / digest_of(os.fsencode(root))[:16]
+    return cache_dir("baselines") / name_for(root)
 
 
 def _claim(folder: Path) -> tuple[Path, IO[bytes]]:
     """A database that no other workbench is using. One whose workbench was killed in a command goes first."""
     folder.mkdir(exist_ok=True)
-    killed = (marker.stem for marker in folder.glob("*.running"))
-    names = itertools.chain(killed, map(str, itertools.count(1)))
-    while True:
-        lock = (folder / f"{(name := next(names))}.lock").open("wb")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.close()
-        else:
-            return folder / f"{name}.sqlite", lock
+    name, lock = claim_slot(folder, (marker.stem for marker in folder.glob("*.running")))
+    return folder / f"{name}.sqlite", lock
 
 
 class Baseline:

@@ -8,19 +8,16 @@ from pathlib import Path
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import run_blocking
 from workbench.core.processes.launch import Launch
+from workbench.core.workspace.ignore_scope import repository_top
 
 PATIENCE_SECONDS = 30
 # No lock is taken, and a partial clone does not reach for the network.
 _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 
 
-def top_of(folder: Path) -> Path | None:
-    return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
-
-
 def _ask(folder: Path, *arguments: str) -> bytes:
     """Empty outside a repository, without git, or if git fails."""
-    if top_of(folder) is None:
+    if repository_top(folder) is None:
         return b""
     launch = Launch(["git", "-c", "core.fsmonitor=false", *arguments], folder, _QUIET)
     try:

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from workbench.core.checkpoints import git
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
-from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS
+from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS, repository_top
 
 # Ignore files, weakest first, each with the folder that its patterns start at.
 Rules = list[tuple[str, GitIgnoreSpec]]
@@ -56,7 +56,7 @@ class IgnoreRules:
         return self._by_folder[folder]
 
     def _above_root(self) -> Rules:
-        if (top := git.top_of(self._root)) is None:
+        if (top := repository_top(self._root)) is None:
             return []
         rules = [rule for file in git.exclude_files(self._root) for rule in _read(file, top)]
         for folder in reversed(self._root.parents):

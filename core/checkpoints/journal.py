@@ -131,7 +131,9 @@ class Checkpoints:
     def history(self) -> History:
         entries: list[Entry] = []
         decoder: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
-        for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
+        if not self.path.exists():
+            return History([])
+        for line in self.path.read_bytes().splitlines():
             try:
                 entries.append(decoder.decode(line))
             except ValueError:

@@ -166,7 +166,9 @@ class Reversal:
             except WorkbenchError:
                 now = None
             lost = merging.lines_only_in(self.load(source.target.digest, source.path), now)
-            for item in self.chosen if lost else ():
+            if not lost:
+                continue
+            for item in self.chosen:
                 if item not in gained:
                     gained[item] = merging.lines_only_in(*self.contents(item))
                 if merging.looks_moved(lost, gained[item]):
@@ -228,7 +230,9 @@ def plan_undo(checkpoints: Checkpoints, roots: Roots, turn: int, *, heed_git: bo
     history = checkpoints.history()
     reversal = Reversal(checkpoints.store, roots, history.writes(turn))
     reversal.commands = history.commands(turn)
-    for root, head in history.heads(turn).items() if heed_git else ():
+    if not heed_git:
+        return reversal
+    for root, head in history.heads(turn).items():
         inside = [item for item in reversal.items if item.path.is_relative_to(root)]
         if inside and (now := git.head(root)) != head:
             reversal.warnings.append(

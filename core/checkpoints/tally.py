@@ -23,14 +23,15 @@ def tally(checkpoints: Checkpoints, since: int) -> Tally:
     every = runs_by_file(checkpoints.history().transitions(since)).values()
     runs = [run for runs in every for run in runs if not same(run.before, run.after)]
     added = removed = 0
-    for run in runs if len(runs) <= COUNTED_FILES else ():
-        with contextlib.suppress(WorkbenchError):
-            before, after = (
-                checkpoints.store.load(state.digest, run.path) if state else None
-                for state in (run.before, run.after)
-            )
-            diff = file_diff("", before, after)
-            added, removed = added + diff.added, removed + diff.removed
+    if len(runs) <= COUNTED_FILES:
+        for run in runs:
+            with contextlib.suppress(WorkbenchError):
+                before, after = (
+                    checkpoints.store.load(state.digest, run.path) if state else None
+                    for state in (run.before, run.after)
+                )
+                diff = file_diff("", before, after)
+                added, removed = added + diff.added, removed + diff.removed
     return Tally(sorted({run.path for run in runs}), added, removed)
 
 

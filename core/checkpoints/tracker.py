@@ -95,9 +95,10 @@ class Tracker:
     def writing(self, transitions: Sequence[Transition]) -> Iterator[None]:
         """Keep a write of our own, or a save in our editor, from counting as a running command's."""
         by_root: dict[Path, list[Transition]] = {}
-        for each in transitions if self._running or self._background else ():
-            if (holder := self._roots.root_of(each.path)) and Path(holder.path) in self._baselines:
-                by_root.setdefault(Path(holder.path), []).append(each)
+        if self._running or self._background:
+            for each in transitions:
+                if (holder := self._roots.root_of(each.path)) and Path(holder.path) in self._baselines:
+                    by_root.setdefault(Path(holder.path), []).append(each)
         for root, changes in by_root.items():
             with self._guarded(root, []):
                 if not all(self._baselines[root].holds(each.path, each.before) for each in changes):
@@ -180,7 +181,9 @@ class Tracker:
                 owner.checkpoints.store.keep(data, sync=False)
 
         def record(changes: Changes) -> None:
-            for owner in owners if any(changes) else ():
+            if not any(changes):
+                return
+            for owner in owners:
                 entry = Wrote(
                     owner.turn,
                     owner.command,

@@ -263,13 +263,10 @@ def _ordered(steps: Sequence[Transition]) -> list[Transition]:
     def rank(step: Transition) -> int:
         if step.after:
             return 1
-        return (
-            0
-            if step.path in needed
-            or folded(step.path) in spellings
-            or not created.isdisjoint(step.path.parents)
-            else 2
+        is_in_the_way = (
+            step.path in needed or folded(step.path) in spellings or not created.isdisjoint(step.path.parents)
         )
+        return 0 if is_in_the_way else 2
 
     return sorted(steps, key=rank)
 

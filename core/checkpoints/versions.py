@@ -21,7 +21,9 @@ def versions_of(checkpoints: Checkpoints, path: Path, name_turn: Callable[[int],
     """Newest first. Content that occurred twice is listed once."""
     wanted, found = encode_path(path), dict[str, StoredVersion]()
     for entry in checkpoints.history().entries:
-        for file in entry.files if isinstance(entry, Changed) else ():
+        if not isinstance(entry, Changed):
+            continue
+        for file in entry.files:
             if file.path != wanted:
                 continue
             if isinstance(entry, Wrote):

@@ -1,12 +1,12 @@
 """The keys that were pasted into /login, in a file that only the user can read."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
 from workbench.core.config.locations import state_dir, state_path
+from workbench.core.system.atomic import replace_file
 
 
 def keys_file() -> Path:
@@ -28,12 +28,6 @@ def stored_keys() -> dict[str, str]:
 
 def store_key(provider: str, key: str) -> None:
     """An empty key forgets the stored one."""
-    import tempfile
-
     keys = {name: kept for name, kept in (stored_keys() | {provider: key}).items() if kept}
-    # mkstemp makes the file private before a byte is in it.
-    descriptor, name = tempfile.mkstemp(dir=state_dir())
-    with open(descriptor, "wb") as file:
-        file.write(msgspec.json.encode(keys))
-    os.replace(name, keys_file())
+    replace_file(state_dir() / keys_file().name, msgspec.json.encode(keys), mode=0o600)
     _read.cache_clear()

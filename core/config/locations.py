@@ -45,6 +45,13 @@ def cache_dir(*parts: str) -> Path:
     return _private(_xdg("XDG_CACHE_HOME", ".cache"), parts)
 
 
+def name_for(path: Path, length: int = 16) -> str:
+    """Stands for a path in the name of what is kept about it."""
+    import hashlib
+
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:length]
+
+
 def socket_path(kind: str, key: object) -> Path:
     """A Unix socket that only this user can reach. It is under /tmp because such paths must be short."""
     import hashlib

@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
-from workbench.core.config.locations import state_dir
+from workbench.core.config.locations import name_for, state_dir
 
 
 def _record(folder: Path) -> Path:
-    import hashlib
-
-    return state_dir("trust") / hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
+    return state_dir("trust") / name_for(folder, 24)
 
 
 def recorded_trust(folder: Path) -> bool | None:

@@ -11,6 +11,7 @@ from workbench.core.hooks.config import Hook
 from workbench.core.hooks.running import Answer, run_hook
 from workbench.core.sandbox.current import inside
 from workbench.core.setup.consent import Consent
+from workbench.core.system.tasks import BackgroundTasks
 
 if TYPE_CHECKING:
     from workbench.core.sandbox.service import Sandbox
@@ -21,7 +22,7 @@ PERMISSION_MODES = {"ask": "default", "edits": "acceptEdits", "all": "bypassPerm
 class Hooks:
     def __init__(self, bench: Bench) -> None:
         self._bench, self._consent = bench, bench.service(Consent)
-        self._background: set[asyncio.Task[Answer]] = set()
+        self._background = BackgroundTasks()
         # `session_id` and `transcript_path`, from the session.
         self.conversation: dict[str, str] = {"session_id": "", "transcript_path": ""}
         # Set once a hook has ended the running turn.
@@ -42,8 +43,7 @@ class Hooks:
         with inside(await asyncio.to_thread(self._sandbox)):
             for hook in unique:
                 if hook.in_background:
-                    self._background.add(task := asyncio.create_task(run_hook(self._bench, hook, payload)))
-                    task.add_done_callback(self._background.discard)
+                    self._background.start(run_hook(self._bench, hook, payload))
             waited = (run_hook(self._bench, hook, payload) for hook in unique if not hook.in_background)
             async with self._tracked(approved[0]):
                 answer = strictest(await asyncio.gather(*waited))
@@ -68,9 +68,8 @@ class Hooks:
         return None if sandbox.unavailable else sandbox
 
     async def aclose(self) -> None:
-        for task in self._background:
-            task.cancel()
-        await asyncio.gather(*self._background, return_exceptions=True)
+        self._background.cancel()
+        await self._background.wait()
 
 
 def strictest(answers: Sequence[Answer]) -> Answer:

@@ -29,9 +29,6 @@ class TurnHooks:
         self._started: tuple[str, int] | None = None
         self._blocked_stops = 0
 
-    async def aclose(self) -> None:
-        pass
-
     async def begin_turn(self, conversation: Conversation) -> None:
         await self._bench.service(Consent).refresh()
         self._hooks.conversation = {"session_id": conversation.id, "transcript_path": str(conversation.path)}

@@ -21,10 +21,11 @@ def suggested_edit(snapshot: Snapshot, answer: str) -> Edit | None:
     if grown > 0 and new[:at] + new[at + grown :] == old:
         return Edit(snapshot.cursor, snapshot.cursor, new[at : at + grown])
     # New lines read best whole, after the end of the line before.
-    for end in re.finditer("$", old, re.MULTILINE) if grown > 0 else ():
-        if new[: end.start()] + new[end.start() + grown :] == old and new[end.start()] == "\n":
-            spot = spot_after(origin, old[: end.start()])
-            return Edit(spot, spot, new[end.start() : end.start() + grown])
+    if grown > 0:
+        for end in re.finditer("$", old, re.MULTILINE):
+            if new[: end.start()] + new[end.start() + grown :] == old and new[end.start()] == "\n":
+                spot = spot_after(origin, old[: end.start()])
+                return Edit(spot, spot, new[end.start() : end.start() + grown])
     return edit_between(old, new, origin[0])
 
 

@@ -1,6 +1,5 @@
 """The rules of a workspace, from every place that holds some: `bench.service(RuleBook)`."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import msgspec
 
 from workbench.core.config import settings
-from workbench.core.config.locations import config_dir
+from workbench.core.config.locations import config_dir, name_for
 from workbench.core.config.settings import Permissions
 from workbench.core.errors import WorkbenchError
 from workbench.core.permissions.rules import Rule
@@ -36,9 +35,6 @@ class RuleBook:
         # Rules from other agents' settings, by the file that holds them.
         self.imported: dict[Path, Permissions] = {}
 
-    async def aclose(self) -> None:
-        pass
-
     def rules(self, verdict: Verdict, *, imported: bool = True) -> list[Rule]:
         """Those of the settings, and with `imported` those of other agents' files."""
         places = (self._bench.settings.permissions, *(self.imported.values() if imported else ()))
@@ -61,11 +57,7 @@ class RuleBook:
     def saved_file(self) -> Path:
         """With the user's files, where neither the project nor a sandboxed command can add to it."""
         cwd = self._bench.roots.cwd
-        return (
-            config_dir()
-            / "projects"
-            / f"{cwd.name[:40]}-{hashlib.sha256(os.fsencode(cwd)).hexdigest()[:12]}.toml"
-        )
+        return config_dir() / "projects" / f"{cwd.name[:40]}-{name_for(cwd, 12)}.toml"
 
     def saved(self) -> tuple[str, ...]:
         """The allow rules that the user saved for this project."""

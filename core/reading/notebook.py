@@ -27,9 +27,8 @@ class Notebook:
         self._cells: list[Cell] = document["cells"]
         self._wants_ids = (document["nbformat"], document.get("nbformat_minor", 0)) >= (4, 5)
         ids = [cell.get("id") for cell in self._cells]
-        usable = all(isinstance(id, str) and re.fullmatch(r"[\w-]+", id) for id in ids) and len(
-            set(ids)
-        ) == len(ids)
+        are_words = all(isinstance(id, str) and re.fullmatch(r"[\w-]+", id) for id in ids)
+        usable = are_words and len(set(ids)) == len(ids)
         self._keys = [str(id if usable else number) for number, id in enumerate(ids, 1)]
         self._sources = [with_lf(_joined(cell["source"])) for cell in self._cells]
         self._outputs = [_outputs(cell) for cell in self._cells]

@@ -14,6 +14,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import start_detached
 from workbench.core.processes.launch import Launch
 from workbench.core.sandbox import bubblewrap, holder
+from workbench.core.system.tasks import BackgroundTasks
 
 POLL_SECONDS = 0.3
 LOOPBACK = ("127.0.0.1", "::1")
@@ -106,7 +107,7 @@ class Network:
         # Where the workbench itself listens inside.
         self._ours: weakref.WeakSet[socket.socket] = weakref.WeakSet()
         self._servers: dict[int, list[asyncio.Server]] = {}
-        self._connections: set[asyncio.Task[None]] = set()
+        self._connections = BackgroundTasks()
         self._updating = asyncio.Lock()
         self._polling = asyncio.create_task(self._poll())
 
@@ -176,10 +177,7 @@ class Network:
         self, port: int, sockets: list[socket.socket], connect: Callable[[int], Awaitable[Streams]]
     ) -> None:
         def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self._connections.add(
-                task := asyncio.create_task(splice((reader, writer), lambda: connect(port)))
-            )
-            task.add_done_callback(self._connections.discard)
+            self._connections.start(splice((reader, writer), lambda: connect(port)))
 
         self._servers[port] = [await asyncio.start_server(accept, sock=each) for each in sockets]
 
@@ -190,8 +188,8 @@ class Network:
             server.close()
 
     def close(self) -> None:
-        for task in (self._polling, *self._connections):
-            task.cancel()
+        self._polling.cancel()
+        self._connections.cancel()
         for port in list(self._servers):
             self._stop(port)
 

@@ -1,6 +1,5 @@
 """What a sandboxed program may read and write, whichever system enforces it."""
 
-import hashlib
 import os
 import sys
 import tomllib
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from workbench.core.config.locations import cache_dir, config_dir, state_path
+from workbench.core.config.locations import cache_dir, config_dir, name_for, state_path
 from workbench.core.config.settings import SandboxSettings
 from workbench.core.errors import WorkbenchError
 from workbench.core.permissions.rules import Rule
@@ -45,7 +44,7 @@ class Policy:
 def build_policy(
     roots: Roots, settings: SandboxSettings, deny: Sequence[Rule], tmp: Path, *, writes_roots: bool = True
 ) -> Policy:
-    caches = cache_dir("sandbox", hashlib.sha256(os.fsencode(roots.cwd)).hexdigest()[:16]).resolve()
+    caches = cache_dir("sandbox", name_for(roots.cwd)).resolve()
     policy = Policy(tmp, settings.network, [tmp, caches], env=_cache_variables(caches, settings.network))
     home = Path.home()
     ours = (config_dir(), state_path(), cache_dir())

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import hashlib
 import logging
 import os
 import shutil
@@ -13,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.core.config.locations import cache_dir, socket_path
+from workbench.core.config.locations import cache_dir, name_for, socket_path
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.permissions.book import RuleBook
 from workbench.core.plaintext import one_line
@@ -155,8 +154,7 @@ class Sandbox:
     def wrap_reader(self, launch: Launch) -> Launch:
         """For a language server: it only reads the project, and may outlive this workbench."""
         cwd = self._bench.roots.cwd
-        name = hashlib.sha256(os.fsencode(cwd)).hexdigest()[:16]
-        policy = self._policy(cache_dir("sandbox", f"{name}-tmp").resolve(), writes_roots=False)
+        policy = self._policy(cache_dir("sandbox", f"{name_for(cwd)}-tmp").resolve(), writes_roots=False)
         policy.env["CARGO_TARGET_DIR"] = os.path.join(policy.env["XDG_CACHE_HOME"], "cargo-target")
         argv = _command(policy, list(map(str, launch.argv)), launch.cwd or cwd, dict(launch.env))
         return replace(_outer(launch), argv=argv)

@@ -38,9 +38,6 @@ class Masks:
         self._values: dict[str, str] = {}
         self._refreshing = threading.Lock()
 
-    async def aclose(self) -> None:
-        pass
-
     @property
     def enabled(self) -> bool:
         return self._bench.settings.mask_secrets
@@ -77,9 +74,10 @@ class Masks:
     def hide(self, text: str) -> str:
         """`text` as the model may see it."""
         text = redact(text)
-        for secret in self._secrets if self.enabled else ():
-            if secret.value[:PREFIX_CHARACTERS] in text:
-                text = self._hide_one(secret, text)
+        if self.enabled:
+            for secret in self._secrets:
+                if secret.value[:PREFIX_CHARACTERS] in text:
+                    text = self._hide_one(secret, text)
         return text
 
     def _hide_one(self, secret: Secret, text: str) -> str:

@@ -108,5 +108,6 @@ def _add_servers(found: ClaudeFiles, project: Project) -> None:
             except msgspec.ValidationError as error:
                 found.problems.append(f"{path}: the MCP server {name}: {error}")
         disabled = place.get("disabledMcpServers")
-        for name in disabled if isinstance(disabled, list) else ():
-            found.servers.pop(str(name), None)
+        if isinstance(disabled, list):
+            for name in disabled:
+                found.servers.pop(str(name), None)

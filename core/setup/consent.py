@@ -35,9 +35,6 @@ class Consent:
         self.problems: list[str] = []
         self._own_hooks: list[Hook] = []
 
-    async def aclose(self) -> None:
-        pass
-
     def read(self) -> None:
         """Read the files again. It asks nothing, and puts nothing into force."""
         cwd = self._bench.roots.cwd

@@ -80,8 +80,9 @@ class Instructions:
             self.sections[real] = (
                 f"The {whose} instructions, from {path}:\n<instructions>\n{text}\n</instructions>"
             )
-            for imported in _imports(real, text) if depth < IMPORT_DEPTH else ():
-                self._add(imported, project, depth + 1)
+            if depth < IMPORT_DEPTH:
+                for imported in _imports(real, text):
+                    self._add(imported, project, depth + 1)
 
 
 def _text(path: Path) -> str:
@@ -99,7 +100,9 @@ def _imports(path: Path, text: str) -> Iterator[Path]:
 
 def _rules(folder: Path, touched: Path | None) -> Iterator[Path]:
     """The files of a `rules` folder whose `paths` match a file, or without one, those that have none."""
-    for path in sorted((folder / "rules").rglob("*.md")) if os.path.isdir(folder / "rules") else ():
+    if not os.path.isdir(folder / "rules"):
+        return
+    for path in sorted((folder / "rules").rglob("*.md")):
         try:
             patterns = read_document(path).items("paths")
         except (WorkbenchError, OSError):

@@ -183,7 +183,9 @@ class Library:
     def _collect(self, kind: str, pattern: str) -> dict[str, Item]:
         found: dict[str, Item] = {}
         for folder, personal in self._folders(kind):
-            for path in sorted(folder.glob(pattern)) if os.path.isdir(folder) else ():
+            if not os.path.isdir(folder):
+                continue
+            for path in sorted(folder.glob(pattern)):
                 try:
                     if not (personal or self._project.may_read(path)):
                         raise WorkbenchError(f"{path} leads out of the project, which is not trusted.")

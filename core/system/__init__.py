@@ -1,1 +1,1 @@
-"""Working with the machine: replacing a file, its proxies, and how to install what it lacks."""
+"""Working with the machine: files, locks, tasks, proxies, and how to install what it lacks."""

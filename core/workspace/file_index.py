@@ -85,10 +85,11 @@ class FileIndex:
     def _scan(self, typed: str) -> Iterator[None]:
         for pattern, needed in _passes(typed):
             for names, lines in self._chunks:
-                for match in re.finditer(pattern, lines) if all(map(lines.__contains__, needed)) else ():
-                    self._found[names[lines.count("\n", 0, match.start())]] = None
-                    if len(self._found) >= MOST_FOUND:
-                        return
+                if all(map(lines.__contains__, needed)):
+                    for match in re.finditer(pattern, lines):
+                        self._found[names[lines.count("\n", 0, match.start())]] = None
+                        if len(self._found) >= MOST_FOUND:
+                            return
                 yield
 
     def _advance(self) -> None:

@@ -8,12 +8,16 @@ from pathlib import Path
 SKIPPED_FOLDERS = (".git", ".hg", ".svn", ".venv", "node_modules", "__pycache__")
 
 
+def repository_top(folder: Path) -> Path | None:
+    return next((up for up in (folder, *folder.parents) if os.path.lexists(up / ".git")), None)
+
+
 def ripgrep_options(folder: Path) -> list[str]:
     """Whoever starts inside an ignored folder wants what is there."""
     entered = [name for name in SKIPPED_FOLDERS if name in folder.parts]
     options = [f"--glob=!{name}" for name in SKIPPED_FOLDERS if name not in entered]
     above = [folder, *folder.parents]
-    top = next((each for each in above if os.path.exists(each / ".git")), None)
+    top = repository_top(folder)
     if top is None:
         # With this, ripgrep would also obey the ignore files above a repository's top.
         options.append("--no-require-git")

@@ -32,8 +32,6 @@ from workbench.core.workspace.changes import Change, changed_lines, diff_view, s
 from workbench.core.workspace.review import reviewers
 from workbench.core.workspace.roots import Roots
 
-__all__ = ["Change", "Writer", "Written", "remove_empty_folders"]
-
 T = TypeVar("T")
 
 SLOW_SCAN_SECONDS = 2
@@ -113,8 +111,9 @@ class Writer:
                 "The files changed while the user was looking at the diff, and this would now change "
                 "other lines than they approved. Nothing was written. Read them again."
             )
-        for reviewer in () if by_user else reviewers.get():
-            await reviewer.check(changes)
+        if not by_user:
+            for reviewer in reviewers.get():
+                await reviewer.check(changes)
         work = partial(self._write, changes, checkpoint and not by_user)
         unlinked = await self._uninterrupted([change.path for change in changes], work, guarded=not by_user)
         notes = []
@@ -189,9 +188,10 @@ class Writer:
     async def _uninterrupted(self, paths: list[Path], job: Callable[[], T], *, guarded: bool) -> T:
         # Wait for the disk thread first, so that the guards see the editor as it is at the write.
         await self._gate.start(lambda: None)
-        for guard in self.guards if guarded else ():
-            for path in paths:
-                guard(path)
+        if guarded:
+            for guard in self.guards:
+                for path in paths:
+                    guard(path)
         work, interruption = self._gate.start(job), None
         while not work.done():
             try:
@@ -230,8 +230,9 @@ class Writer:
 
         def save() -> Wrote | None:
             # One file is replaced whole or not at all, so it needs no copy to recover from.
-            for data in contents.values() if checkpoint or len(steps) > 1 else ():
-                self.checkpoints.store.keep(data)
+            if checkpoint or len(steps) > 1:
+                for data in contents.values():
+                    self.checkpoints.store.keep(data)
             if not checkpoint:
                 return None
             self.checkpoints.note_heads(self._roots.paths)

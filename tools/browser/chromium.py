@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import fcntl
-import hashlib
-import itertools
 import os
 import re
 import shutil
@@ -16,11 +13,12 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from workbench.core.bench import Bench
-from workbench.core.config.locations import state_dir
+from workbench.core.config.locations import name_for, state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.capture.scanner import without_escapes
 from workbench.core.processes.launch import Launch
 from workbench.core.sandbox.current import current_sandbox
+from workbench.core.system.locks import claim_slot
 from workbench.tools.browser.confinement import Proxy
 from workbench.tools.browser.domains import Domains
 
@@ -87,16 +85,9 @@ async def download(bench: Bench, playwright: Playwright, progress: Progress) -> 
 
 def claim_profile(project: Path) -> tuple[Path, IO[bytes]]:
     """The project's first profile that no other workbench is using. It is ours while the file is open."""
-    folder = state_dir("browser", hashlib.sha256(os.fsencode(project)).hexdigest()[:16])
-    for number in itertools.count(1):
-        lock = (folder / f"{number}.lock").open("wb")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.close()
-        else:
-            break
-    return folder / str(number), lock
+    folder = state_dir("browser", name_for(project))
+    name, lock = claim_slot(folder)
+    return folder / name, lock
 
 
 class Chromium:

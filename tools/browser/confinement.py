@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from workbench.core.sandbox.network import LOOPBACK, Streams, listeners, splice
 from workbench.core.sandbox.service import Sandbox
+from workbench.core.system.tasks import BackgroundTasks
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECTED, _NOT_ALLOWED = (b"\x05%c\x00\x01\x00\x00\x00\x00\x00\x00" % code for code in (0, 2))
@@ -34,7 +35,7 @@ def leads_inside(sandbox: Sandbox, url: str) -> bool:
 class Proxy:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._connections: set[asyncio.Task[None]] = set()
+        self._connections = BackgroundTasks()
 
     async def start(self) -> list[str]:
         """Gives Chromium's flags."""
@@ -49,8 +50,7 @@ class Proxy:
         ]
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._connections.add(task := asyncio.create_task(self._serve(reader, writer)))
-        task.add_done_callback(self._connections.discard)
+        self._connections.start(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         async def connect() -> Streams:
@@ -74,8 +74,7 @@ class Proxy:
 
     def close(self) -> None:
         self._server.close()
-        for task in self._connections:
-            task.cancel()
+        self._connections.cancel()
 
 
 async def _destination(reader: asyncio.StreamReader) -> tuple[str, int]:

@@ -5,15 +5,16 @@ import contextvars
 import re
 import signal
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from workbench.core import call_log
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.probes.buffer import Capture
 from workbench.core.sandbox.advice import with_advice
 from workbench.core.sandbox.current import current_sandbox
+from workbench.core.system.tasks import BackgroundTasks
 from workbench.core.tool import Call, Result
 from workbench.core.views import CodeView, TextView
 from workbench.tools.cells.outputs import Outputs
@@ -39,7 +40,7 @@ class Cell:
     def __init__(self, call: Call) -> None:
         self.call = call
         self.done: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
-        self.calls: set[asyncio.Task[None]] = set()
+        self._calls = BackgroundTasks()
         self._context = contextvars.copy_context()
         self._places = asyncio.Semaphore(CALLS_AT_ONCE)
 
@@ -57,20 +58,16 @@ class Cell:
             finally:
                 process.send(kind="answer", id=request["id"], text=text, failed=failed)
 
-        task = asyncio.create_task(answer(), context=self._context.copy())
-        self.calls.add(task)
-        task.add_done_callback(self.calls.discard)
+        self._calls.start(answer(), self._context.copy())
 
     async def drop_calls(self) -> None:
-        if self.calls:
-            for task in self.calls:
-                task.cancel()
-            await asyncio.wait(self.calls)
+        self._calls.cancel()
+        await self._calls.wait()
 
 
 class Kernel:
-    def __init__(self, bench: Bench, language: str, is_asking: Callable[[], bool]) -> None:
-        self._bench, self._language, self._is_asking = bench, language, is_asking
+    def __init__(self, bench: Bench, language: str) -> None:
+        self._bench, self._language = bench, language
         self._name = NAMES[language]
         self._process: KernelProcess | None = None
         self._ready: asyncio.Future[Message] | None = None
@@ -196,14 +193,14 @@ class Kernel:
 
     async def _follow(self, cell: Cell, source: CodeView, seconds: float) -> bool:
         """Streams output to the card until the cell is done, or its time is up."""
-        shown = ""
+        shown, log = "", call_log.running(cell.call.id)
         while seconds > 0:
             since = time.monotonic()
             await asyncio.wait([cell.done], timeout=min(TICK_SECONDS, seconds))
             if cell.done.done():
                 return True
             # The time that a person takes over an approval is not the cell's.
-            if not (cell.calls and self._is_asking()):
+            if not (log and log.waits):
                 seconds -= time.monotonic() - since
             if (latest := self._outputs.for_model.latest()) != shown:
                 cell.call.progress(source, TextView(shown := latest))

@@ -1,12 +1,9 @@
 """What one cell printed and displayed, in order and within bounds."""
 
 import asyncio
-import base64
-import io
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.core.errors import WorkbenchError
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, encodable
 from workbench.core.probes.capture.scanner import without_escapes
@@ -101,12 +98,15 @@ class Outputs:
             elif isinstance(part, TableView):
                 shown.views.append(part)
             else:
-                try:
-                    shown.images.append(await asyncio.to_thread(_picture, part))
-                    shown.views.append(shown.images[-1])
+                from workbench.core.reading.images import fitted_base64
+
+                # Saved anew, since one damaged picture would make the service refuse the conversation.
+                if picture := await asyncio.to_thread(fitted_base64, part):
+                    shown.images.append(picture)
+                    shown.views.append(picture)
                     shown.text += f"\n[image {len(shown.images)}]"
-                except WorkbenchError as error:
-                    shown.text += f"\n[{error}]"
+                else:
+                    shown.text += "\n[An image that is too large or cannot be decoded was left out.]"
         return shown
 
     def _card_text(self) -> Printed:
@@ -114,18 +114,3 @@ class Outputs:
         if not isinstance(last, Printed):
             self._parts.append(last := Printed())
         return last
-
-
-def _picture(data: str) -> ImageView:
-    """Decoded and saved anew, since one damaged picture would make the service refuse the conversation."""
-    from PIL import Image
-
-    from workbench.core.reading.images import MAX_PIXELS, fitted
-
-    try:
-        image = Image.open(io.BytesIO(base64.b64decode(data)), formats=("PNG", "JPEG", "GIF", "WEBP"))
-        if image.width * image.height > MAX_PIXELS:
-            raise WorkbenchError(f"An image of over {MAX_PIXELS:,} pixels was left out.")
-        return fitted(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise WorkbenchError("An image that cannot be decoded was left out.") from None

@@ -87,15 +87,16 @@ def _loading(statement: SgNode) -> str:
     parts = {child.kind(): child for child in statement.children()}
     bindings: list[tuple[str, str]] = []
     whole = ""
-    for part in named_children(parts["import_clause"]) if "import_clause" in parts else ():
-        if part.kind() == "identifier":
-            bindings.append(("default", part.text()))
-        elif part.kind() == "namespace_import":
-            whole = named_children(part)[-1].text()
-        for each in named_children(part):
-            if each.kind() == "import_specifier":
-                name = _field_text(each, "name").strip("'\"")
-                bindings.append((name, _field_text(each, "alias") or name))
+    if "import_clause" in parts:
+        for part in named_children(parts["import_clause"]):
+            if part.kind() == "identifier":
+                bindings.append(("default", part.text()))
+            elif part.kind() == "namespace_import":
+                whole = named_children(part)[-1].text()
+            for each in named_children(part):
+                if each.kind() == "import_specifier":
+                    name = _field_text(each, "name").strip("'\"")
+                    bindings.append((name, _field_text(each, "alias") or name))
     options = "undefined"
     if attribute := parts.get("import_attribute"):
         options = f"{{with: {' '.join(attribute.children()[-1].text().split())}}}"

@@ -164,10 +164,11 @@ class Desktop:
         # An element remembers where it was. A click there could hit whatever has taken its place.
         with contextlib.suppress(xa11y.XA11yError):
             parent = known.parent()
-            for now in parent.children() if parent else ():
-                same = (now.stable_id, now.role, now.name) == (known.stable_id, known.role, known.name)
-                if same and now.visible and (now.stable_id or now.bounds == known.bounds):
-                    return now
+            if parent:
+                for now in parent.children():
+                    same = (now.stable_id, now.role, now.name) == (known.stable_id, known.role, known.name)
+                    if same and now.visible and (now.stable_id or now.bounds == known.bounds):
+                        return now
         raise WorkbenchError(f"{target} has changed or is gone. Observe again.")
 
     def _observed(self, target: str) -> xa11y.Element:

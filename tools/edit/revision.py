@@ -88,13 +88,11 @@ def _report(revision: Revision, seen: Seen, budget: int) -> str:
     old, new = ([line.rstrip("\r\n") for line in source.lines] for source in (before, after))
     version.seen |= {to + 1 for at, to in kept_lines(old, new).items() if at + 1 in revision.seen}
     around = [(each.new_start, each.new_stop + 1) for each in differences(old, new)]
-    notes = [
-        f"Moved from {before.name}."
-        if revision.moved_to
-        else "No change."
-        if before.data == after.data
-        else "",
-        f"[Now {count(len(new), 'line')}, was {len(old):,}]" if len(old) != len(new) else "",
-        revision.note,
-    ]
-    return "\n".join(filter(None, [show(seen, path, after, around, budget), *notes]))
+    parts = [show(seen, path, after, around, budget)]
+    if revision.moved_to:
+        parts.append(f"Moved from {before.name}.")
+    elif before.data == after.data:
+        parts.append("No change.")
+    if len(old) != len(new):
+        parts.append(f"[Now {count(len(new), 'line')}, was {len(old):,}]")
+    return "\n".join(filter(None, [*parts, revision.note]))

@@ -4,21 +4,23 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+from workbench.core.checkpoints.transaction import remove_empty_folders
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
 from workbench.core.tool import Call, Result
 from workbench.core.views import TextView, View
 from workbench.core.workspace.changes import ShownDiffs
-from workbench.core.workspace.writer import remove_empty_folders
 from workbench.tools.lsp import navigation
 from workbench.tools.lsp.arguments import LspArguments
 from workbench.tools.lsp.documents import Json
+from workbench.tools.lsp.handle import Handle
 from workbench.tools.lsp.refactoring import code_actions
 from workbench.tools.lsp.refactoring.draft import Draft
-from workbench.tools.lsp.refactoring.rename import rename_file, rename_symbol
+from workbench.tools.lsp.refactoring.file_moves import rename_file
+from workbench.tools.lsp.refactoring.rename import rename_symbol
 from workbench.tools.lsp.references import Symbol, locate
 from workbench.tools.lsp.servers.status import as_table, server_states
-from workbench.tools.lsp.service import Handle, LanguageServers
+from workbench.tools.lsp.service import LanguageServers
 
 _AT_SYMBOL = ("path", "line", "symbol")
 _NEEDS = {

@@ -11,11 +11,12 @@ from workbench.core.syntax import languages
 from workbench.core.workspace import textfile
 from workbench.core.workspace.changes import Change
 from workbench.tools.lsp.documents import MAX_SOURCE_BYTES, NOT_CHECKED, line_at, lines_of, server_text
+from workbench.tools.lsp.handle import Diagnostic, Handle
 from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.navigation import describe
 from workbench.tools.lsp.servers.catalog import known_extensions
 from workbench.tools.lsp.servers.discovery import NoServer
-from workbench.tools.lsp.service import Diagnostic, Handle, LanguageServers
+from workbench.tools.lsp.service import LanguageServers
 
 WAIT_SECONDS = 3.0
 # For a write that has to start its server.

@@ -52,6 +52,15 @@ def read_source(path: Path, name: str = "") -> str:
     return server_text(textfile.load(path, name, MAX_SOURCE_BYTES).text)
 
 
+def is_plain_utf8(path: Path) -> bool:
+    try:
+        return not path.read_bytes().decode().startswith("\ufeff")
+    except UnicodeDecodeError:
+        return False
+    except OSError:
+        return True
+
+
 def lines_of(path: Path) -> Sequence[str]:
     """Without their ends. Empty for a file that cannot be read."""
     return () if closed_paths.is_closed(path) else _lines(path, stamp_of(path))
@@ -87,10 +96,15 @@ def word_pattern(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w$]){re.escape(word)}(?!\w)" if re.match(r"\w", word) else re.escape(word))
 
 
+def require_line(lines: Sequence[str], line: int, name: str) -> None:
+    if line > len(lines):
+        last = len(lines) if lines and lines[-1] else len(lines) - 1
+        raise WorkbenchError(f"{name} has no line {line}: it ends at line {max(last, 0)}.")
+
+
 def find_symbol(lines: Sequence[str], line: int, symbol: str, name: str) -> list[tuple[int, str]]:
     """Each (column, word) that `symbol` may mean. `a.b` is the `b` after `a.`, and `x#2` the second x."""
-    if line > len(lines):
-        raise WorkbenchError(f"{name} has no line {line}: it ends at line {len(lines)}.")
+    require_line(lines, line, name)
     numbered = re.fullmatch(r"(.+)#(\d{1,6})", symbol)
     wanted = (numbered[1] if numbered else symbol).strip().removesuffix("()")
     word = re.split(r"\.|::|->", wanted)[-1] or wanted

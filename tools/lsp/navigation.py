@@ -10,10 +10,11 @@ from workbench.core.plaintext import count, one_line
 from workbench.core.tool import Result
 from workbench.core.views import Location, LocationsView, MarkdownView, TextView, View
 from workbench.tools.lsp.documents import Json, line_at, lines_of, path_of
+from workbench.tools.lsp.handle import Diagnostic, Handle, Place, document
 from workbench.tools.lsp.mentions import files_with
 from workbench.tools.lsp.references import Symbol, references, require_source
 from workbench.tools.lsp.servers import catalog
-from workbench.tools.lsp.service import Diagnostic, Handle, LanguageServers, Place, document
+from workbench.tools.lsp.service import LanguageServers
 
 MAX_CHECKED_FILES = 300
 MAX_SEARCHED_PACKAGES = 16

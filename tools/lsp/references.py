@@ -19,8 +19,9 @@ from workbench.tools.lsp.documents import (
     stamp_of,
     word_pattern,
 )
+from workbench.tools.lsp.handle import Handle, Place, places
 from workbench.tools.lsp.mentions import files_with
-from workbench.tools.lsp.service import Handle, LanguageServers, Place, places
+from workbench.tools.lsp.service import LanguageServers
 
 MAX_OTHER_PACKAGES = 16
 MAX_TRIES_PER_PACKAGE = 200

@@ -20,7 +20,7 @@ _PROMISES = {
     "a PDF": ".pdf",
     "a Word document": ".docx",
     "a PowerPoint presentation": ".pptx",
-    "a spreadsheet": ".xlsx .xls .ods",
+    "a spreadsheet": ".xlsx .xlsm .xlsb .xls .ods",
     "an ePub": ".epub",
     "an archive": ".zip .tar .tar.gz .tgz",
     "a SQLite database": ".sqlite .sqlite3 .db",

@@ -12,7 +12,7 @@ from workbench.core.reading import selectors
 from workbench.core.reading.page import Page
 from workbench.core.reading.seen import Seen
 from workbench.core.reading.selectors import Span
-from workbench.core.reading.source import Source, source_of
+from workbench.core.reading.source import Source, is_notebook, source_of
 from workbench.core.reading.target import FileTarget
 from workbench.core.tool import Call
 from workbench.core.workspace import textfile
@@ -28,7 +28,7 @@ async def read(target: FileTarget, call: Call) -> Page:
     if kinds.kind_of(head) and not (suffix.startswith(":raw") and _is_text(head)):
         return await call.bench.service(Workers).call(name, content.read_file, path, name, suffix)
     text.encoding_of(head, name, size)
-    if size > textfile.MAX_TEXT_BYTES and not _is_notebook(name, head, suffix):
+    if size > textfile.MAX_TEXT_BYTES and not _shows_as_cells(name, head, suffix):
         return await stream(path, name, suffix, f"[{textfile.show_size(size)}: too large to edit, so no tag]")
     selection = selectors.parse(suffix, name)
     source = await asyncio.to_thread(source_of, path, name, raw=selection.raw)
@@ -61,8 +61,8 @@ def _is_text(head: bytes) -> bool:
     return sniff(head) is not None
 
 
-def _is_notebook(name: str, head: bytes, suffix: str) -> bool:
-    return name.lower().endswith(".ipynb") and b'"cells"' in head and ":raw" not in suffix
+def _shows_as_cells(name: str, head: bytes, suffix: str) -> bool:
+    return is_notebook(name) and b'"cells"' in head and ":raw" not in suffix
 
 
 async def _folds(source: Source, call: Call) -> list[Span]:

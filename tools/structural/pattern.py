@@ -79,13 +79,14 @@ def compile_pattern(text: str, language: Language) -> Pattern:
     holes = {code[found.start() : found.end()]: found[0] for found in METAVARIABLE.finditer(text)}
     rules: list[Any] = []
     node, offset, parsed = None, 0, False
-    for fragment in fragments(code, language, frozenset(holes)) if text else ():
-        parsed = True
-        if fragment.node and (rule := _rule(text, fragment)):
-            rules.append(rule)
-            node, offset = fragment.node, fragment.offset
-            if node.kind() not in _UNLIKELY:
-                break
+    if text:
+        for fragment in fragments(code, language, frozenset(holes)):
+            parsed = True
+            if fragment.node and (rule := _rule(text, fragment)):
+                rules.append(rule)
+                node, offset = fragment.node, fragment.offset
+                if node.kind() not in _UNLIKELY:
+                    break
     if node is None:
         if parsed:
             raise BadPattern(

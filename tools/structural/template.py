@@ -117,10 +117,11 @@ def _grouped(text: str, slots: list[_Slot], language: Language) -> Filled:
     """Puts parentheses around each capture that comes apart, then drops those that others made idle."""
     loose = _loose(text, slots, [], language)
     needed = [slot for slot in loose if _can_be_grouped(text, slot, loose, language)]
-    for slot in list(needed) if len(needed) > 1 else ():
-        others = [each for each in needed if each is not slot]
-        if not _loose(text, [slot], others, language):
-            needed = others
+    if len(needed) > 1:
+        for slot in list(needed):
+            others = [each for each in needed if each is not slot]
+            if not _loose(text, [slot], others, language):
+                needed = others
     text = _wrapped(text, needed)
     nodes = (each.node for each in fragments(text, language) if each.node) if text else iter(())
     kinds = (node.kind() for node in nodes if node.kind() != "statement_block")

@@ -6,7 +6,8 @@ import pytest
 from tests.support.programs import need
 from tests.tools.lsp.projects import SAMPLES, at, listed, write
 from workbench.core.errors import WorkbenchError
-from workbench.tools.lsp.service import LanguageServers, Place
+from workbench.tools.lsp.handle import Place
+from workbench.tools.lsp.service import LanguageServers
 
 PYTHON = SAMPLES["python"]
 RENAME = {"action": "rename", "symbol": "total", "new_name": "tally", "apply": True, **at(PYTHON.definition)}

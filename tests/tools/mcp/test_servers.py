@@ -14,7 +14,7 @@ from tests.support.model import results, say, use
 from tests.support.programs import is_gone, until
 from workbench.core.bench import Bench
 from workbench.core.events import Notice
-from workbench.tools.mcp import servers
+from workbench.tools.mcp import connection, servers
 from workbench.tools.mcp.servers import McpServers
 
 SAMPLE = str(Path(__file__).with_name("sample_server.py"))
@@ -23,7 +23,7 @@ SAMPLE = str(Path(__file__).with_name("sample_server.py"))
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     monkeypatch.setattr(servers, "WAIT_SECONDS", 60)
-    monkeypatch.setattr(servers, "REFRESH_SECONDS", 60)
+    monkeypatch.setattr(connection, "REFRESH_SECONDS", 60)
 
 
 def configure(project, **given):

@@ -20,6 +20,7 @@ from workbench.core.probes.capture.crashes import MESSAGE_CHARACTERS, STACK_FRAM
 from workbench.core.probes.capture.project_frames import ProjectFrames
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.runs import Run
+from workbench.core.system.tasks import BackgroundTasks
 from workbench.tools.browser.capture.error_places import ErrorPlaces, Place
 
 KEPT_LINES = 500
@@ -60,7 +61,7 @@ def formatted(arguments: list[str]) -> str:
 class Console:
     def __init__(self, bench: Bench, pane_id: str, sources: ErrorPlaces | None = None) -> None:
         self._bench, self.pane_id, self.sources = bench, pane_id, sources
-        self._pending: set[asyncio.Task[None]] = set()
+        self._pending = BackgroundTasks()
         self._lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._total = 0
         self._news: deque[str] = deque(maxlen=KEPT_NEWS)
@@ -122,12 +123,10 @@ class Console:
 
     def later(self, work: Coroutine[None, None, None]) -> None:
         """Work that ends in an event. A result waits for it."""
-        self._pending.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._pending.discard)
+        self._pending.start(work)
 
     async def settle(self) -> None:
-        if self._pending:
-            await asyncio.wait(self._pending)
+        await self._pending.wait()
 
     def _crashed(self, run: Run, message: str, frames: list[Place]) -> None:
         locs = [self._loc(url, line) for url, line, _ in frames]

@@ -15,6 +15,7 @@ from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.probes.listing import listed_events
 from workbench.core.syntax.sourcemaps import SourceMap
+from workbench.core.system.tasks import BackgroundTasks
 from workbench.core.watch import reports
 from workbench.core.watch.delivery import add_events
 from workbench.core.watch.environment import INSIDE
@@ -49,6 +50,11 @@ def _hooks() -> str:
     }}"""
 
 
+async def _until_closed(work: Coroutine[None, None, None]) -> None:
+    with contextlib.suppress(Error):
+        await work
+
+
 class _PageFindings(Findings):
     unmapped = ""
 
@@ -70,8 +76,7 @@ class PageProbes:
                 point.problem = point.problem or "a page runs only JavaScript"
         self._findings = _PageFindings(points, bench.roots)
         self._session: CDPSession | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._placing: set[asyncio.Task[None]] = set()
+        self._placing, self._resuming = BackgroundTasks(), BackgroundTasks()
         self._told_seq, self._told_remarks, self._new_events = bench.probes.last_seq, set[str](), 0
 
     async def start(self, session: CDPSession) -> None:
@@ -88,8 +93,10 @@ class PageProbes:
         await session.send("Page.addScriptToEvaluateOnNewDocument", {"source": f"({_hooks()})({plan})"})
         await session.send("Debugger.enable", {"maxScriptsCacheSize": 0})
         session.on("Runtime.bindingCalled", self._reported)
-        session.on("Debugger.scriptParsed", lambda script: self._begin(self._place(script), self._placing))
-        session.on("Debugger.paused", lambda _: self._begin(self._resume(), self._tasks))
+        session.on(
+            "Debugger.scriptParsed", lambda script: self._placing.start(_until_closed(self._place(script)))
+        )
+        session.on("Debugger.paused", lambda _: self._resuming.start(_until_closed(self._resume())))
         await session.send(
             "Debugger.setInstrumentationBreakpoint", {"instrumentation": "beforeScriptExecution"}
         )
@@ -110,18 +117,9 @@ class PageProbes:
         self._told_remarks.update(remarks)
         return lines + remarks
 
-    def _begin(self, work: Coroutine[None, None, None], tasks: set[asyncio.Task[None]]) -> None:
-        async def until_closed() -> None:
-            with contextlib.suppress(Error):
-                await work
-
-        task = asyncio.create_task(until_closed())
-        tasks.add(task)
-        task.add_done_callback(tasks.discard)
-
     async def _resume(self) -> None:
         assert self._session
-        await asyncio.gather(*self._placing, return_exceptions=True)
+        await self._placing.wait()
         await self._session.send("Debugger.resume")
 
     def _reported(self, called: Json) -> None:

@@ -12,7 +12,8 @@ from typing import Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import Processes
 from workbench.tools.lsp.answers import files_in, merged
-from workbench.tools.lsp.broker.client import Client, ServerDied, initialize_params
+from workbench.tools.lsp.broker.capabilities import initialize_params
+from workbench.tools.lsp.broker.client import Client, ServerDied
 from workbench.tools.lsp.broker.file_changes import DELETED, FileChanges
 from workbench.tools.lsp.broker.wire import Ask, Diagnose, ServerLaunch
 from workbench.tools.lsp.documents import NOT_CHECKED, Declined, Json, Stamp, path_of, read_source, stamp_of

@@ -17,6 +17,7 @@ from workbench.core.errors import WorkbenchError, explain
 from workbench.core.logs import start_logging
 from workbench.core.plaintext import encodable, one_line
 from workbench.core.processes.channel import MAX_MESSAGE_BYTES, Channel
+from workbench.core.system.tasks import BackgroundTasks
 from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.broker.client import ServerDied
 from workbench.tools.lsp.broker.connection import ServerConnection
@@ -37,7 +38,7 @@ class SharedServer:
         self._starts = 0
         # One question at a time, as each may put its own text in a file's place.
         self._turn = asyncio.Lock()
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._stopping = BackgroundTasks()
 
     async def answer(self, order: Question) -> Any:
         async with self._turn:
@@ -77,22 +78,17 @@ class SharedServer:
             )
         printed = f" It printed: {stray}" if (stray := session.client.stray_output) else ""
         session.client.fail(f"{name} did not answer in {seconds:g} s.{printed}")
-        self._stop_later(session)
+        self._stopping.start(session.stop())
         return WorkbenchError(f"{session.client.fault} It was stopped, and starts afresh on the next call.")
-
-    def _stop_later(self, session: ServerConnection) -> None:
-        self._stopping.add(task := asyncio.create_task(session.stop()))
-        task.add_done_callback(self._stopping.discard)
 
     def _retire(self) -> None:
         if self.session:
-            self._stop_later(self.session)
+            self._stopping.start(self.session.stop())
         self.session = None
 
     async def stop(self) -> None:
         self._retire()
-        if self._stopping:
-            await asyncio.wait(self._stopping)
+        await self._stopping.wait()
 
     def describe(self) -> wire.Running | None:
         if (session := self.session) is None:

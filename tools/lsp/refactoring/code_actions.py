@@ -6,17 +6,17 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
 from workbench.core.tool import Access, Call, Result, Tier
 from workbench.core.workspace.roots import Roots
-from workbench.tools.lsp.documents import Json, find_symbol, line_at, lines_of, to_units
+from workbench.tools.lsp.documents import Json, find_symbol, line_at, lines_of, require_line, to_units
+from workbench.tools.lsp.handle import Handle, document
 from workbench.tools.lsp.refactoring.draft import Draft
 from workbench.tools.lsp.references import require_source
-from workbench.tools.lsp.service import Handle, LanguageServers, document
+from workbench.tools.lsp.service import LanguageServers
 
 
 async def offered(servers: LanguageServers, path: Path, line: int, symbol: str) -> tuple[Handle, list[Json]]:
     require_source(servers, path)
     name, lines = servers.bench.roots.show(path), lines_of(path)
-    if line > len(lines):
-        raise WorkbenchError(f"{name} has no line {line}: it ends at line {len(lines)}.")
+    require_line(lines, line, name)
     text = line_at(lines, line - 1)
     first, last = len(text) - len(text.lstrip()), len(text)
     if symbol:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.tools.lsp.documents import lines_of, word_pattern
+from workbench.tools.lsp.handle import Place
 from workbench.tools.lsp.references import Symbol, definitions_at
-from workbench.tools.lsp.service import LanguageServers, Place
+from workbench.tools.lsp.service import LanguageServers
 
 Key = tuple[Path, int]
 

@@ -1,4 +1,4 @@
-"""Renaming a symbol or a file everywhere, or not at all."""
+"""Renaming a symbol everywhere, or not at all."""
 
 import asyncio
 import contextlib
@@ -9,26 +9,24 @@ from collections import defaultdict
 from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.plaintext import count, one_line
 from workbench.core.syntax.languages import suffixes
-from workbench.core.workspace.names import is_taken
 from workbench.tools.lsp.answers import steps
 from workbench.tools.lsp.documents import (
     Declined,
     Json,
+    is_plain_utf8,
     line_at,
     lines_of,
     path_of,
-    read_source,
     server_text,
     to_column,
     to_units,
     word_pattern,
 )
-from workbench.tools.lsp.mentions import files_with
+from workbench.tools.lsp.handle import Handle, Place, document
 from workbench.tools.lsp.refactoring.draft import Draft
+from workbench.tools.lsp.refactoring.leftovers import SHOWN_LEFTOVERS, list_leftovers, note_unserved
 from workbench.tools.lsp.refactoring.overrides import family_of
-from workbench.tools.lsp.refactoring.python_moves import Importer, Move
 from workbench.tools.lsp.refactoring.rename_checks import (
     in_code,
     lines_in_scope,
@@ -41,18 +39,15 @@ from workbench.tools.lsp.references import (
     in_other_packages,
     mentioning,
     occurrences,
-    other_packages,
     references,
     references_at,
     word_at,
 )
-from workbench.tools.lsp.service import Handle, LanguageServers, Place, document
+from workbench.tools.lsp.service import LanguageServers
 
-SHOWN_LEFTOVERS = 12
 MAX_REEXPORTS = 200
 _NAME = re.compile(r"[^\s\d(){}\[\],;\"`.=/\\+*][^\s(){}\[\],;\"`.=/\\]*")
 _EXPORT_LIST = re.compile(r"^__all__\b[^=\n]*=\s*[\[(][^\])]*", re.MULTILINE)
-_PACKAGE_FILES = ("__init__", "index", "mod")
 
 
 async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> Draft:
@@ -94,7 +89,7 @@ async def rename_symbol(servers: LanguageServers, symbol: Symbol, new: str) -> D
     if ".js" in handle.server.extensions:
         await _follow_reexports(handle, draft, old, new)
     await asyncio.to_thread(_complete, draft, mentions, old, new)
-    await _note_unserved(servers, handle, draft, old)
+    await note_unserved(servers, handle, draft, old)
     draft.add({"documentChanges": [step for step in steps(edit) if "kind" in step]})
     return draft
 
@@ -135,9 +130,11 @@ async def _unseen_uses(symbol: Symbol, mentions: list[Path], edits: dict[Path, l
         outline = await handle.ask("textDocument/documentSymbol", document(origin.path), [origin.path])
         if lines := lines_in_scope(outline or [], origin):
             left = [each for each in left if each.path == origin.path and each.line in lines]
+    if go:
+        return left[:MAX_TRIES_PER_PACKAGE]
     # Asked for a definition there, clangd guesses by the text. Its references hold only what it has parsed.
     others: set[Place] = set()
-    for place in () if go else left[:MAX_TRIES_PER_PACKAGE]:
+    for place in left[:MAX_TRIES_PER_PACKAGE]:
         if place not in others:
             with contextlib.suppress(Declined):
                 others.update(await references_at(handle, place, word))
@@ -149,19 +146,10 @@ async def _rename_at(handle: Handle, place: Place, old: str, new: str) -> Json |
     # Unless given its text, servers count columns differently in a file with a BOM or an old encoding.
     paths = [path_of(step["textDocument"]["uri"]) for step in steps(edit) if "edits" in step]
     if odd := await asyncio.to_thread(
-        lambda: {path: "\n".join(lines_of(path)) for path in paths if not _is_plain(path)}
+        lambda: {path: "\n".join(lines_of(path)) for path in paths if not is_plain_utf8(path)}
     ):
         edit = await handle.ask_at("rename", place, {"newName": new}, odd, word=old)
     return edit
-
-
-def _is_plain(path: Path) -> bool:
-    try:
-        return not path.read_bytes().decode().startswith("\ufeff")
-    except UnicodeDecodeError:
-        return False
-    except OSError:
-        return True
 
 
 def _verified(edit: Json | None, old: str, handle: Handle) -> dict[Path, list[Json]]:
@@ -246,35 +234,7 @@ def _complete(draft: Draft, mentions: list[Path], old: str, new: str) -> None:
         ):
             mended = _EXPORT_LIST.sub(lambda found: re.sub(rf"(?<=['\"]){old}(?=['\"])", new, found[0]), text)
             draft.set_text(path, mended, len(pattern.findall(text)) - len(pattern.findall(mended)))
-    _list_leftovers(draft, mentions, old)
-
-
-def _list_leftovers(draft: Draft, mentions: list[Path], old: str) -> None:
-    texts, pattern = draft.texts(), word_pattern(old)
-    left = [
-        f"{draft.roots.show(path)}:{number}: {one_line(line, 120)}"
-        for path in mentions
-        for number, line in enumerate(
-            server_text(texts[path]).split("\n") if path in texts else lines_of(path), 1
-        )
-        if old in line and pattern.search(line)
-    ]
-    if left:
-        heading = (
-            f"{old} stays on {count(len(left), 'line')} (comments, strings, other symbols or untyped uses):"
-        )
-        more = [f"… and {len(left) - SHOWN_LEFTOVERS:,} more"] if len(left) > SHOWN_LEFTOVERS else []
-        draft.notes.append("\n".join([heading, *left[:SHOWN_LEFTOVERS], *more]))
-
-
-async def _note_unserved(servers: LanguageServers, handle: Handle, draft: Draft, word: str) -> None:
-    """A Vue component, a notebook or pyproject.toml can use a name, unseen by the server."""
-    bench = servers.bench
-    everywhere = await files_with(bench.processes, [word], bench.roots.paths, ["*"])
-    if names := [bench.roots.show(path) for path in everywhere if not handle.server.serves(path)]:
-        more = f" and {len(names) - SHOWN_LEFTOVERS:,} more" if len(names) > SHOWN_LEFTOVERS else ""
-        shown = ", ".join(names[:SHOWN_LEFTOVERS])
-        draft.notes.append(f"{word} is also in files that {handle.server.name} does not read: {shown}{more}")
+    list_leftovers(draft, mentions, old)
 
 
 def _binds(source: str, name: str) -> bool:
@@ -282,70 +242,3 @@ def _binds(source: str, name: str) -> bool:
         return symtable.symtable(server_text(source), "", "exec").lookup(name).is_local()
     except (SyntaxError, ValueError, KeyError):
         return False
-
-
-async def rename_file(servers: LanguageServers, old: Path, new: Path) -> Draft:
-    roots = servers.bench.roots
-    if not old.exists():
-        raise WorkbenchError(f"{roots.show(old)} does not exist.")
-    if is_taken(new) or new.is_relative_to(old):
-        raise WorkbenchError(
-            f"{roots.show(new)} {'already exists' if is_taken(new) else 'is inside what would move'}."
-        )
-    sources = (
-        [path for path in await servers.files(old, ["*"]) if servers.handle_if_ready(path)]
-        if old.is_dir()
-        else [old]
-    )
-    if not sources:
-        raise WorkbenchError(
-            f"No language server serves a file in {roots.show(old)}. Move it with a shell command."
-        )
-    servers.forget_layout()
-    handle = await servers.handle_for(sources[0])
-    word = old.parent.name if old.stem in _PACKAGE_FILES else old.stem
-    draft = Draft(roots, f"Move {roots.show(old)} to {roots.show(new)}")
-    await _note_unserved(servers, handle, draft, word)
-    if python := [path for path in sources if path.suffix in suffixes("python")]:
-        mentions = await mentioning(servers, await servers.handle_for(python[0]), word)
-        await asyncio.to_thread(_move_python, draft, old, new, servers.root_of(old), [*python, *mentions])
-        if word != new.stem:
-            await asyncio.to_thread(_list_leftovers, draft, mentions, word)
-        await asyncio.to_thread(draft.move, old, new)
-        return draft
-    if not ((await handle.capabilities()).get("workspace") or {}).get("fileOperations", {}).get("willRename"):
-        raise WorkbenchError(
-            f"{handle.server.name} cannot update imports when a file moves. "
-            "Move it with edit (MV), and find its importers with search."
-        )
-    params = {"files": [{"oldUri": old.as_uri(), "newUri": new.as_uri()}]}
-    mentions = await mentioning(servers, handle, word)
-    odd = [path for path in mentions if not _is_plain(path)]
-    edit = await handle.ask("workspace/willRenameFiles", params, [sources[0], *odd], word=word)
-    draft.add(edit)
-    for _, paths in await other_packages(servers, handle, word, draft.notes):
-        if unchanged := [roots.show(path) for path in paths if path not in draft.edits]:
-            draft.notes.append(f"Not updated, in another package: {', '.join(unchanged[:SHOWN_LEFTOVERS])}")
-    if not draft.edits:
-        importing = re.compile(rf"^\s*(pub\S* )?(mod|use|import|#include)\b.*\b{re.escape(word)}\b")
-        if user := next((each for each in mentions if any(map(importing.match, lines_of(each)))), None):
-            raise WorkbenchError(
-                f"{handle.server.name} would update no import, though {roots.show(user)} has one of {word}. "
-                "Move the file with edit (MV), and mend its importers yourself."
-            )
-        draft.notes.append(f"{handle.server.name} found no import to update.")
-    await asyncio.to_thread(draft.move, old, new)
-    return draft
-
-
-def _move_python(draft: Draft, old: Path, new: Path, root: Path, paths: list[Path]) -> None:
-    move = Move.of(old, new, root)
-    for path in dict.fromkeys(paths):
-        name, moved_to = (
-            draft.roots.show(path),
-            new / path.relative_to(old) if path.is_relative_to(old) else path,
-        )
-        try:
-            draft.edit(path, Importer(path, read_source(path, name).split("\n"), move, moved_to).edits)
-        except (SyntaxError, ValueError):
-            draft.notes.append(f"Not updated, as it does not parse: {name}")

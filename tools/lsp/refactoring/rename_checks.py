@@ -8,8 +8,8 @@ from pathlib import Path
 
 from workbench.core.errors import WorkbenchError
 from workbench.tools.lsp.documents import Json, lines_of, server_text, word_pattern
+from workbench.tools.lsp.handle import Place
 from workbench.tools.lsp.refactoring.draft import Draft
-from workbench.tools.lsp.service import Place
 
 # LSP's numbers for a method, a constructor and a function.
 _FUNCTION_KINDS = (6, 9, 12)

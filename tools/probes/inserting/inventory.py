@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import Coroutine, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from workbench.core.bench import Bench
@@ -11,6 +11,7 @@ from workbench.core.errors import WorkbenchError
 from workbench.core.events import BadgeChanged, ConversationReplaced, FilesWritten, TurnFinished
 from workbench.core.plaintext import count
 from workbench.core.probes.marks import is_probe
+from workbench.core.system.tasks import BackgroundTasks
 from workbench.core.workspace import textfile
 from workbench.core.workspace.listing import run_ripgrep
 from workbench.tools.probes.stripping.leftovers import SEARCH, Survey, survey_files
@@ -32,7 +33,7 @@ class InsertedProbes:
         # A file stays here after its probes have gone, since /undo can bring them back.
         self.lines: dict[Path, list[int]] = {}
         self._announced = 0
-        self._recounts: set[asyncio.Task[None]] = set()
+        self._recounts = BackgroundTasks()
         self._counting = asyncio.Lock()
         bench.reminders.append(self._reminder)
         bench.bus.subscribe(FilesWritten, lambda written: self._recount_soon(map(Path, written.paths)))
@@ -54,7 +55,7 @@ class InsertedProbes:
 
     def _recount_soon(self, paths: Iterable[Path]) -> None:
         if any(path in self.lines for path in paths):
-            self._start(self.recount())
+            self._recounts.start(self.recount())
 
     def recall(self) -> None:
         """Count the probes in the files that a resumed conversation wrote."""
@@ -65,12 +66,7 @@ class InsertedProbes:
         async def find() -> None:
             await self.recount(*await asyncio.to_thread(probed))
 
-        self._start(find())
-
-    def _start(self, work: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(work)
-        self._recounts.add(task)
-        task.add_done_callback(self._recounts.discard)
+        self._recounts.start(find())
 
     def _reminder(self) -> str:
         show = self._bench.roots.show
@@ -92,4 +88,4 @@ class InsertedProbes:
         return await asyncio.to_thread(survey_files, paths, self._bench.roots.show)
 
     async def aclose(self) -> None:
-        await asyncio.gather(*self._recounts, return_exceptions=True)
+        await self._recounts.wait()

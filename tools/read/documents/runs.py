@@ -16,13 +16,13 @@ def marked(runs: Iterable[tuple[str, str]]) -> str:
         part = "".join(piece for _, piece in group)
         is_script = look in (RAISED, LOWERED) and _needs_mark(text, part, look)
         if is_script:
-            text += equations.raised(part, look) + " " * part[-1].isspace()
+            text += equations.raised(part, look) + (" " if part[-1].isspace() else "")
         elif look == STRUCK and part.strip():
             text += f"~~{part}~~"
         elif look == HIDDEN and part.strip():
             text += f"[hidden text: {part}]"
         else:
-            text += " " * (was_script and part[0].isdigit()) + part
+            text += f" {part}" if was_script and part[0].isdigit() else part
         was_script = is_script or look == RAISED
     return text
 

@@ -102,11 +102,12 @@ def _text_of(drawing: Drawing, page: PageObject, *, raw: bool) -> str:
         sizes: Counter[float] = Counter()
         for piece in pieces:
             sizes[round(piece.size, 1)] += len(piece.text)
-        for rows in regions(pieces, lines) if pieces else ():
-            if raw:
-                parts += ("  ".join(piece.text for piece in row) for row in rows)
-            else:
-                parts += [*_markdown(rows, sizes.most_common(1)[0][0]), ""]
+        if pieces:
+            for rows in regions(pieces, lines):
+                if raw:
+                    parts += ("  ".join(piece.text for piece in row) for row in rows)
+                else:
+                    parts += [*_markdown(rows, sizes.most_common(1)[0][0]), ""]
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(parts)).translate(_LIGATURES).strip()
     if UNREADABLE in text:
         text += f"\n\n[Each {UNREADABLE} is a character that its font does not name.]"
