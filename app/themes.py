@@ -12,7 +12,7 @@ from textual.theme import Theme
 
 from workbench import themes
 from workbench.core.config.locations import config_dir
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import UsageError
 
 Hex = Annotated[str, msgspec.Meta(pattern="^#[0-9a-fA-F]{6}$")]

@@ -10,7 +10,7 @@ from typing import Any
 
 from textual.app import App
 
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 
 

@@ -10,9 +10,8 @@ from msgspec import Meta, Struct
 
 from workbench.core.config.locations import config_dir
 from workbench.core.config.providers import Api, named_providers
-from workbench.core.errors import UsageError, WorkbenchError
-from workbench.core.plaintext import encodable
-from workbench.core.workspace import textfile
+from workbench.core.config.reading import parse_toml, read_config_text
+from workbench.core.errors import UsageError
 
 Approval = Literal["plan", "ask", "edits", "auto", "all"]
 Positive = Annotated[int, Meta(ge=1)]
@@ -143,25 +142,12 @@ def project_file(folder: Path) -> Path:
     return folder / ".workbench" / "config.toml"
 
 
-def read_config_text(path: Path) -> str:
-    """The text of a settings or instructions file, with LF line ends. Empty if the file is absent."""
-    if not path.is_file():
-        return ""
-    try:
-        return encodable(textfile.with_lf(textfile.load(path).text))
-    except WorkbenchError as error:
-        raise UsageError(str(error)) from None
-
-
 def read_layer(path: Path) -> dict[str, Any]:
     """One file's settings, checked. An error names the file and the line."""
     text = read_config_text(path)
+    layer = parse_toml(text, path)
     try:
-        layer = tomllib.loads(text)
         msgspec.convert(layer, Settings)
-    except tomllib.TOMLDecodeError as error:
-        last_line = f"at line {len(text.splitlines())}"
-        raise UsageError(f"{path}: {str(error).replace('at end of document', last_line)}") from None
     except msgspec.ValidationError as error:
         raise UsageError(f"{path}, line {_line_of_fault(text)}: {_describe(error)}") from None
     return layer

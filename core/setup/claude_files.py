@@ -1,6 +1,5 @@
 """Claude Code's JSON settings: its hooks, its rules and its personal MCP servers."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import Any
 
 import msgspec
 
-from workbench.core.config.settings import RULE_SYNTAX, McpServer, Permissions, read_config_text
-from workbench.core.errors import WorkbenchError
+from workbench.core.config.reading import parse_json, read_config_text
+from workbench.core.config.settings import RULE_SYNTAX, McpServer, Permissions
+from workbench.core.errors import WorkbenchError, explain
 from workbench.core.hooks.config import Hook, parse_hooks
 from workbench.core.permissions.rules import Rule
 from workbench.core.setup.places import Project, claude_home
@@ -54,9 +54,9 @@ def read_claude_files(project: Project) -> ClaudeFiles:
 
 def _object_in(path: Path, problems: list[str]) -> dict[str, Any]:
     try:
-        given = json.loads(read_config_text(path).strip() or "{}")
-    except (ValueError, RecursionError, WorkbenchError, OSError) as error:
-        problems.append(f"{path} cannot be read: {error}")
+        given = parse_json(read_config_text(path), path)
+    except (WorkbenchError, OSError) as error:
+        problems.append(f"{explain(error)} None of that file is used.")
         return {}
     if not isinstance(given, dict):
         problems.append(f"{path} cannot be read: it must hold an object")

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace.closed_paths import require_open
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from workbench.core.config.locations import config_dir
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.setup.documents import read_document
 from workbench.core.setup.places import Project, claude_home, codex_home, folders_between, opencode_home

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from workbench.core.config.settings import McpServer, read_config_text
+from workbench.core.config.reading import parse_json, read_config_text
+from workbench.core.config.settings import McpServer
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import child_environment
 
@@ -17,8 +18,8 @@ class _ProjectFile(msgspec.Struct, rename="camel"):
 def project_servers(folder: Path) -> dict[str, McpServer]:
     path = folder / ".mcp.json"
     try:
-        return msgspec.json.decode(read_config_text(path).strip() or "{}", type=_ProjectFile).mcp_servers
-    except (msgspec.DecodeError, RecursionError) as error:
+        return msgspec.convert(parse_json(read_config_text(path), path), _ProjectFile).mcp_servers
+    except msgspec.ValidationError as error:
         raise WorkbenchError(f"{path}: {error}") from None
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.workspace import textfile
 
 CODE = "total = 0\nfor item in items:\n    total += item.price\n"

@@ -16,7 +16,7 @@ from msgspec import Meta, Struct
 
 from workbench.core.bench import Bench
 from workbench.core.config.locations import config_dir
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.system.installing import install_here
 from workbench.tools.debugger.backend import Target

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.core.config.settings import read_config_text
+from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.project_environment import project_path, project_python
 from workbench.core.syntax.languages import suffixes

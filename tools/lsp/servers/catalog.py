@@ -1,6 +1,5 @@
 """The known language servers, and what `lsp.json` adds to them."""
 
-import json
 import shlex
 import tomllib
 from collections.abc import Iterable
@@ -12,7 +11,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from workbench.core.config.locations import config_dir
-from workbench.core.config.settings import merged, read_config_text
+from workbench.core.config.reading import parse_json, read_config_text
+from workbench.core.config.settings import merged
 from workbench.core.errors import WorkbenchError
 from workbench.core.syntax import languages
 
@@ -98,10 +98,7 @@ def _layered(layers: tuple[tuple[Path, str], ...]) -> tuple[Server, ...]:
 
 
 def _entries(path: Path, text: str) -> list[tuple[str, dict[str, Any]]]:
-    try:
-        document = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise WorkbenchError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    document = parse_json(text, path)
     entries = document.get("servers", document) if isinstance(document, dict) else None
     if not isinstance(entries, dict) or not all(isinstance(entry, dict) for entry in entries.values()):
         raise WorkbenchError(f'{path} must look like {{"NAME": {{"command": [...], "extensions": [...]}}}}.')
