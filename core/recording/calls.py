@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from workbench.core.recording.format import Site, SourceFile
-from workbench.core.recording.streams import Position, Stream
+from workbench.core.recording.storage.format import Site, SourceFile
+from workbench.core.recording.storage.streams import Position, Stream
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|testing)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._](?:test|spec)\.\w+$"

@@ -10,7 +10,7 @@ from workbench.core.plaintext import one_line
 from workbench.core.recording import wording
 from workbench.core.recording.calls import Place
 from workbench.core.recording.reader import Recording, outcome
-from workbench.core.recording.streams import Position, Stretch
+from workbench.core.recording.storage.streams import Position, Stretch
 
 COMPARED_STEPS = 300_000
 SHOWN_VALUES = 3

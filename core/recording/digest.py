@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from itertools import islice
 
 from workbench.core.plaintext import count, one_line
-from workbench.core.recording import exceptions, forests, suspicion, trees, wording
+from workbench.core.recording import forests, trees, wording
+from workbench.core.recording.analysis import exceptions, suspicion
+from workbench.core.recording.analysis.failure import Failure, first_failure
+from workbench.core.recording.analysis.spectrum import Spectrum, line_of
 from workbench.core.recording.calls import Call, Step
-from workbench.core.recording.failure import Failure, first_failure
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.spectrum import Spectrum, line_of
 
 DIGEST_BYTES = 7400
 CALL_BYTES = 2200

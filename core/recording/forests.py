@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.core.recording.calls import Call, Gap
-from workbench.core.recording.outlines import GAP, Line
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.streams import Position, Stream, Stretch, position
+from workbench.core.recording.storage.outlines import GAP, Line
+from workbench.core.recording.storage.streams import Position, Stream, Stretch, position
 
 WHOLE_BYTES = 8 << 20
 

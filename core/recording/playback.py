@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.recording import forests, origins, suspicion, trees, wording
+from workbench.core.recording import forests, trees, wording
+from workbench.core.recording.analysis import origins, suspicion
+from workbench.core.recording.analysis.failure import first_failure
+from workbench.core.recording.analysis.spectrum import Spectrum
 from workbench.core.recording.calls import Call, Gap, Step
-from workbench.core.recording.failure import first_failure
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.spectrum import Spectrum
-from workbench.core.recording.streams import END, Stream
+from workbench.core.recording.storage.streams import END, Stream
 
 SETTLED_CHILDREN = 100
 # A tree of no more calls than this is shown open.

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
-from workbench.core.recording import exceptions, forests, origins, spectrum, trees, wording
+from workbench.core.recording import forests, trees, wording
+from workbench.core.recording.analysis import exceptions, origins, spectrum
 from workbench.core.recording.calls import Call, Gap, Place, Step
 from workbench.core.recording.reader import Recording, outcome
-from workbench.core.recording.streams import Position, Stream, Stretch, line_at, position
+from workbench.core.recording.storage.streams import Position, Stream, Stretch, line_at, position
 
 PAGE_LINES = 60
 FOUND_CALLS = 30

@@ -12,9 +12,9 @@ import msgspec
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.recording.calls import Call, File, Gap, Place, Step
-from workbench.core.recording.format import FILE_ID_CHARACTERS, SourceFile
-from workbench.core.recording.outlines import GAP, Line
-from workbench.core.recording.streams import END, Position, Store, Stream, Stretch, line_at, position
+from workbench.core.recording.storage.format import FILE_ID_CHARACTERS, SourceFile
+from workbench.core.recording.storage.outlines import GAP, Line
+from workbench.core.recording.storage.streams import END, Position, Store, Stream, Stretch, line_at, position
 from workbench.core.workspace.roots import Roots
 
 # Of a longer call, only this many of its first and last items are read at once.

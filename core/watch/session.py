@@ -17,9 +17,9 @@ import msgspec
 
 from workbench.core.config.locations import cache_dir
 from workbench.core.errors import explain
-from workbench.core.recording.pruning import keep_within_caps, make_room
-from workbench.core.recording.secrets import remove_provider_keys
-from workbench.core.recording.streams import Store
+from workbench.core.recording.storage.pruning import keep_within_caps, make_room
+from workbench.core.recording.storage.secrets import remove_provider_keys
+from workbench.core.recording.storage.streams import Store
 from workbench.core.watch import environment, escapes, reports
 from workbench.core.watch.findings import Findings
 from workbench.core.watch.plan import Profile, make_plan

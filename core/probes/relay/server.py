@@ -170,7 +170,7 @@ class Relay:
 
     def _take_watched(self, kind: int, payload: bytes, capture: "Capture") -> None:
         from workbench.core.recording.reader import Recording
-        from workbench.core.recording.streams import Store
+        from workbench.core.recording.storage.streams import Store
         from workbench.core.watch.delivery import add_events
         from workbench.core.watch.runs import Watches
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.recording.format import SourceFile
+from workbench.core.recording.storage.format import SourceFile
 from workbench.core.syntax.sourcemaps import map_of_file
 from workbench.core.watch import reports
 from workbench.core.watch.javascript import placing

@@ -8,7 +8,7 @@ from typing import Any
 
 from ast_grep_py import SgNode
 
-from workbench.core.recording.format import Site, SourceFile, file_id
+from workbench.core.recording.storage.format import Site, SourceFile, file_id
 from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import span
 from workbench.core.watch.javascript import outline

@@ -6,8 +6,8 @@ import pytest
 from tests.core.recording.conftest import SHOP, TESTS
 from tests.support.watching import write
 from workbench.core.config.locations import cache_dir
-from workbench.core.recording import pruning
 from workbench.core.recording.digest import digest
+from workbench.core.recording.storage import pruning
 from workbench.core.watch.runs import Watches
 
 BUSY = """

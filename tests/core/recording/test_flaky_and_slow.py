@@ -4,7 +4,7 @@ import pytest
 
 from tests.core.recording.conftest import RUNNERS
 from tests.support.watching import use_python, write
-from workbench.core.recording.streams import Store
+from workbench.core.recording.storage.streams import Store
 
 FLAKY_PY = """
     import os, sys

@@ -16,8 +16,9 @@ from os.path import realpath
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from . import events, nodes, rewriting
+from . import events
 from .reports import plan
+from .syntax import nodes, rewriting
 from .views import hold, release, while_held
 
 _compile = builtins.compile

@@ -26,7 +26,8 @@ def start() -> None:
 
         profiling.start()
     if plan["record"]:
-        from . import recorder, recording  # noqa: F401
+        from . import recorder
+        from .syntax import recording  # noqa: F401
 
         tests.announce_inherited()
         os.register_at_fork(after_in_child=recorder.forked)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from workbench.core.errors import WorkbenchError
-from workbench.core.recording import statements, wording
+from workbench.core.recording import wording
+from workbench.core.recording.analysis import statements
 from workbench.core.recording.calls import Call, Gap, Step
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.streams import END, Position, line_at
+from workbench.core.recording.storage.streams import END, Position, line_at
 
 MOST_HOPS = 30
 

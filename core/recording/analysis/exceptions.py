@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from workbench.core.recording import wording
 from workbench.core.recording.calls import Step
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.streams import Stretch
+from workbench.core.recording.storage.streams import Stretch
 
 MOST_READ = 20_000
 

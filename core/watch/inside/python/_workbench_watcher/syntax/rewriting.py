@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from importlib.util import decode_source
 from typing import Any
 
+from ..reports import FOLDER, System, append, is_own, plan, report
 from . import nodes, probing, tracing
-from .reports import FOLDER, System, append, is_own, plan, report
 
 SUGGESTED_NAMES = 2000
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from workbench.core.logs import provider_keys
-from workbench.core.recording.streams import Store
+from workbench.core.recording.storage.streams import Store
 from workbench.core.secrets.finding import is_secret_key
 from workbench.core.secrets.masks import Masks
 

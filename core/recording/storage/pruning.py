@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from workbench.core.processes.children import is_alive
-from workbench.core.recording.outlines import GAP
-from workbench.core.recording.streams import Part, Store, Stream, sites_in
+from workbench.core.recording.storage.outlines import GAP
+from workbench.core.recording.storage.streams import Part, Store, Stream, sites_in
 
 RECORDING_BYTES = 256 << 20
 ALL_RECORDINGS_BYTES = 1 << 30

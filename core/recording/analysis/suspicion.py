@@ -11,9 +11,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from workbench.core.plaintext import count
+from workbench.core.recording.analysis.failure import Failure
+from workbench.core.recording.analysis.spectrum import Line, Spectrum, line_of
 from workbench.core.recording.calls import Call, Place, Step
-from workbench.core.recording.failure import Failure
-from workbench.core.recording.spectrum import Line, Spectrum, line_of
 
 # How many suspects the digest and the view name.
 SHOWN = 3

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.core.recording.outlines import Line, Outline, outline
+from workbench.core.recording.storage.outlines import Line, Outline, outline
 
 PART_BYTES = 16 << 20
 END = 1 << 62

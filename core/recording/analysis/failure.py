@@ -7,10 +7,10 @@ from functools import cached_property
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.recording import forests
+from workbench.core.recording.analysis.origins import Trail
 from workbench.core.recording.calls import Call
-from workbench.core.recording.origins import Trail
 from workbench.core.recording.reader import Recording, outcome
-from workbench.core.recording.streams import Stretch
+from workbench.core.recording.storage.streams import Stretch
 
 _VARIABLE = re.compile(r"(?<![\w$.\"'])[A-Za-z_$][\w$]*")
 

@@ -1,0 +1,1 @@
+"""Rewriting a module's syntax tree for probes, traces and recordings."""
