@@ -69,8 +69,12 @@ class _PytestPlugin:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.outcome in ("failed", "skipped"):
+            from .views import without_colours
+
             crash = getattr(report.longrepr, "reprcrash", None)
-            _settle((self, report.nodeid), report.outcome, str(getattr(crash, "message", "")))
+            _settle(
+                (self, report.nodeid), report.outcome, without_colours(str(getattr(crash, "message", "")))
+            )
 
     def pytest_exception_interact(self, call: Any) -> None:
         _tell_failure(call.excinfo.value)

@@ -188,6 +188,11 @@ def follow(value: Any, names: tuple[str, ...]) -> Any:
     return value
 
 
+def without_colours(message: str) -> str:
+    first, *coloured = message.split("\x1b[")
+    return first + "".join(each.partition("m")[2] for each in coloured)
+
+
 def describe_error(error: BaseException) -> str:
     kind = type(error)
     method = class_attribute(kind, "__str__")
@@ -200,9 +205,7 @@ def describe_error(error: BaseException) -> str:
 
         parts = arguments or [each for name, each in stored(error).items() if name[:1] != "_"][:3]
         message = ", ".join(each if type(each) is str else summary(each) for each in parts)
-    if "\x1b[" in message:
-        first, *coloured = message.split("\x1b[")
-        message = first + "".join(each.partition("m")[2] for each in coloured)
+    message = without_colours(message)
     return f"{name_of(kind)}: {message}" if message else name_of(kind)
 
 
