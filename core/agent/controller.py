@@ -91,12 +91,17 @@ class Controller:
         return any(isinstance(block, Text | ToolUse) for block in blocks)
 
     async def compact(self, focus: str = "") -> None:
+        if self.conversation.entries and not self.fixed_tokens:
+            await self._count_fixed_tokens(self.dispatcher.specs())
         await self.compactor.summarise(focus)
         self.dispatcher.memory.clear()
 
+    async def _count_fixed_tokens(self, tools: list[ToolSpec]) -> None:
+        self.fixed_tokens = estimate_tokens([await self._briefing.system_prompt(), tools])
+
     async def _next_reply(self) -> Reply:
         tools = self.dispatcher.specs()
-        self.fixed_tokens = estimate_tokens([await self._briefing.system_prompt(), tools])
+        await self._count_fixed_tokens(tools)
         if await self.compactor.make_room(self.fixed_tokens):
             self.dispatcher.memory.clear()
             await self._briefing.catch_up(new_turn=False)

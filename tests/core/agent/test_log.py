@@ -188,6 +188,16 @@ async def test_the_summariser_reads_the_notes_that_the_model_left_between_calls(
     assert "> The cache is not the cause." in json.dumps(model.requests[-1]["messages"])
 
 
+async def test_the_context_counts_the_tools_after_a_resumed_conversation_is_summarised(agent, model, bench):
+    model.script(say("Done."), say("Summary."))
+    await agent.ask("the task")
+    name = agent.session.conversation.id
+    agent.session.switch_to(Conversation.new(bench.roots.cwd, bench.bus))
+    agent.session.switch_to(Conversation.resume(name, bench.bus))
+    await agent.session.compact()
+    assert len(model.requests) == 2 and agent.session.usage().context_tokens > 2000
+
+
 async def test_a_model_that_gives_no_summary_still_makes_room(agent, model):
     model.script(say("Filler. " * 2000 + "The last word."), say(), say("Ok."))
     await agent.ask("the task")
