@@ -1,18 +1,18 @@
 """The recording view: the call tree beside the source, stepped through in both directions."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rich.text import Text
-from textual import events, on
-from textual.app import ComposeResult
+from textual import on
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Static
 
+from workbench.app.dialogs.split_screen import SplitScreen
 from workbench.app.interface import Option
 from workbench.app.review.screen import ReviewUi
 from workbench.core.errors import WorkbenchError
@@ -24,44 +24,19 @@ from workbench.widgets.recording import rows
 from workbench.widgets.row_list import RowList
 from workbench.widgets.rows.palette import palette_of
 
-SIDE_BY_SIDE_COLUMNS = 100
-KEYS = (
-    ("↑↓", "step"),
-    ("→←", "in, out"),
-    ("o", "origin"),
-    ("s", "suspect"),
-    ("a", "ask"),
-    ("e", "edit"),
-    ("Esc", "close"),
-    ("n p", "next, previous call"),
-    ("⌫", "jump back"),
-)
 
-
-class RecordingView(ModalScreen[None]):
+class RecordingView(SplitScreen[None]):
     DEFAULT_CSS = """
     RecordingView {
-        background: $background;
-        & > Static { padding: 0 1; }
         & > #heading { height: auto; max-height: 2; text-wrap: nowrap; text-overflow: ellipsis; }
         & > #moment { height: 3; }
-        & > #keys { height: 1; color: $text-muted; }
-        & > Horizontal { height: 1fr; }
-        & RowList {
-            height: 1fr;
-            border: round $border-blurred;
-            border-title-color: $text;
-            border-subtitle-color: $text-muted;
-        }
         & #calls { width: 40%; max-width: 76; }
         & #source { width: 1fr; }
-        &.narrow > Horizontal { layout: vertical; }
         &.narrow #calls { width: 1fr; max-width: 100%; height: 35%; }
         &.narrow > #moment { height: 2; }
     }
     """
     BINDINGS = [
-        Binding("escape,q,ctrl+c", "close", "Close"),
         Binding("down,j", "step(1)", "Step forward"),
         Binding("up,k", "step(-1)", "Step backward"),
         Binding("pagedown", "step(20)", "Twenty steps forward"),
@@ -78,6 +53,19 @@ class RecordingView(ModalScreen[None]):
         Binding("a", "ask", "Hand the call to the chat"),
         Binding("e", "edit", "Open the editor here"),
     ]
+    KEYS = (
+        ("↓", "step", "step(1)"),
+        ("↑", "back", "step(-1)"),
+        ("→", "in", "step_in"),
+        ("←", "out", "step_out"),
+        ("o", "origin", "origin"),
+        ("s", "suspect", "suspect"),
+        ("a", "ask", "ask"),
+        ("Esc", "close", "close"),
+        ("e", "edit", "edit"),
+        ("⌫", "undo jump", "back"),
+        ("n p", "next, previous call", ""),
+    )
 
     def __init__(self, ui: ReviewUi, playback: Playback) -> None:
         super().__init__()
@@ -88,13 +76,12 @@ class RecordingView(ModalScreen[None]):
         self._drawn: Call | None = None
         self._moving = asyncio.Lock()
         self._calls, self._source = RowList(self._tree_row, "calls"), RowList(self._source_row, "source")
-        self._moment, self._keys = Static(id="moment"), Static(id="keys")
+        self._moment = Static(id="moment")
 
-    def compose(self) -> ComposeResult:
+    def contents(self) -> Iterable[Widget]:
         yield Static(self._heading(), id="heading")
         yield Horizontal(self._calls, self._source)
         yield self._moment
-        yield self._keys
 
     def _heading(self) -> Content:
         failure, command = self._playback.failure, one_line(self._playback.recording.command, 200)
@@ -108,13 +95,6 @@ class RecordingView(ModalScreen[None]):
         self._calls.border_title = "Calls"
         self._calls.border_subtitle = "1 is the most suspect" if self._playback.suspects else ""
         self._draw(" ".join(self._playback.recording.caveats()))
-
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < SIDE_BY_SIDE_COLUMNS, "narrow")
-        keys = [Content.assemble((key, "bold $primary"), f" {what}") for key, what in KEYS]
-        while len(keys) > 1 and Content(" · ").join(keys).cell_length > event.size.width - 2:
-            keys.pop()
-        self._keys.update(Content(" · ").join(keys))
 
     def _tree_row(self, index: int, width: int) -> Text:
         return rows.tree_row(self._playback, self._rows[index], self._left, width, palette_of(self.app))
@@ -245,7 +225,3 @@ class RecordingView(ModalScreen[None]):
             self._ui.editing.open(Path(self._playback.call.place.file.source.path), self._playback.line)
         )
         self.action_close()
-
-    def action_close(self) -> None:
-        if self.is_active:
-            self.dismiss()

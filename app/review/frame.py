@@ -1,51 +1,39 @@
 """The full screen that /diff and the previews of /undo share: files on one side, a diff on the other."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from textual import events, on
-from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Static
 
+from workbench.app.dialogs.split_screen import SplitScreen
 from workbench.core.checkpoints.reversal import Item, Reversal
 from workbench.core.plaintext import listed, one_line, printable
 from workbench.core.views import FileDiff
 from workbench.core.workspace.roots import Roots
-from workbench.widgets.hints import Hint, hint_row
+from workbench.widgets.layout import SIDE_BY_SIDE_COLUMNS
 from workbench.widgets.review.file_list import FileList, FileRow
 from workbench.widgets.review.hunks import Hunks
 
 T = TypeVar("T")
 
-SIDE_BY_SIDE_COLUMNS = 100
 STACKED_FILES = 6
 
 
-class FilesAndDiff(ModalScreen[T | None]):
+class FilesAndDiff(SplitScreen[T]):
     DEFAULT_CSS = """
     FilesAndDiff {
-        background: $background;
-        & > Static { padding: 0 1; }
         & > #notice { color: $warning; max-height: 30%; }
-        & > #keys { color: $text-muted; }
-        & > Horizontal { height: 1fr; }
-        & FileList, & Hunks {
-            height: 1fr;
-            border: round $border-blurred;
-            border-title-color: $text;
-            border-subtitle-color: $text-muted;
-        }
         & FileList { width: 34%; max-width: 60; }
         & Hunks { width: 1fr; }
-        &.narrow > Horizontal { layout: vertical; }
         &.narrow FileList { width: 1fr; max-width: 100%; }
     }
     """
     BINDINGS = [
-        Binding("escape,q,ctrl+c", "close", "Close"),
         Binding("up,k", "move(-1)", "Previous file"),
         Binding("down,j", "move(1)", "Next file"),
         Binding("home", "move(-1_000_000)", "First file"),
@@ -55,7 +43,6 @@ class FilesAndDiff(ModalScreen[T | None]):
     ]
     # Whether diffs show what going back would do, rather than what was done.
     BACKWARDS = False
-    KEYS: tuple[Hint, ...] = ()
 
     def __init__(self, reversal: Reversal, roots: Roots) -> None:
         super().__init__()
@@ -84,23 +71,19 @@ class FilesAndDiff(ModalScreen[T | None]):
             self.diffs[item] = self.reversal.diff(item, backwards=self.BACKWARDS)
         return self.diffs[item]
 
-    def compose(self) -> ComposeResult:
+    def contents(self) -> Iterable[Widget]:
         yield self._heading
         yield self._notice
         yield Horizontal(self._files, self.hunks)
-        yield Static(hint_row(self.KEYS), id="keys")
 
     def on_mount(self) -> None:
         self.tell("\n".join(self.reversal.warnings))
         self.redraw()
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < SIDE_BY_SIDE_COLUMNS, "narrow")
-        self._fit_files()
-
+    @on(events.Resize)
     def _fit_files(self) -> None:
         rows = max(1, min(len(self.reversal.items), STACKED_FILES))
-        self._files.styles.height = rows + 2 if self.has_class("narrow") else "1fr"
+        self._files.styles.height = rows + 2 if self.app.size.width < SIDE_BY_SIDE_COLUMNS else "1fr"
 
     def tell(self, text: str) -> None:
         self._notice.update(Content(printable(text)))
@@ -128,17 +111,6 @@ class FilesAndDiff(ModalScreen[T | None]):
 
     def action_page(self, direction: int) -> None:
         self.hunks.scroll_lines(direction * max(1, self.hunks.size.height - 2))
-
-    def action_close(self) -> None:
-        self.finish(None)
-
-    def finish(self, answer: T | None) -> None:
-        if self.is_active:
-            self.dismiss(answer)
-
-    async def on_click(self, event: events.Click) -> None:
-        if action := event.style.meta.get("hint"):
-            await self.run_action(action)
 
     @on(FileList.Clicked)
     def _file_clicked(self, clicked: FileList.Clicked) -> None:

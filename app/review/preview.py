@@ -58,7 +58,7 @@ class Preview(FilesAndDiff[bool]):
         return super().notes_on(item) + notes
 
     def action_confirm(self) -> None:
-        self.finish(True)
+        self.action_close(True)
 
     def action_switch(self) -> None:
         self._switch([self.item] if self.item else [])

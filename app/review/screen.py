@@ -146,7 +146,7 @@ class Review(FilesAndDiff[None]):
     def action_edit(self) -> None:
         if self.item and self.item.path.exists():
             self._ui.attempt(self._ui.editing.open(self.item.path, self.hunks.line))
-            self.finish(None)
+            self.action_close()
         elif self.item:
             self.tell("That file no longer exists.")
 
@@ -159,5 +159,5 @@ class Review(FilesAndDiff[None]):
         lines = self.hunks.hunks[self.hunks.current].split("\n") if self.hunks.hunks else []
         if remark := await self._ui.ask_text(f"Tell the agent about {place}"):
             quoted = "\n".join(lines[:QUOTED_LINES]) + ("\n…" if len(lines) > QUOTED_LINES else "")
-            self.finish(None)
+            self.action_close()
             await self._ui.send_remark(f"On {place}: {remark}", f"The hunk of {place}, as data:\n{quoted}")

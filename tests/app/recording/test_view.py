@@ -41,7 +41,8 @@ async def test_a_value_is_followed_to_its_origin_and_the_call_goes_to_the_chat(a
     async with app(size=(80, 24)) as app:
         await app.send("/record pytest -q")
         await app.sees("⇒ returns 0")
-        await app.press("home", "o")
+        await app.press("home")
+        await app.click("o origin")
         await app.sees("Where tier came from")
         await app.press("enter")
         await app.sees("test_shop.py:10", 'It was made there, by `"Gold"`')
@@ -61,3 +62,11 @@ async def test_a_command_that_ran_none_of_the_projects_code_says_so(app):
         await app.sees("Nothing has been recorded yet")
         await app.send("/record true")
         await app.sees("None of the project's Python or Node code")
+
+
+async def test_the_colours_of_a_failure_message_are_left_out(app, project):
+    write(project, {"test_text.py": "def test_text():\n    assert 'one'.upper() == 'one'\n"})
+    async with app() as app:
+        await app.send("/record pytest -q --color=yes test_text.py")
+        await app.sees("o origin", "assert 'ONE' == 'one'", "+ ONE")
+        assert "x1b" not in app.text
