@@ -86,8 +86,7 @@ class Editing:
             if focus:
                 self._app.go_to(file.text)
             if line:
-                file.text.move_cursor((line - 1, column))
-                file.text.call_after_refresh(file.text.keep_in_sight)
+                file.text.reveal((line - 1, column))
             await self._close_spare_tabs()
         if focus and real not in self._greeted:
             self._greeted.add(real)
@@ -119,8 +118,7 @@ class Editing:
         if file := self.current:
             text = file.text
             text.stop_row = row_now(line - 1, differences(text.saved_lines, text.lines) if text.dirty else [])
-            text.move_cursor((text.stop_row, 0))
-            text.call_after_refresh(text.keep_in_sight)
+            text.reveal((text.stop_row, 0))
 
     def clear_stop(self) -> None:
         for text in self.pane.texts:

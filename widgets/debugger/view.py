@@ -199,6 +199,8 @@ class DebuggerView(Widget):
                     line.truncate(max(1, self.size.width - 2), overflow="ellipsis", pad=True)
                     line.stylize(palette.stopped)
         self._heading.update(Text("\n").join(rows))
+        # An automatic height can lag behind a change that is made during a resize.
+        self._heading.styles.height = len(rows)
         self._draw_hints()
 
     def show_source(self, source: CodeView | None) -> None:

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets.text_area import Selection
 
 from workbench.core.next_edit.predictor import Ask, Predictor
-from workbench.core.next_edit.text import Edit, Snapshot, edit_between
+from workbench.core.next_edit.text import Edit, Snapshot, Spot, edit_between
 from workbench.core.workspace.alignment import differences
 from workbench.widgets.editor.view import EditorView
 
@@ -66,6 +66,7 @@ class EditorText(EditorView):
         self.notice = ""
         self._indent = "\t" if path.name == "Makefile" or path.suffix == ".go" else indent_unit(self.lines)
         self._reloading = False
+        self._revealed: Spot | None = None
 
     @property
     def dirty(self) -> bool:
@@ -201,7 +202,17 @@ class EditorText(EditorView):
             grown = {row: len(new[row - top]) - len(old[row - top]) for row in range(top, bottom + 1)}
             self.selection = Selection(*((row, at and at + grown.get(row, 0)) for row, at in selection))
 
-    def keep_in_sight(self) -> None:
+    def reveal(self, spot: Spot) -> None:
+        """Put the cursor there, with lines around it in sight even if the pane is still being laid out."""
+        self.move_cursor(spot)
+        self._revealed = self.cursor_location
+        self.call_after_refresh(self._keep_in_sight)
+
+    def on_resize(self) -> None:
+        if self._revealed == self.cursor_location:
+            self.call_after_refresh(self._keep_in_sight)
+
+    def _keep_in_sight(self) -> None:
         """Centre the cursor's line if it is near an edge. If not, stepping would shake the text."""
         (row, _), height = self.cursor_location, self.size.height
         margin = min(3, height // 4)

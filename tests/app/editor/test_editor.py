@@ -341,3 +341,13 @@ async def test_a_save_that_first_empties_the_file_leaves_the_cursor_where_it_was
         monkeypatch.setattr(textfile, "load", load_while_it_is_saved)
         file.write_text("")
         await app.sees("# theirs", "2:5")
+
+
+async def test_a_line_that_is_opened_has_lines_below_it_in_sight(screen, project):
+    (project / "long.txt").write_text("".join(f"row {number}.\n" for number in range(1, 200)))
+    async with screen() as app:
+        await app.send("/open long.txt:90")
+        await app.sees("row 87.", "row 93.")
+        await app.pilot.resize_terminal(120, 24)
+        await app.loses("row 83.")
+        await app.sees("row 89.", "row 91.")
