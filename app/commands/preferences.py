@@ -8,6 +8,7 @@ import re
 import tomllib
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -28,6 +29,9 @@ APPROVALS = {
     "all": "never asks",
 }
 OTHER = "\0other"
+
+# Completion asks at every key.
+_type_hints = cache(typing.get_type_hints)
 
 
 def _among(names: Callable[[CommandUi], Iterable[str]]) -> Callable[[CommandUi, str], Sequence[str]]:
@@ -86,7 +90,7 @@ async def theme(app: CommandUi, name: str) -> None:
 
 def _flatten(section: Struct, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
     """Each setting that fits on a line, with its value and type."""
-    for name, kind in typing.get_type_hints(type(section)).items():
+    for name, kind in _type_hints(type(section)).items():
         value = getattr(section, name, None)
         if isinstance(value, Struct):
             yield from _flatten(value, f"{prefix}{name}.")

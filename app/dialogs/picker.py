@@ -16,6 +16,15 @@ MOST_ROWS = 200
 MOST_IN_SIGHT = 30
 ROWS_AROUND_LIST = 8
 LABEL_COLUMNS = 48
+WIDTH = 90
+FRAME_COLUMNS = 11
+
+
+def _rank(label: str, words: list[str]) -> int:
+    """First a label that starts with what was typed, then one that holds it, then the rest."""
+    if label.startswith(" ".join(words)):
+        return 0
+    return 1 if all(word in label for word in words) else 2
 
 
 class Picker(Dialog[str]):
@@ -65,9 +74,11 @@ class Picker(Dialog[str]):
             return
         self._typed, words = typed, typed.lower().split()
         found = [o for o in self._options if all(word in f"{o.label} {o.detail}".lower() for word in words)]
-        found.sort(key=lambda option: not all(word in option.label.lower() for word in words))
+        found.sort(key=lambda option: _rank(option.label.lower(), words))
         self._shown = found[:MOST_ROWS]
-        labels = [one_line(option.label, LABEL_COLUMNS if option.detail else 200) for option in self._shown]
+        details = max((cell_len(option.detail) for option in self._shown), default=0)
+        room = max(LABEL_COLUMNS, min(self.app.size.width, WIDTH) - FRAME_COLUMNS - details)
+        labels = [one_line(option.label, room if option.detail else 200) for option in self._shown]
         width = max(map(cell_len, labels), default=0) + 2
         self._list.set_options(
             Content.assemble(set_cell_size(label, width), (one_line(option.detail), "$text-muted"))

@@ -1,7 +1,7 @@
 """What the prompt offers for `/command`, its argument and `@file`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from workbench.app.commands.command import Command, CommandUi
 from workbench.core.errors import WorkbenchError
@@ -15,13 +15,13 @@ MOST_OFFERED = 40
 _MENTION = re.compile(r'(?<![!-\'*-~])@([^\s"]{0,200})\Z')
 
 
-def completions(app: CommandUi, commands: Callable[[], Commands], before_cursor: str) -> list[Completion]:
+def completions(app: CommandUi, commands: Commands, before_cursor: str) -> list[Completion]:
     if mention := _MENTION.search(before_cursor[-300:]):
         return _files(app, mention[1])
     if not before_cursor.startswith("/") or "\n" in before_cursor:
         return []
     name, space, argument = before_cursor[1:].partition(" ")
-    return _arguments(app, commands().get(name), argument) if space else _commands(commands(), name)
+    return _arguments(app, commands.get(name), argument) if space else _commands(commands, name)
 
 
 def _files(app: CommandUi, typed: str) -> list[Completion]:

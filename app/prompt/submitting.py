@@ -37,6 +37,8 @@ class Prompting:
     def __init__(self, app: PromptWindow) -> None:
         self._app = app
         self._in_order = asyncio.Lock()
+        # Read from disk once for each /command that is typed, and not at every key.
+        self._offered: dict[str, Command] = {}
         self._shell_commands: ShellCommands | None = None
         # Probe events and debugger stops that were handed over, by their tokens in the prompt.
         self._handed: dict[str, Attachment] = {}
@@ -56,13 +58,18 @@ class Prompting:
         return every_command(self._app.bench)
 
     def complete(self, before_cursor: str) -> Sequence[Completion]:
-        if "@" not in before_cursor and not before_cursor.startswith("/"):
+        if not before_cursor.startswith("/"):
+            self._offered = {}
+        elif not self._offered:
+            self._offered = self.commands()
+        if not (self._offered or "@" in before_cursor):
             return ()
         from workbench.app.prompt.completions import completions
 
-        return completions(self._app, self.commands, before_cursor)
+        return completions(self._app, self._offered, before_cursor)
 
     def take(self, text: str) -> None:
+        self._offered = {}
         self._app.attempt(self._submit(text))
 
     async def _submit(self, text: str) -> None:
