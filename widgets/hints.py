@@ -11,6 +11,18 @@ BETWEEN = " · "
 Hint = tuple[str, str, str]
 
 
+def hint_pages(hints: Sequence[Hint], width: int, turn: Hint) -> list[list[Hint]]:
+    """Rows that each fit. If there are several, each ends with `turn`, which leads to the next."""
+    if hint_row(hints).cell_length <= width:
+        return [list(hints)]
+    pages: list[list[Hint]] = [[]]
+    for hint in hints:
+        if pages[-1] and hint_row([*pages[-1], hint, turn]).cell_length > width:
+            pages.append([])
+        pages[-1].append(hint)
+    return [[*page, turn] for page in pages]
+
+
 def hint_row(hints: Sequence[Hint], width: int = 1000) -> Content:
     """Those that do not fit are left off the end. The actions are ours, and never outside text."""
     line = Content()

@@ -23,7 +23,7 @@ TERMINAL_KEYS = (
     ("Shift+Page up, down", "Scroll back and forth"),
     ("Drag", "Copy. Hold Shift if the program uses the mouse"),
 )
-_SYMBOLS = {"Slash": "/", "Escape": "Esc"}
+_SYMBOLS = {"Slash": "/", "Question_mark": "?", "Escape": "Esc"}
 
 
 def _keys_of(pane: object) -> tuple[tuple[str, str], ...]:

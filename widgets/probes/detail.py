@@ -3,6 +3,7 @@
 import time
 
 import msgspec
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
@@ -13,8 +14,17 @@ from textual.widgets import Static
 from workbench.core.plaintext import one_line, printable
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.wording import json_line
+from workbench.widgets.hints import hint_row
 
 SHOWN_CHARACTERS = 50_000
+HINTS = (
+    ("a", "ask", "dismiss('ask')"),
+    ("⏎", "open", "open_or_close"),
+    ("R", "record", "dismiss('record')"),
+    ("r", "replay", "dismiss('replay')"),
+    ("y", "copy", "copy"),
+    ("Esc", "close", "dismiss('')"),
+)
 
 
 class ProbeDetail(ModalScreen[str]):
@@ -30,6 +40,7 @@ class ProbeDetail(ModalScreen[str]):
             max-height: 85%;
             padding: 0 1;
             border: round $primary;
+            border-subtitle-color: $text-muted;
             background: $surface;
             scrollbar-size-vertical: 1;
         }
@@ -63,9 +74,15 @@ class ProbeDetail(ModalScreen[str]):
         )
         with VerticalScroll() as box:
             box.border_title = Content(f"{event.seq} {event.level} {one_line(event.label, 60)}")
-            box.border_subtitle = "a ask · ⏎ open · R record · r replay · y copy · esc close"
+            box.border_subtitle = hint_row(HINTS)
             yield Static(Content.styled(" · ".join(one_line(fact) for fact in facts if fact), "$text-muted"))
             yield Static(self._values())
+
+    async def on_click(self, event: events.Click) -> None:
+        if action := event.style.meta.get("hint"):
+            await self.run_action(action)
+        elif event.widget is self:
+            self.dismiss("")
 
     def action_open_or_close(self) -> None:
         self.dismiss("open" if self._event.loc else "")

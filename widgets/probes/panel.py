@@ -21,7 +21,7 @@ from workbench.core.probes.buffer import ALARM_LEVELS
 from workbench.core.probes.event import MARKER, ProbeEvent
 from workbench.core.probes.filters import Filter, parse_filter
 from workbench.core.probes.wording import json_line
-from workbench.widgets.hints import hint_row
+from workbench.widgets.hints import Hint, hint_pages, hint_row
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.probes.event_list import ProbeList
 from workbench.widgets.probes.rows import Piece, event_row, heading_of_test, label_row, run_heading
@@ -81,6 +81,7 @@ class ProbePanel(Widget):
         Binding("R", "record", "Run it again, recorded, and step through it"),
         Binding("r", "replay", "Replay the run under the debugger"),
         Binding("e", "export", "Export as JSON Lines"),
+        Binding("question_mark", "more_hints", "Show more keys in the border"),
         Binding("escape", "drop_filter", "Remove the filter", show=False),
     ]
 
@@ -127,7 +128,7 @@ class ProbePanel(Widget):
         self._held_at: int | None = None
         self._by_label = False
         self._paused = False
-        self._seen_seq = 0
+        self._seen_seq = self._hint_page = 0
         self._pacer = Pacer(self._sample)
         self._delay = SAMPLE_SECONDS
         self._stops: list[Callable[[], None]] = []
@@ -152,7 +153,7 @@ class ProbePanel(Widget):
             self._bench.probes.watch(self._wake),
             self._bench.bus.subscribe(SettingChanged, lambda _: self._settings_changed()),
             # A command that ends may have mended a failure.
-            self._bench.bus.subscribe(PanesChanged, lambda _: self._list.refresh()),
+            self._bench.bus.subscribe(PanesChanged, lambda _: self._fade_mended()),
             self._bench.bus.subscribe(InvestigationSkipped, self._show_skipped),
         ]
         self._load()
@@ -167,8 +168,15 @@ class ProbePanel(Widget):
 
     @on(events.DescendantFocus)
     def _draw_hints(self) -> None:
-        hints = HINTS if self._list.has_focus else FILTER_HINTS if self.has_focus_within else ()
-        self.border_subtitle = hint_row(hints, self.size.width - 4)
+        width, hints = self.size.width - 4, list(FILTER_HINTS if self.has_focus_within else ())
+        if self._list.has_focus:
+            pages = hint_pages(HINTS, width, ("?", "more", "more_hints"))
+            hints = pages[self._hint_page % len(pages)]
+        self.border_subtitle = hint_row(hints, width)
+
+    def action_more_hints(self) -> None:
+        self._hint_page += 1
+        self._draw_hints()
 
     def on_descendant_blur(self) -> None:
         # A dialog, or another window, takes the keys without moving this screen's focus.
@@ -294,9 +302,10 @@ class ProbePanel(Widget):
         elif event.screen_y == status.y:
             self._follow()
 
-    def _say(self, text: str, run: str = "") -> None:
+    def _say(self, text: str, run: str = "", hint: Hint | None = None) -> None:
         """A note goes after a while, and one about a `run` as soon as another is heard from."""
-        self._note.update(Content(one_line(text, 300)))
+        words = Content(one_line(text, 300))
+        self._note.update(words + " " + hint_row([hint]) if hint else words)
         self._note.display, self._noted_run = bool(text), run
         if self._note_timer:
             self._note_timer.stop()
@@ -306,6 +315,12 @@ class ProbePanel(Widget):
         latest = self._bench.probes.latest
         with self._context():
             self._say(f"#{skipped.seq} skipped: {skipped.reason}", latest.session_id if latest else "")
+
+    def _fade_mended(self) -> None:
+        probes = self._bench.probes
+        if self._noted_run and not probes.open_failures:
+            self._say("")
+        self._list.refresh()
 
     def _settings_changed(self) -> None:
         self._say("")
@@ -361,7 +376,7 @@ class ProbePanel(Widget):
         had_events = self._filled
         self._bench.probes.clear()
         self._load()
-        self._say("Cleared. u brings the events back." if had_events else "")
+        self._say("Cleared." if had_events else "", hint=("u", "brings the events back", "undo_clear"))
 
     def action_undo_clear(self) -> None:
         undone = self._bench.probes.undo_clear()

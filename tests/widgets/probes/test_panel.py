@@ -144,3 +144,17 @@ async def test_runs_and_tests_have_headings_and_a_narrow_row_keeps_its_place(ben
         assert rows == ["run-2 · app", "in test_a", "2 n ×2", "in test_b", "›4 n"]
         await screen.press("up", "up")
         await screen.sees("›1 total", "run-1 · app")
+
+
+async def test_every_key_can_be_clicked_in_a_narrow_panel(bench):
+    emit(bench, wire("first", loc="a.py:1"))
+    async with panel(bench, size=(64, 14)) as screen:
+        await screen.click("⏎ show")
+        await screen.sees("y copy")
+        await screen.click("⏎ open")
+        await until(lambda: screen.app.handed == [("open", "a.py:1")])
+        await screen.click("? more")
+        await screen.click("c clear")
+        await screen.loses("first")
+        await screen.click("u brings")
+        await screen.sees("first")
