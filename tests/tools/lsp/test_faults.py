@@ -76,7 +76,7 @@ async def test_every_message_follows_the_protocol(odd_server, tool, bench, proje
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
-        ({**AT, "path": "a.nim"}, "nimlangserver is not installed. Install it with: nimble install"),
+        ({**AT, "path": "a.nim"}, "nimlangserver is not installed. To install it: nimble install"),
         (AT, "No language server is known for .odd files"),
         ({**AT, "path": "absent.py"}, "absent.py"),
         ({**AT, "path": "a.py"}, "total is not on a.py:1, which reads `x = 1`. It is on line 2, 3."),
@@ -121,7 +121,7 @@ async def test_a_write_with_no_server_says_why_it_was_not_checked(tool, project)
     entry = {"command": ["absent"], "extensions": [".odd"], "install": "get odd"}
     write(project, {".workbench/lsp.json": json.dumps({"odd": entry})})
     assert (
-        "odd is not installed. Install it with: get odd"
+        "odd is not installed. To install it: get odd"
         in (await tool("write", path="a.odd", content="x")).text
     )
     assert "checked" not in (await tool("write", path="notes.txt", content="x")).text

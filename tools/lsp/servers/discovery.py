@@ -65,7 +65,7 @@ class Choice:
         if not self.program:
             install = self.server.install
             remedy = (
-                f"Install it with: {install_here(install)}"
+                f"To install it: {install_here(install)}"
                 if install
                 else f"{self.server.command[0]} was not found."
             )
