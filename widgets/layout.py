@@ -27,7 +27,9 @@ class PaneLayout(Vertical):
         height: 1fr;
         & > #side > * { height: 1fr; }
         &.narrow > #side { dock: top; }
-        &.request Chat, &.request Prompt, &.request TodoList { display: none; }
+        &.request Chat, &.request Prompt, &.request TodoList, &.tight TodoList { display: none; }
+        /* Below another pane, there is room only for a request's question. */
+        &.crowded Request > ViewScroll, &.crowded Request > .choices { display: none; }
     }
     """
 
@@ -50,8 +52,10 @@ class PaneLayout(Vertical):
         self._has_events = self._side_in_use = self._sized_by_hand = self._request_fills = False
         # A small window has room for the editor or the side panes, and shows what was asked for last.
         self._asked_for: Widget | None = None
+        self._offered: Widget | None = None
         self._dragging = ""
-        self._cramped = False
+        self._request_waits = False
+        self._stepping_aside: set[Widget] = set()
         self._place()
 
     def compose(self) -> ComposeResult:
@@ -61,7 +65,7 @@ class PaneLayout(Vertical):
     def is_shown(self, pane: Widget) -> bool:
         if self._request_fills or self.maximised:
             return pane is (self.conversation if self._request_fills else self.maximised)
-        if self._cramped and pane is not self.conversation and not pane.has_focus_within:
+        if pane in self._stepping_aside and not pane.has_focus_within:
             return False
         if self._is_small and self.editor and pane is not self.conversation:
             if pane is not self.editor and self._asked_for is self.editor and self.is_wanted(self.editor):
@@ -75,6 +79,10 @@ class PaneLayout(Vertical):
         if self._is_small and self._guests and pane in (self.probes, self.terminal):
             return self.is_wanted(pane) and pane is self._asked_for
         return self.is_wanted(pane)
+
+    @property
+    def _above_conversation(self) -> list[Widget]:
+        return [*([self.editor] if self.editor else []), *(self._side_panes if self._narrow else [])]
 
     def is_wanted(self, pane: Widget) -> bool:
         """Whether it shows when there is room."""
@@ -105,16 +113,17 @@ class PaneLayout(Vertical):
 
     def fill_with_request(self, fills: bool) -> None:
         self._request_fills = fills
-        self.set_class(fills, "request")
         self._place()
 
     def set_shown(self, pane: Widget, shown: bool) -> None:
+        if pane is self._offered:
+            self._offered = None
         if not (shown and pane is self.maximised):
             self.maximised = None
         if pane is not self.conversation:
-            self._cramped = self._request_fills = False
-            self.remove_class("request")
+            self._request_fills = False
             if shown:
+                self._stepping_aside.discard(pane)
                 self._asked_for = pane
                 self._side_in_use = self._side_in_use or pane is not self.editor
         if shown != self.is_wanted(pane):
@@ -125,13 +134,19 @@ class PaneLayout(Vertical):
         """Show a pane that the person did not ask for, unless that would take away what they are using."""
         is_free = self.pane_of(self.screen.focused) is self.conversation
         if self.has_room_for_all or (
-            is_free and not (self.maximised or self._request_fills or self._cramped)
+            is_free and not (self.maximised or self._request_fills or self._request_waits)
         ):
             self.set_shown(pane, True)
+            self._offered = pane
+
+    def is_offered(self, pane: Widget) -> bool:
+        """Whether it was shown unasked, and the person has not used it since."""
+        return pane is self._offered
 
     def make_room(self, needed: bool) -> None:
-        """In a small window, panes that are not in use step aside while a request waits."""
-        self._cramped = needed and self._is_small
+        """While a request waits, the panes above it step aside unless they are in use."""
+        self._request_waits = needed
+        self._stepping_aside = set(self._above_conversation) if needed else set()
         self._place()
 
     def maximise(self, pane: Widget | None) -> None:
@@ -172,8 +187,9 @@ class PaneLayout(Vertical):
             pane.display = self.is_shown(pane)
         beside = sum(pane.display for pane in side)
         self._side.display, self._main.display = bool(beside), any(pane.display for pane in main)
-        self.set_class(self._narrow and not self.maximised, "narrow")
         stacked = self._narrow and not self.maximised
+        self.set_class(stacked, "narrow")
+        self.set_class(self._request_fills, "request")
         width = f"{self._side_width}%" if self._side_in_use else IDLE_SIDE_COLUMNS
         self._side.styles.width = "100%" if self._narrow or self.maximised else width
         roomy = beside > 1 or any(guest.display for guest in self._guests)
@@ -183,8 +199,13 @@ class PaneLayout(Vertical):
         )
         if beside > 1 and not (self._has_events or self._sized_by_hand or self.probes.has_focus_within):
             self.probes.styles.height = EMPTY_PROBES_ROWS
+        elif self._is_small and self.probes.has_focus_within and not self._sized_by_hand:
+            self.probes.styles.height = "2fr"
         for guest in self._guests:
             guest.styles.height = "3fr"
+        crowded = any(pane.has_focus_within for pane in self._above_conversation)
+        self.set_class(crowded, "crowded")
+        self.set_class(self._request_waits and (crowded or self._is_small), "tight")
         self._ticker.display = self._narrow and self._has_events and not self.probes.display
         if self.editor:
             self.editor.styles.height = "1fr" if self.maximised else f"{self._editor_height}%"
@@ -196,6 +217,10 @@ class PaneLayout(Vertical):
             self.set_shown(in_use, True)
 
     def on_descendant_focus(self) -> None:
+        if self._request_waits and self.pane_of(self.screen.focused) is self.conversation:
+            self._stepping_aside = set(self._above_conversation)
+        if self.pane_of(self.screen.focused) is self._offered:
+            self._offered = None
         if self.maximised and self.screen.focused and self.pane_of(self.screen.focused) is not self.maximised:
             self.maximise(None)
         if self.screen.focused and self._side in self.screen.focused.ancestors:

@@ -2,6 +2,8 @@
 
 from rich.cells import cell_len
 from rich.style import Style
+from textual import events
+from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -32,6 +34,9 @@ class StatusLine(Widget):
     ALLOW_SELECT = False
     DEFAULT_CSS = "StatusLine { dock: bottom; height: 1; padding: 0 1; }"
 
+    class HintClicked(Message):
+        pass
+
     def __init__(self, bench: Bench) -> None:
         super().__init__()
         self._bench = bench
@@ -50,6 +55,10 @@ class StatusLine(Widget):
         if text != self._hint:
             self._hint = text
             self.refresh()
+
+    def on_click(self, event: events.Click) -> None:
+        if self._hint and event.x <= cell_len(self._hint):
+            self.post_message(self.HintClicked())
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, UsageChanged):

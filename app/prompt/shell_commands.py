@@ -45,11 +45,14 @@ class ShellCommands:
         started = ToolStarted(f"shell_{os.urandom(6).hex()}", "!", {}, one_line(redact(typed.command)))
         app.feed.show_command(started)
         app.feed.show_command(ToolProgress(started.id, (TerminalView(pane.id),)))
+        was_hidden = not app.panes.is_wanted(app.terminal)
         revealing = asyncio.get_running_loop().call_later(QUICK_SECONDS, app.panes.offer, app.terminal)
         try:
             code = await typed.exit_code()
         finally:
             revealing.cancel()
+        if was_hidden and self._running == [typed] and app.panes.is_offered(app.terminal):
+            app.panes.set_shown(app.terminal, False)
         seconds = round(time.monotonic() - since, 3)
         note, output = await self._note(typed, f"It exited with code {code}")
         self._running.remove(typed)

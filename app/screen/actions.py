@@ -46,7 +46,7 @@ class Actions:
             app.go_to(app.prompt)
             await app.prompt.press_at_once(event)
         elif not ((press := getattr(focused, "press_at_once", None)) and await press(event)):
-            return event.key == "tab" and focused is app.prompt and self._leave_prompt()
+            return event.key == "tab" and len(app.screen_stack) == 1 and self._focus_next()
         return True
 
     def _applies(self, action: Action, key: str) -> bool:
@@ -62,12 +62,20 @@ class Actions:
             return app.focused in (app.prompt, app.chat)
         return pane is not app.panes.editor or action.in_editor or key not in EDITOR_KEYS
 
-    def _leave_prompt(self) -> bool:
-        """Focus a waiting request, or else the next pane, before the next key is handled."""
-        if requests := self._app.screen.query("Request"):
-            self._app.go_to(requests.first())
-        else:
-            self._app.screen.focus_next()
+    def _focus_next(self) -> bool:
+        """A waiting request, or else the next pane. The terminal and the editor would keep Tab for good."""
+        app, panes = self._app, self._app.panes
+        if app.focused is app.prompt and (requests := panes.query("Request")):
+            app.go_to(requests.first())
+            return True
+        stops = [
+            each
+            for each in app.screen.focus_chain
+            if panes.pane_of(each) not in (panes.terminal, panes.editor)
+        ]
+        if stops:
+            following = stops.index(app.focused) + 1 if app.focused in stops else 0
+            app.screen.set_focus(stops[following % len(stops)])
         return True
 
     def answer(self) -> None:

@@ -21,7 +21,7 @@ SHARE = 7
 
 class TodoList(Widget):
     ALLOW_SELECT = False
-    DEFAULT_CSS = "TodoList { display: none; height: auto; max-height: 50vh; padding: 0 2; }"
+    DEFAULT_CSS = "TodoList { height: auto; max-height: 50vh; padding: 0 2; }"
 
     def __init__(self, bus: Bus) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class TodoList(Widget):
             self._show(())
 
     def _show(self, items: Sequence[TodoItem]) -> None:
-        self._items, self.display = items, bool(items)
+        self._items = items
         self.refresh(layout=True)
 
     def on_click(self) -> None:

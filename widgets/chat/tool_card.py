@@ -93,6 +93,8 @@ class ToolCard(Block):
             result, seconds = self._progress()
             if result == WAITING:
                 mark, tone = "?", palette.warning
+            elif self.started is None:
+                mark, tone = "○", palette.muted
         else:
             mark, tone = ("✓", palette.success) if not done.warning else ("!", palette.warning)
             if done.is_error or done.failed:

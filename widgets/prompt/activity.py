@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Callable
 
 from textual.content import Content
 from textual.widget import Widget
@@ -28,8 +29,8 @@ DOING = {
 
 
 class Activity:
-    def __init__(self, frame: Widget, bus: Bus) -> None:
-        self._frame = frame
+    def __init__(self, frame: Widget, bus: Bus, escape_stops: Callable[[], bool]) -> None:
+        self._frame, self._escape_stops = frame, escape_stops
         self._doing = ""
         self._since = self._retry_at = 0.0
         self._automatic = False
@@ -68,5 +69,6 @@ class Activity:
         else:
             prefix = "automatic · " if self._automatic else ""
             doing = (f"{prefix}{self._doing} · {now - self._since:.0f} s", "")
-        self._frame.border_title = Content.assemble((f"{spinner} ", "$primary"), doing, " · Esc stops")
+        hint = " · Esc stops" if self._escape_stops() else ""
+        self._frame.border_title = Content.assemble((f"{spinner} ", "$primary"), doing, hint)
         self._timer = asyncio.get_running_loop().call_later(TICK_SECONDS, self._draw)

@@ -13,6 +13,7 @@ from textual.widgets import Input, Static
 
 from workbench.core.events import Asked
 from workbench.core.plaintext import one_line, printable
+from workbench.core.views import CodeView, TextView, View
 from workbench.widgets.hints import Hint, hint_row
 from workbench.widgets.rows.scroll import ViewScroll
 
@@ -20,11 +21,18 @@ if TYPE_CHECKING:
     from workbench.core.questions import Questions
 
 IGNORE_KEYS_SECONDS = 0.5
+SHORT_CHARACTERS = 100
 CHOOSING_KEYS = {"left": -1, "up": -1, "right": 1, "down": 1}
 # The share of the window's height that a request's diff or plan may take beside the chat.
 INLINE_SHARE = 0.4
 # Past this share it opens on the full screen, which hides what the agent has just said.
 LONG_SHARE = 0.7
+
+
+def _repeats(view: View, question: str) -> bool:
+    """Whether it is a short command or prompt that the question ends with."""
+    text = view.code if isinstance(view, CodeView) else view.text if isinstance(view, TextView) else ""
+    return 0 < len(text) <= SHORT_CHARACTERS and question.endswith(f" {text}?")
 
 
 class Request(Widget, can_focus=True):
@@ -67,9 +75,9 @@ class Request(Widget, can_focus=True):
         self._current = 0
         # None until the person chooses.
         self._wants_full_screen: bool | None = None
-        self._choices = Static()
-        self._scroll = ViewScroll(asked.views)
-        self._scroll.can_focus, self._scroll.display = False, bool(asked.views)
+        self._choices = Static(classes="choices")
+        self._scroll = ViewScroll([view for view in asked.views if not _repeats(view, asked.title)])
+        self._scroll.can_focus = False
 
     def compose(self) -> ComposeResult:
         yield Static(Content(printable(self.asked.title[:2000])), classes="question")

@@ -244,6 +244,35 @@ class TestRequests:
             await app.sees("Finished.")
             assert (project / "a.txt").exists()
 
+    async def test_below_a_pane_in_use_it_shows_no_choice_without_its_diff(self, screen, project):
+        async with screen(size=(80, 24)) as app:
+            await app.press(*"go", "enter", "f3")
+            await app.sees("Allow write a.txt?", "F3 back", "Ask anything", "F12 to answer · ")
+            await app.loses("Esc stops")
+            assert "[y]" not in app.text and "hello" not in app.text
+            await app.click("F12 to answer · ")
+            await app.sees("hello", "[y] yes", "Esc stops")
+            await app.loses("shell │")
+            await app.press("f2")
+            await app.sees("@BLYCK@ live")
+            await app.press("f3")
+            await app.sees("F3 back")
+            await app.press("f12")
+            await self.listening(app)
+            await app.press("y")
+            await until((project / "a.txt").exists)
+            await app.sees("shell │")
+
+    async def test_a_short_command_is_asked_about_once_and_later_calls_do_not_spin(self, screen, model):
+        model.steps = [say(use("run", command="touch a"), use("run", command="touch b\ntouch LAST"))]
+        async with screen() as app:
+            await app.send("go")
+            await app.sees("Allow run touch a?", "○ run touch b")
+            assert "│ touch a " not in app.text
+            await self.listening(app)
+            await app.press("n")
+            await app.sees("│ touch LAST ")
+
     async def test_arrows_choose_in_a_series_whose_clocks_stand_still(self, screen, model, project):
         model.steps = [say(*(use("write", path=name, content="") for name in "abc"))]
         async with screen() as app:

@@ -32,6 +32,13 @@ SOURCE = """def total(cart):
     goods = discount(subtotal)
     return (goods + 5)
 """
+FAILING = """def discount(amount):
+    cut = amount // 10
+    return amount - cut - cut
+
+
+assert discount(50) == 45
+"""
 OUTPUT = "F..\nE   assert 45.5 == 50\ntest_cart.py:12: AssertionError\n1 failed, 2 passed"
 PROBES = b"""@BLYCK@ {"label":"coupon","vals":{"amount":50},"loc":"coupons.py:5"}
 @BLYCK@ {"label":"coupon","vals":{"amount":45},"loc":"coupons.py:5"}
@@ -128,6 +135,44 @@ async def review(app):
     await app.sees("SHIPPING")
 
 
+async def request_below_the_terminal(app):
+    await app.press("f3")
+    await app.sees("│$")
+    app.app.bench.bus.publish(Asked(1, "Allow replace checkout.py?", (Choice("y", "yes"),), (DIFF,)))
+    await app.sees("Allow replace", "F12 to answer · ", "waiting for you")
+
+
+async def subagent(app):
+    warning = "After its write to checkout.py:\nNew diagnostics:\ncheckout.py:8: error: no name `goods`"
+    finished = ToolFinished("task", "", False, "3 calls", (), 0.4, changed=("checkout.py",), warning=warning)
+    app.app.feed.restore(
+        [CONVERSATION[0], Outcome(ToolStarted("task", "task", {}, "general: fix it"), finished)]
+    )
+    await app.sees("no name `goods`")
+
+
+async def palette(app):
+    await app.press("ctrl+p", *"break")
+    await app.sees("Evaluate an expression")
+    await app.loses("Keys and commands")
+    app.app.screen.query_one("Input").cursor_blink = False
+
+
+async def held_panel(app):
+    run = app.app.bench.probes.begin_run(source="terminal", pane_id="shell-1")
+    run.feed(b"".join(PROBES.splitlines(keepends=True)[:2]))
+    await app.click("amount=50")
+    await app.sees("held")
+    run.feed(b'@BLYCK@ {"label":"total","vals":{"sum":45.5},"loc":"checkout.py:4"}\n')
+    await app.sees("1 new", "? more")
+
+
+async def recording(app):
+    (app.app.bench.roots.cwd / "checkout.py").write_text(FAILING)
+    await app.send("/record python3 checkout.py")
+    await app.sees("o origin", "▶")
+
+
 async def help_screen(app):
     await app.press("f1")
     await app.sees("New line")
@@ -148,6 +193,11 @@ async def help_screen(app):
         (stopped, "dark", (120, 40)),
         (stopped, "light", (200, 50)),
         (review, "dark", (120, 30)),
+        (request_below_the_terminal, "dark", (80, 24)),
+        (subagent, "light", (80, 24)),
+        (palette, "dark", (80, 24)),
+        (held_panel, "light", (120, 30)),
+        (recording, "dark", (120, 30)),
         (help_screen, "light", (80, 24)),
     ],
     ids=lambda value: value[0] if isinstance(value, tuple) else None,

@@ -119,3 +119,38 @@ async def test_keys_can_be_rebound(screen, bench):
         bench.change_setting("keys.toggle_investigate", "f2")
         await app.press("f2")
         await app.sees("auto-investigate on", "@BLYCK@ live")
+
+
+async def test_tab_reaches_the_chat_and_never_lands_in_the_terminal(screen):
+    async with screen() as app:
+        await app.press("tab")
+        await app.sees("⏎ show")
+        await app.press("tab")
+        await app.sees("y copy")
+        await app.press("tab", "x")
+        await until(lambda: app.app.prompt.text == "x")
+
+
+@pytest.mark.parametrize("used", [False, True])
+async def test_a_terminal_shown_for_a_slow_command_goes_again_unless_it_was_used(screen, project, used):
+    async with screen(size=(80, 24)) as app:
+        await app.send("!until test -e stop; do sleep 0.1; done")
+        await app.sees("shell: until")
+        if used:
+            await app.press("f3")
+            await app.sees("F3 back")
+            await app.press("f3")
+        (project / "stop").touch()
+        await app.sees("exit 0")
+        assert app.app.terminal.display == used
+
+
+@pytest.mark.parametrize(
+    ("word", "first"),
+    [("break", "Set or remove a breakpoint"), ("probe", "Probe the name"), ("record", "Record a")],
+)
+async def test_the_palette_leads_with_the_instrument_that_was_typed(screen, word, first):
+    async with screen() as app:
+        await app.press("ctrl+p", *word)
+        await app.loses("Keys and commands")
+        await until(lambda: first in app.text.split("\n")[5])
