@@ -5,14 +5,14 @@ import signal
 from collections.abc import Callable
 from functools import cache
 
-from workbench.core.probes.capture.formats.report import Crash, Report
+from workbench.core.probes.capture.formats.report import Crash, Earlier, Locate, Report
 from workbench.core.probes.capture.formats.runtimes import FATAL_SIGNALS, ended_by
 from workbench.core.probes.capture.formats.table import FORMATS, Format
 from workbench.core.probes.capture.wire import Probe
 from workbench.core.probes.wording import shortened
 
 FLOOD_BYTES = 32 * 1024
-LOOKBACK_BYTES = 8192
+LOOKBACK_BYTES = 32 * 1024
 REPORT_LINES = 20_000
 REPORT_LINE_BYTES = 4096
 MESSAGE_CHARACTERS = 8000
@@ -21,9 +21,6 @@ LIBRARY_FRAMES = 2
 # A signal that follows a report this closely is the end of the same crash.
 SAME_CRASH_BYTES = 8192
 _ENDING_BY_SIGNAL = ("signal", "assertion", "sanitizer", "rust", "go")
-
-# From a file's name in a stack, and a line, to a `loc` in the project or None.
-Locate = Callable[[str, int], str | None]
 
 
 def _line(data: bytes) -> str:
@@ -96,6 +93,8 @@ class CrashScanner:
                 len(block[shown:hit].decode("utf-8", "replace")),
                 self._before(block, start),
             )
+            if self._report:
+                self._report.locate = self._locate
         self.skip(block)
         if any(probe.vals["kind"] in _ENDING_BY_SIGNAL for _, probe in found):
             self._since_crash = len(block) - found[-1][0]
@@ -125,12 +124,12 @@ class CrashScanner:
             return []
         return [self._probe(Crash("signal", ended_by(name), []))]
 
-    def _before(self, block: bytes, start: int) -> Callable[[], list[str]]:
-        def lines() -> list[str]:
+    def _before(self, block: bytes, start: int) -> Earlier:
+        def lines(count: int) -> list[str]:
             text = block[max(0, start - LOOKBACK_BYTES) : start]
-            if start < LOOKBACK_BYTES:
+            if start < LOOKBACK_BYTES and text.count(b"\n") <= count:
                 text = self._without_escapes(self._earlier) + text
-            return [_line(line) for line in text.rsplit(b"\n", 41)[-41:-1]]
+            return [_line(line) for line in text.rsplit(b"\n", count + 1)[-count - 1 : -1]]
 
         return lines
 

@@ -4,10 +4,13 @@ import re
 from collections.abc import Callable
 
 from workbench.core.probes.capture import wire
-from workbench.core.probes.capture.crashes import CrashScanner, Locate
+from workbench.core.probes.capture.crashes import CrashScanner
+from workbench.core.probes.capture.formats.report import Locate
 from workbench.core.probes.capture.wire import LINE_BYTES, MARK, PREFIX_BYTES, Probe
 
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]P_^][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
+_CURSOR_UP = re.compile(rb"\x1b\[\d*A")
+_STATUS_DISPLAY = re.compile(rb"(?m)^(?!.*BLYCK).*" + _CURSOR_UP.pattern)
 # Room for a whole probe, its log prefix and its colours.
 _HELD_BYTES = LINE_BYTES + 2 * PREFIX_BYTES
 _NO_BREAK_SPACE = "\xa0".encode()
@@ -21,12 +24,19 @@ def without_escapes(data: bytes) -> bytes:
     return _ESCAPE.sub(b"", data) if b"\x1b" in data else data
 
 
+def _as_shown(data: bytes) -> bytes:
+    """A status display moves the cursor up after its text, and what comes next is drawn over that."""
+    if b"\x1b" in data and _CURSOR_UP.search(data):
+        data = _STATUS_DISPLAY.sub(b"", data)
+    return without_escapes(data)
+
+
 class Scanner:
     """`deliver` gets each batch with the number of bytes it came from."""
 
     def __init__(self, deliver: Callable[[list[Probe], int], None], locate: Locate) -> None:
         self._deliver = deliver
-        self._crashes = CrashScanner(locate, without_escapes)
+        self._crashes = CrashScanner(locate, _as_shown)
         self._partial = bytearray()
         self._skipping_line = False
 
@@ -68,7 +78,7 @@ class Scanner:
         if not (marked or suspects):
             self._crashes.skip(block)
             return
-        block = without_escapes(block)
+        block = _as_shown(block)
         found: list[Probe] = []
         start = 0
         for end, crash in self._crashes.scan(block, suspects):

@@ -94,6 +94,12 @@ RUNNERS = {
         "perl a.t && exit; prove a.t",
         [("adds", "a.t:2", "expected: '7'")] * 2,
     ),
+    "node's dots": (
+        "node",
+        {"a.test.js": 'const { describe, it } = require("node:test"); ' + MOCHA.lstrip()},
+        "node --test --test-reporter=dot",
+        [("adds", "a.test.js:2", "equal:\n\n6 !== 7"), ("throws", "a.test.js:4", "one\ntwo")],
+    ),
     "unittest": (
         "python3",
         {"test_a.py": UNITTEST},
@@ -102,6 +108,7 @@ RUNNERS = {
     ),
     "go": ("go", GO_FILES, f"GOCACHE={GO_CACHE} go test ./...", GO_FAILURES),
     "go -v": ("go", GO_FILES, f"cd cart && GOCACHE={GO_CACHE} go test -v", GO_FAILURES),
+    "go -fullpath": ("go", GO_FILES, f"GOCACHE={GO_CACHE} go test -fullpath ./...", GO_FAILURES),
     "cargo": (
         "cargo",
         {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"', "src/lib.rs": RUST},
@@ -150,16 +157,74 @@ async def test_each_failed_test_is_one_event(runner, tool, bench, project, monke
         assert all(each.vals["message"] for each in scan(*in_pieces(b"".join(mangled), chance)))
 
 
-def test_maven_and_gradle_name_the_test(scan, project):
+def test_maven_names_the_test_above_a_message_of_any_length(scan, project):
     write(project, {JAVA_FILE: JAVA})
-    stack = "java.lang.AssertionError: far off\n\tat shop.CartTest.adds(CartTest.java:3)\n\n"
-    printed = (
-        f"[ERROR] shop.CartTest.adds -- Time elapsed: 0.01 s <<< FAILURE!\n{stack}"
-        f"[ERROR] adds(shop.CartTest)  Time elapsed: 0.01 s  <<< ERROR!\n{stack}"
-        "CartTest > adds() FAILED\n    java.lang.AssertionError at CartTest.java:3\n\n"
+    message = "java.lang.AssertionError: far off\n" + "".join(f"row {n}\n" for n in range(100))
+    titles = {
+        "shop.CartTest.adds two": " -- Time elapsed: 0.01 s <<< FAILURE!",
+        "adds(shop.CartTest)": "  Time elapsed: 0.01 s  <<< ERROR!",
+        "adds": "  Time elapsed: 0.01 s  <<< FAILURE!",
+    }
+    printed = "".join(
+        f"[\x1b[1;31mERROR\x1b[m] {name}{rest}\n{message}\tat shop.CartTest.adds two(CartTest.java:3)\n\n"
+        for name, rest in titles.items()
     )
-    names = ["shop.CartTest.adds", "adds(shop.CartTest)", "CartTest > adds()"]
-    check(scan(printed.encode()), [(name, f"{JAVA_FILE}:3", "AssertionError") for name in names])
+    check(scan(printed.encode()), [(name, f"{JAVA_FILE}:3", message.strip()) for name in titles])
+
+
+@pytest.mark.parametrize("prefix", ["", "build-1 | "])
+def test_gradles_messages_come_from_its_result_files(prefix, scan, project):
+    stack = "java.lang.AssertionError: 6 &lt; 7\n  far off\n\tat shop.CartTest.adds(CartTest.java:3)"
+    results = f'<testsuite><testcase name="adds()"><failure>{stack}</failure></testcase></testsuite>'
+    write(project, {JAVA_FILE: JAVA, "store/build/test-results/test/TEST-shop.CartTest.xml": results})
+    status = "\x1b[1m> :test > 2 tests completed\x1b[m\x1b[27D\x1b[1B> IDLE\x1b[3A"
+    lines = [
+        f"{status}A full cart > adds() \x1b[31mFAILED\x1b[39m",
+        f"{status}\x1b[0K",
+        f"{status}    java.lang.AssertionError at CartTest.java:3",
+        "",
+        "CartTest > lost() FAILED",
+        "    java.lang.IllegalStateException at CartTest.java:4",
+        "",
+        f"> See the report at: file://{project}/store/build/reports/tests/test/index.html",
+        "BUILD FAILED in 2s",
+    ]
+    plain = [prefix + line.replace(status, "") for line in lines if "[0K" not in line]
+    check(
+        scan("".join(f"{line}\r\n" for line in (plain if prefix else lines)).encode()),
+        [
+            ("A full cart > adds()", f"{JAVA_FILE}:3", "AssertionError: 6 < 7\n  far off"),
+            ("CartTest > lost()", f"{JAVA_FILE}:4", "IllegalStateException\n(Gradle printed no message"),
+        ],
+    )
+
+
+def test_gradles_full_format_needs_no_result_file(scan, project):
+    write(project, {JAVA_FILE: JAVA})
+    printed = "CartTest > adds FAILED\n    java.lang.Error: far off\n"
+    printed += "        at app//shop.CartTest.adds(CartTest.java:3)\n"
+    check(scan(printed.encode()), [("CartTest > adds", f"{JAVA_FILE}:3", "Error: far off")])
+
+
+def test_under_tape_the_comment_names_the_test(scan):
+    case = "not ok {} is equal\n  ---\n    operator: equal\n    expected: 7\n    actual:   6\n  ...\n"
+    printed = "# adds\n" + "ok 1 fine\n" * 100 + case.format(101) + "# takes\n" + case.format(102)
+    said = "expected: 7\nactual: 6\noperator: equal"
+    check(scan(printed.encode()), [("adds > is equal", None, said), ("takes > is equal", None, said)])
+
+
+def test_a_rust_test_is_named_when_its_output_is_not_captured(scan):
+    panic = "\nthread '{}' (7) panicked at src/lib.rs:1:5:\nfar off\n"
+    assert scan(f"running 2 tests\n{panic.format('adds')}".encode())[0].vals["test"] == "adds"
+    assert "test" not in scan(panic.format("worker").encode())[0].vals
+
+
+async def test_a_node_error_with_a_long_message_is_whole(tool, bench, project):
+    write(
+        project, {"a.js": 'throw new Error(Array.from({ length: 100 }, (_, n) => `row ${n}`).join("\\n"));'}
+    )
+    await tool("run", command=f"{need('node')} a.js")
+    check(bench.probes.read().events, [(None, "a.js:1", "Error: row 0\nrow 1\n")])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from textwrap import dedent
 from typing import Self
 
-from workbench.core.probes.capture.formats.report import Crash, Earlier, Frame, Report
+from workbench.core.probes.capture.formats.report import MESSAGE_LINES, Crash, Earlier, Frame, Report
 from workbench.core.probes.capture.formats.runtimes import NODE_FRAME
 
 # A line of the source that a runner quotes, or the mark under it.
@@ -12,7 +12,7 @@ _QUOTED = re.compile(r"\s*(?:>? *\d+ ?\|| +\| *\^)")
 
 
 class NodeSpec(Report):
-    """The list of failures that `node --test` prints last in a terminal."""
+    """The list of failures that the spec and dot reporters of `node --test` print last."""
 
     kind = "node-test"
     frame = NODE_FRAME
@@ -30,13 +30,15 @@ class NodeSpec(Report):
         elif line.lstrip().startswith("at "):
             self.in_stack = True
             self.note_frame(line)
-        elif line.startswith(" ") and self.test and not self.in_stack:
-            self.message += line.strip() + "\n"
+        elif line[:1] in ("", " ") and self.test and not self.in_stack:
+            self.message += line.removeprefix("  ") + "\n"
         return not line or line.startswith((" ", "✖ ", "test at "))
 
     def finish(self) -> None:
         self.frames += [self.declared] if self.declared else []
         self.declared, self.in_stack = None, False
+        if re.fullmatch(r"'\d+ subtests? failed'", self.message.strip()):
+            self.message = ""
         super().finish()
 
 
@@ -45,12 +47,13 @@ class Tap(Report):
 
     kind = "tap"
     frame = NODE_FRAME
-    _SAYING = ("error", "message", "operator", "expected", "actual", "found", "wanted", "diff")
+    _SAYING = ("error", "message", "expected", "actual", "found", "wanted", "diff", "operator")
     _IN_COMMENT = re.compile(r"(?:at|in test file) (?P<path>\S+?),? line (?P<line>\d{1,9})")
     field = ""
     in_yaml = False
     in_quotes = False
     depth = 0
+    heading = ""
 
     def __init__(self, margin: int) -> None:
         super().__init__(margin)
@@ -64,6 +67,10 @@ class Tap(Report):
         if not case or re.search(r"(?i) # (TODO|SKIP)| \{$", rest):
             return None
         report.test = case[2] or case[4] or f"test {case[1] or ''}".strip()
+        headings = (
+            each[column + 2 :] for each in reversed(earlier(MESSAGE_LINES)) if each[column:][:2] == "# "
+        )
+        report.heading = next(headings, "")
         report._take_comment(rest if rest.startswith("#") else "")
         return report
 
@@ -131,6 +138,9 @@ class Tap(Report):
             self.message += "\n".join(
                 text if name in ("error", "message") else f"{name}: {text}" for name, text in said
             )
+            if "operator" in fields and self.heading:
+                # Under tape, a case is one assertion, and the comment above it names the test.
+                self.test = f"{self.heading} > {self.test}"
         if self.test and fields.get("failureType") != "subtestsFailed":
             self.message = self.message.strip() or "failed"
             super().finish()
@@ -191,7 +201,7 @@ class Jest(Report):
         report.test = line[column:].removeprefix("  ● ").replace(" › ", " > ")
         if report.test == "Test suite failed to run":
             files = (
-                re.search(r"FAIL +(?:\S+ +)??(\S+\.\w+)(?: \(.*\))?$", each) for each in reversed(earlier())
+                re.search(r"FAIL +(?:\S+ +)??(\S+\.\w+)(?: \(.*\))?$", each) for each in reversed(earlier(40))
             )
             report.test = next((each[1] for each in files if each), report.test)
         return report

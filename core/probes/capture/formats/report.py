@@ -5,7 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple, Self
 
 Frame = tuple[str, int]
-Earlier = Callable[[], list[str]]
+# Gives up to this many of the lines before a report.
+Earlier = Callable[[int], list[str]]
+# From a file's name in a stack, and a line, to a `loc` in the project or None.
+Locate = Callable[[str, int], str | None]
+
+# How far above its stack a message may begin.
+MESSAGE_LINES = 400
 
 
 class Crash(NamedTuple):
@@ -21,6 +27,8 @@ class Report:
 
     kind = ""
     frame = re.compile("(?!)")
+    # The scanner sets this once the report is open.
+    locate: Locate
 
     def __init__(self, margin: int, message: str = "") -> None:
         self.margin = margin

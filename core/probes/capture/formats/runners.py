@@ -1,17 +1,11 @@
 """How test runners report their failed tests."""
 
+import posixpath
 import re
 from typing import Self
 
 from workbench.core.probes.capture.formats.report import Crash, Earlier, Frame, Report
-from workbench.core.probes.capture.formats.runtimes import (
-    JAVA_FRAME,
-    PYTHON_FRAME,
-    Go,
-    Python,
-    Rust,
-    java_place,
-)
+from workbench.core.probes.capture.formats.runtimes import PYTHON_FRAME, Go, Python, Rust
 
 
 class Pytest(Report):
@@ -85,7 +79,7 @@ class Unittest(Python):
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
         title = re.match(r"(?:FAIL|ERROR): (\w+) \(([\w.]+)\)", line[column:])
-        if not title or not any(each.endswith("=" * 70) for each in earlier()[-1:]):
+        if not title or not any(each.endswith("=" * 70) for each in earlier(1)):
             return None
         report = cls(column)
         report.test = title[2] if title[2].endswith(f".{title[1]}") else f"{title[2]}.{title[1]}"
@@ -124,7 +118,7 @@ class GoTest(Report):
 
     def take(self, line: str) -> bool:
         if ending := re.match(r"(?:FAIL|ok) *\s(\S+)\s", line):
-            self.package = ending[1] + "/"
+            self.package = ending[1]
             return False
         if self.panic:
             # The first stack is that of the test, or under a timeout that of the alarm.
@@ -150,10 +144,12 @@ class GoTest(Report):
         for test in self.failed:
             if test != panicked and not any(other.startswith(f"{test}/") for other in self.failed):
                 said = [
-                    re.match(r"(?:([\w.-]+\.go):(\d{1,9}): ?)?(.*)", each)
+                    re.match(r"(?:([\w.-]+\.go|/\S+\.go):(\d{1,9}): ?)?(.*)", each)
                     for each in self.logged.get(test, ())
                 ]
-                places = [(self.package + each[1], int(each[2])) for each in said if each and each[1]]
+                places = [
+                    (posixpath.join(self.package, each[1]), int(each[2])) for each in said if each and each[1]
+                ]
                 message = "\n".join(each[3] for each in said if each).strip()
                 self.crashes.append(Crash(self.kind, message or "failed", places[::-1], test))
         if self.panic:
@@ -203,44 +199,3 @@ class CargoTest(Report):
             self.frames.insert(0, (in_docs[1], int(in_docs[2])))
         self.message = self.message.strip() or ("panicked" if self.frames else "")
         super().finish()
-
-
-class JUnitConsole(Report):
-    """JUnit's own launcher. Maven and JUnit 4 print ordinary stacks, which `Java` reads."""
-
-    kind = "junit"
-    reading = False
-
-    def take(self, line: str) -> bool:
-        if title := re.fullmatch(r"  JUnit \w+:(.+)", line):
-            self.finish()
-            self.test, self.reading = title[1].replace(":", "."), False
-        elif found := JAVA_FRAME.match(f"at {line.strip()}"):
-            self.frames.append(java_place(found))
-            self.reading = False
-        elif line.startswith(("    => ", "     Caused by: ")) or self.reading:
-            self.message += line.strip().removeprefix("=> ") + "\n"
-            self.reading = True
-        return self.reading or line.startswith(" ")
-
-
-class Gradle(Report):
-    kind = "junit"
-
-    @classmethod
-    def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        title = re.search(r"[\w.$]+ > .+(?= FAILED$)", line)
-        if not title:
-            return None
-        report = cls(title.start())
-        report.test = title[0]
-        return report
-
-    def take(self, line: str) -> bool:
-        if found := JAVA_FRAME.search(line):
-            self.frames.append(java_place(found))
-        elif line.startswith("    ") and not line.lstrip().startswith(("at ", "...")):
-            short = re.fullmatch(r"(.*) at ([\w$]+\.\w+):(\d{1,9})", line)
-            self.frames += [(short[2], int(short[3]))] if short else []
-            self.message += (short[1] if short else line).strip() + "\n"
-        return line.startswith("    ")

@@ -3,7 +3,7 @@
 import re
 from typing import Self
 
-from workbench.core.probes.capture.formats.report import Earlier, Report
+from workbench.core.probes.capture.formats.report import MESSAGE_LINES, Earlier, Report
 
 PYTHON_FRAME = re.compile(r'^\s+File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
 _PYTHON_ERROR = re.compile(r"[A-Za-z_][\w.<>]*(?::|$)")
@@ -19,7 +19,7 @@ class Python(Report):
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
         report = cls(column)
         # A syntax error in the main script is reported with no heading.
-        headed = any(before.endswith("(most recent call last):") for before in earlier()[-1:])
+        headed = any(before.endswith("(most recent call last):") for before in earlier(1))
         return report if report.note_frame(line[column:]) and (headed or ", in " not in line) else None
 
     def take(self, line: str) -> bool:
@@ -67,7 +67,10 @@ class Node(Report):
 
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        whole = earlier()
+        return cls._under(earlier(40), line, column) or cls._under(earlier(MESSAGE_LINES), line, column)
+
+    @classmethod
+    def _under(cls, whole: list[str], line: str, column: int) -> Self | None:
         # Only a log's prefix stands on every line. A message may be indented less than its stack.
         margin = len(line[:column].rstrip())
         above = [re.sub(f"^ {{0,{column - margin}}}", "", text[margin:]) for text in whole]
@@ -115,7 +118,7 @@ class Java(Report):
 
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        above = [text[column:] for text in earlier()]
+        above = [text[column:] for text in earlier(MESSAGE_LINES)]
         for index in reversed(range(len(above))):
             if above[index].startswith("\t"):
                 break
@@ -153,7 +156,7 @@ class Go(Report):
 
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        for text in reversed(earlier()[-12:]):
+        for text in reversed(earlier(12)):
             if text[column:].startswith("goroutine "):
                 break
             if text[column:].startswith(("panic: ", "fatal error: ")) or "http: panic serving" in text:
@@ -178,7 +181,9 @@ class Rust(Report):
         report.note_frame(line[column:])
         # Under --nocapture, only the thread's name says that this is a test.
         thread = line[start:].split("'")[1]
-        report.test = thread if "::" in thread else ""
+        in_a_suite = (re.search(r"^running \d+ tests?$|^test .* \.\.\. ", each) for each in earlier(40))
+        if "::" in thread or (thread not in ("main", "<unnamed>") and any(in_a_suite)):
+            report.test = thread
         return report
 
     def take(self, line: str) -> bool:

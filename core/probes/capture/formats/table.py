@@ -3,16 +3,10 @@
 import re
 from typing import NamedTuple
 
+from workbench.core.probes.capture.formats.junit import Gradle, JUnitConsole
 from workbench.core.probes.capture.formats.node_runners import Jest, JestSummary, Mocha, NodeSpec, Tap, Vitest
 from workbench.core.probes.capture.formats.report import Report
-from workbench.core.probes.capture.formats.runners import (
-    CargoTest,
-    GoTest,
-    Gradle,
-    JUnitConsole,
-    Pytest,
-    Unittest,
-)
+from workbench.core.probes.capture.formats.runners import CargoTest, GoTest, Pytest, Unittest
 from workbench.core.probes.capture.formats.runtimes import (
     FATAL_SIGNALS,
     CAssertion,
@@ -41,7 +35,8 @@ FORMATS = (
     Format(b"F", b"  File ", re.compile(rb'  File "[^"\n]+", line \d'), Python),
     Format(b" ", b"    at ", re.compile(rb"    at [^\n]*+(?<=[\d){\r])\n"), Node),
     Format(b"\xe2", b"failing tests:", re.compile("✖ failing tests:\r*\n".encode()), NodeSpec),
-    Format(b"\t", b"\tat ", re.compile(rb"\tat [\w$./@<>-]+\("), Java),
+    Format(b"F", b"Failed tests:", re.compile(rb"(?m)^Failed tests:\r*\n"), NodeSpec),
+    Format(b"\t", b"\tat ", re.compile(rb"\tat [\w$./@<>-]+(?: [^\n(]*)?\("), Java),
     Format(b"[", b"goroutine ", re.compile(rb"goroutine \d+ [^\n\[]*\[running[^\n]*\]:"), Go),
     Format(b"'", b" panicked at ", re.compile(rb" panicked at "), Rust),
     Format(b"z", b"Sanitizer: ", re.compile(rb"Sanitizer: "), Sanitizer),
