@@ -7,6 +7,9 @@ from workbench.core.probes.capture import wire
 from workbench.core.probes.event import MARKER
 
 _SPINNER = re.compile(r"^[ \t]*[⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏⣾⣽⣻⢿⡿⣟⣯⣷◐◓◑◒]+(?: .*(?:\n|\Z)|\n)?", re.MULTILINE)
+# pytest's list of warnings is often longer than all its failures.
+_WARNINGS = re.compile(r"(?ms)^=+ warnings summary =+$.*?^-- Docs: ")
+WARNINGS_CHARACTERS = 2000
 _FAILURE = re.compile(
     r"^E  |^\s*(?:--- )?FAIL\b|\bFAILED\b|^\s*not ok |^\s*[✖✗×●] |^_{3,} .* _{3,}$|^---- .* ----$|^\s+\d+\) "
     r"|Traceback \(most|\w(?:Error|Exception)(?: \[\w+\])?:|\b(?:Error|error(?:\[\w+\]| TS\d+)?):"
@@ -17,6 +20,7 @@ _FAILURE = re.compile(
 def for_model(text: str, limit: int) -> str:
     if MARKER in text:
         text = "".join(map(_without_probe, text.splitlines(keepends=True)))
+    text = _WARNINGS.sub(lambda found: clip(found[0], WARNINGS_CHARACTERS), text, count=1)
     return clip(_SPINNER.sub("", text).strip("\n"), limit, around=_FAILURE)
 
 

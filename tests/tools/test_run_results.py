@@ -1,6 +1,7 @@
 """What a command runs on, and what its result keeps."""
 
 import re
+import sys
 import venv
 
 import pytest
@@ -65,3 +66,13 @@ async def test_spinners_and_probe_lines_are_left_out_and_events_are_listed_once(
     assert text.startswith("done\n[exit code 0") and text.endswith('1 step {"n": 1} ×2')
     text = (await tool("run", command=f"""echo "print('"'{line}'"')" """)).text
     assert "print('@BLYCK@" in text and "×2" not in text
+
+
+async def test_a_long_list_of_warnings_is_cut_and_can_still_be_read(tool, project):
+    (project / "test_a.py").write_text(
+        "import pytest, warnings\n@pytest.mark.parametrize('n', range(60))\n"
+        "def test_a(n):\n    warnings.warn(f'old call {n}')\n    assert n != 7\n"
+    )
+    text = (await tool("run", command=f"{sys.executable} -m pytest -q")).text
+    assert "assert 7 != 7" in text and "old call 0" in text and "old call 30" not in text
+    assert "old call 30" in (await tool("read", path=re.search(r"output://\S+", text)[0])).text

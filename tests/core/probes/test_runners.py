@@ -303,3 +303,13 @@ async def test_locals_that_were_left_out_are_counted(tool, bench, project):
     write(project, {"a.py": "".join(f"v{n} = 0\n" for n in range(23)) + "1 / 0"})
     await tool("run", command=f"{need('python3')} a.py", probes=[probe("a.py", 1, "0")])
     assert bench.probes.read(label="crash").events[0].vals["locals"]["<module>"]["…"] == "3 more"
+
+
+async def test_an_object_among_the_locals_names_its_class(tool, bench, project):
+    source = (
+        "class Coin:\n    def __init__(self): self.cents = 1\ndef add(a, b):\n    a + b\nadd(Coin(), {})\n"
+    )
+    (project / "a.py").write_text(source)
+    await tool("run", command="python3 a.py", trace=["add"])
+    [crash] = bench.probes.read(label="crash").events
+    assert crash.vals["locals"]["add"] == {"a": {"__class__": "Coin", "cents": 1}, "b": {}}

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import Any
 
 from .summaries import summary
-from .views import FIELDS, ITEMS, SCALAR, TEXT, view_of
+from .views import FIELDS, ITEMS, SCALAR, TEXT, name_of, view_of
 
 DEPTH = 6
 MOST_ITEMS = 100
@@ -24,8 +24,11 @@ def plain(value: Any, values: int = MOST_VALUES, characters: int = TOTAL_CHARACT
 
 
 def brief(value: Any) -> Any:
-    """For one of many values that nobody asked for by name."""
-    return plain(value, 30, 500)
+    """For one of many values that nobody asked for by name. An object's class may be what is wrong."""
+    shown = plain(value, 30, 500)
+    if type(shown) is dict and type(value) is not dict:
+        return {"__class__": name_of(type(value)), **shown}
+    return shown
 
 
 def cut(text: str, limit: int = CHARACTERS) -> str:
