@@ -44,6 +44,13 @@ def tell_alt_enter_apart() -> None:
     keys["\x1b\r"] = (SimpleNamespace(value="alt+enter"),)
 
 
+def forget_closed_dialogs() -> None:
+    """A cache on one of Textual's methods would keep the drawn rows of each, about half a megabyte."""
+    from textual._styles_cache import StylesCache
+
+    StylesCache.get_inner_outer.cache_clear()
+
+
 def drop_all_colour(app: App[Any]) -> None:
     """For NO_COLOR, Textual would only turn the theme grey, and paint over the terminal's background."""
     from textual.filter import NoColor

@@ -176,6 +176,7 @@ class Sample(NamedTuple):
     # The conversation and its checkpoints, which grow with each turn.
     stored_kb: float
     other_state_kb: float
+    # Without the saved outputs, of which more are kept than a soak makes.
     cache_kb: float
 
 
@@ -192,7 +193,7 @@ def sample(window: Window) -> Sample:
         *counts,
         stored,
         kilobytes(state_dir()) - stored,
-        kilobytes(cache_dir()),
+        kilobytes(cache_dir()) - kilobytes(cache_dir("outputs")),
     )
 
 

@@ -172,6 +172,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
 
     async def dialog(self, screen: Screen[T]) -> T | None:
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        patches.forget_closed_dialogs()
         self.push_screen(screen, lambda result: None if answer.done() else answer.set_result(result))
         return await answer
 

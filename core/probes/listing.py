@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -31,10 +31,19 @@ def same_event(event: ProbeEvent) -> object:
     )
 
 
-def runs_of(events: Iterable[ProbeEvent]) -> Iterator[tuple[ProbeEvent, int]]:
-    for _, group in itertools.groupby(events, same_event):
+def runs_of(
+    events: Iterable[ProbeEvent], key: Callable[[ProbeEvent], object] = same_event
+) -> Iterator[tuple[ProbeEvent, int]]:
+    for _, group in itertools.groupby(events, key):
         equal = list(group)
         yield equal[0], len(equal)
+
+
+def _same_failure(event: ProbeEvent) -> object:
+    """Also equal for the cases of one test that fail at one place, with one message."""
+    if event.label == "crash" and "test" in event.vals and "locals" not in event.vals:
+        return event.loc, str(event.vals.get("message"))
+    return same_event(event)
 
 
 def values_text(event: ProbeEvent, width: int = EVENT_CHARACTERS) -> str:
@@ -76,7 +85,7 @@ def listed_events(
     events = probes.read(session_id=run_id, since_seq=since_seq).events
     if not events:
         return [], []
-    folded = list(runs_of(events))
+    folded = list(runs_of(events, same_event if where else _same_failure))
     for most in (SHOWN_EVENTS, 20, 12, 6):
         chosen = folded if len(folded) <= most else folded[: most * 2 // 3] + folded[-(most // 3) :]
         lines, rows = _lines(chosen, most * 2 // 3 if len(folded) > most else -1, not where)
@@ -100,9 +109,11 @@ def _lines(chosen: list[tuple[ProbeEvent, int]], gap_at: int, in_output: bool) -
         if event.test != test and event.label != "crash":
             test = event.test
             lines.append(f" in {one_line(test, 200)}:" if test else " outside any test:")
-        values = (_crash_text(event, in_output) if event.label == "crash" else values_text(event)) + (
-            f" ×{times:,}" if times > 1 else ""
-        )
+        values = _crash_text(event, in_output) if event.label == "crash" else values_text(event)
+        if times > 1 and event.label == "crash" and "test" in event.vals:
+            values += f" (and {count(times - 1, 'more failure')} like it)"
+        elif times > 1:
+            values += f" ×{times:,}"
         rows.append((str(event.seq), one_line(event.label), one_line(event.loc or ""), values))
         lines.append("  " + " ".join(filter(None, rows[-1])))
     return lines, rows

@@ -47,6 +47,8 @@ class Pane:
         self._bench = bench
         self.id, self.owner, self.command, self.size = pane_id, owner, command, size
         self.started_in = cwd
+        # What the command redraws can be replayed only on a screen as large as any that it had.
+        self._largest = size
         # The word before the command in its tab.
         self.caption = "agent"
         self.sandbox: Sandbox | None = None
@@ -177,6 +179,8 @@ class Pane:
         size = (max(columns, 2), max(rows, 1))
         if size != self.size:
             self.size = size
+            if self.exit_code is None:
+                self._largest = max(size[0], self._largest[0]), max(size[1], self._largest[1])
             self.emulator.resize(*size)
             self.pty.resize(*size)
 
@@ -184,7 +188,9 @@ class Pane:
         """Clean output from a transcript position on; the screen, for a shell or a full-screen program."""
         if self.runs.full_screen:
             return self.emulator.screen_text()
-        return self.transcript.text(self.size, since) if self.owner == "agent" else self.emulator.contents()
+        return (
+            self.transcript.text(self._largest, since) if self.owner == "agent" else self.emulator.contents()
+        )
 
     def begin_to_end(self) -> None:
         """From now on, nothing that the command prints is a crash of its own."""

@@ -7,6 +7,7 @@ import venv
 import pytest
 
 from tests.support.agent import ToolRunner
+from tests.support.programs import until
 from workbench.core.agent.system_prompt import build_system_prompt
 from workbench.core.bench import Bench
 
@@ -76,3 +77,19 @@ async def test_a_long_list_of_warnings_is_cut_and_can_still_be_read(tool, projec
     text = (await tool("run", command=f"{sys.executable} -m pytest -q")).text
     assert "assert 7 != 7" in text and "old call 0" in text and "old call 30" not in text
     assert "old call 30" in (await tool("read", path=re.search(r"output://\S+", text)[0])).text
+
+
+async def test_redrawn_lines_leave_no_copies_when_the_pane_has_shrunk_since(bench, project):
+    bench.panes.size = (100, 30)
+    pane = await bench.panes.run(r"seq -f 'waiting %g' 20; printf '\033[20A\033[J'; echo done", project)
+    await until(lambda: pane.exit_code is not None)
+    pane.resize(40, 8)
+    assert pane.text().strip() == "done"
+
+
+async def test_tests_that_fail_alike_are_listed_once(tool, project):
+    (project / "test_a.py").write_text(
+        "import pytest\n@pytest.mark.parametrize('n', range(9))\ndef test_a(n):\n    assert n > 7, 'small'\n"
+    )
+    text = (await tool("run", command=f"{sys.executable} -m pytest -q --assert=plain")).text
+    assert text.endswith("1 crash test_a.py:4 test_a[0]: AssertionError: small (and 7 more failures like it)")

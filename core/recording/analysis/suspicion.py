@@ -145,7 +145,10 @@ class _Weigher:
         self._best = max(
             (spectrum.score(line) for line in ran if not spectrum.places[line].file.is_test), default=0
         )
-        self._path = [call for call in failure.path if not call.place.file.is_test]
+        # Where the test's own code was not recorded, the path may be a call that returned.
+        path = [call for call in failure.path if call.raised or not call.ended]
+        self._path = [call for call in path if not call.place.file.is_test]
+        self._deepest = path[-1] if path else None
         producers = last_producers(failure)
         self._under_last = {call for producer in producers for call in producer.below()}
         self._in_test = set(failure.top.below()) if failure.top else set()
@@ -199,9 +202,12 @@ class _Weigher:
 
         suspect.call = max(suspect.calls[-2000:], key=interest)
         only = [line for line in suspect.lines if not spectrum.passed[line]]
+        call = suspect.call
+        failed = call.raised and call in self._path
         reasons = {
-            "the exception was raised in it": evidence["raised_here"] == 1,
-            "the exception passed through it": 0 < evidence["raised_here"] < 1,
+            "the exception was raised in it": failed and self._deepest in suspect.calls,
+            "the exception passed through it": failed and self._deepest not in suspect.calls,
+            "it had not returned": not call.ended and call in self._path,
             f"no passing test runs {count(len(only), 'line')} of it": evidence["only_failing"],
             "few passing tests run it this way": evidence["spectrum"] > 0.7 and not evidence["only_failing"],
             "the test's name points to it": evidence["named_by_test"] > 0.4,

@@ -12,7 +12,7 @@ from workbench.core.syntax.sourcemaps import map_of_file
 from workbench.core.watch import reports
 from workbench.core.watch.javascript import placing
 from workbench.core.watch.javascript.rewriting import Rewriter
-from workbench.core.watch.javascript.script import Original, Script, Unwatchable
+from workbench.core.watch.javascript.script import VITE_CONFIG, Original, Script, Unwatchable
 from workbench.core.watch.plan import NODE_SUFFIXES, is_own
 
 SCRIPT_CHARACTERS = 8 << 20
@@ -94,7 +94,8 @@ class Answer:
                 self._note(reports.Unwatched(str(self._path), [number], cause))
 
     def _records(self, path: Path) -> bool:
-        return bool(self._plan["record"]) and is_own(path, self._roots)
+        is_wanted = bool(self._plan["record"]) and not VITE_CONFIG.search(self._path.name)
+        return is_wanted and is_own(path, self._roots)
 
     def _traces_for(self, path: Path) -> list[tuple[int, Json]]:
         own = is_own(path, self._roots)

@@ -20,6 +20,8 @@ _CLASSES = ("class_declaration", "class", "abstract_class_declaration")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+# A tagged template may hold these, as in String.raw`C:\users`, and the grammar takes them for errors.
+_LOOSE_ESCAPE = re.compile(r"\\(?:u(?![0-9a-fA-F]{4}|\{[0-9a-fA-F]+\})|x(?![0-9a-fA-F]{2}))")
 
 
 class Piece(NamedTuple):
@@ -55,7 +57,7 @@ class Nest:
 
 class Outline:
     def __init__(self, text: str, suffix: str) -> None:
-        self.text = _ASTRAL.sub("ðð", text)
+        self.text = _LOOSE_ESCAPE.sub(r"\\_", _ASTRAL.sub("ðð", text))
         typed = (name for name in ("typescript", "tsx") if suffix in languages.suffixes(name))
         self._grammar = next(typed, "javascript")
         self.line_starts = [0, *(end.end() for end in _LINE_END.finditer(self.text))]

@@ -21,6 +21,8 @@ _WRAPPER = re.compile(
     r"|\(function ?\(exports, require, module, __filename, __dirname\) \{ ?"
 )
 _NAME = re.compile(r"[\w$#]+")
+# The bundle that Vite makes of its own config file, with some lines of its own put first.
+VITE_CONFIG = re.compile(r"\.timestamp-\d+-\w+\.mjs$")
 
 
 class Unwatchable(WorkbenchError):
@@ -111,6 +113,8 @@ class Script:
         else:
             built = self.path != path and self.path.is_file()
             stale = built and self.path.stat().st_mtime + 1 < path.stat().st_mtime
+        if stale and VITE_CONFIG.search(self.path.name):
+            raise Unwatchable(f"Vite changes {path.name} as it loads it, so its lines cannot be placed")
         if stale:
             raise Unwatchable(
                 f"{self.path.name} was built from another version of {path.name}: build it again"

@@ -40,7 +40,7 @@ async def test_the_digest_of_a_huge_failing_test_stays_within_its_size(tool, pro
 
 async def test_with_no_failure_it_gives_the_top_of_the_tree(record):
     text = await record("def f(n):\n    return n + 1\nf(1)", "const f = (n) => n + 1;\nf(1);")
-    assert "No test failed" in text
+    assert "No test was seen to fail" in text
     assert "#2 f(n=1) → 2" in text
 
 
@@ -108,3 +108,18 @@ async def test_a_value_made_before_the_test_began_is_followed_to_its_maker(tool,
     )
     digest = (await tool("run", command=TESTS[language], record=True)).text
     assert re.search(r"Line by line: #\d+ made\(n=1\) → 2", digest)
+
+
+async def test_a_function_that_returned_is_not_said_to_have_raised(tool, project):
+    write(project, {"shop.py": "def made(n):\n    return n + 1"})
+    # Outside the roots, and so not recorded.
+    write(project.parent, {"test_it.py": "import shop\ndef test_it():\n    assert shop.made(1) == 1"})
+    digest = (await tool("run", command="python3 -m pytest -q ../test_it.py", record=True)).text
+    [reason] = re.findall(r"1\. made shop.py:1, call #\d+: (.*)", digest)
+    assert "exception" not in reason
+
+
+async def test_a_raw_string_with_a_windows_path_is_recorded(tool, project):
+    write(project, {"a.js": r"const f = (path) => path.length; console.log(f(String.raw`C:\users\xyz`));"})
+    digest = (await tool("run", command="node a.js", record=True)).text
+    assert digest.startswith("12\n") and r'f(path="C:\\users\\xyz") → 12' in digest
