@@ -8,18 +8,18 @@ from workbench.app.commands.command import Command
 MODULES = (
     "general",
     "conversations",
-    "preferences",
-    "permissions",
-    "setup",
+    "settings.preferences",
+    "settings.permissions",
+    "settings.setup",
     "workspace",
     "checkpoints",
-    "editor",
-    "lsp",
-    "probes",
-    "recording",
-    "debug",
-    "browser",
-    "computer",
+    "tools.editor",
+    "tools.lsp",
+    "tools.probes",
+    "tools.recording",
+    "diagnosis.debug",
+    "tools.browser",
+    "tools.computer",
 )
 
 # A project's own command of the same name is used instead of these.

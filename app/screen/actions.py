@@ -227,7 +227,7 @@ class Actions:
             self._app.attempt(self._quit())
 
     async def _quit(self) -> None:
-        from workbench.app.commands.probes import offer_cleanup
+        from workbench.app.commands.tools.probes import offer_cleanup
 
         app = self._app
         app.session.interrupt()

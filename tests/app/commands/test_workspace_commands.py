@@ -6,7 +6,8 @@ from tests.app.conftest import opened
 from tests.support.commands import Screen
 from tests.support.model import say, use
 from tests.support.programs import until
-from workbench.app.commands import checkpoints, lsp, workspace
+from workbench.app.commands import checkpoints, workspace
+from workbench.app.commands.tools import lsp
 from workbench.core.errors import WorkbenchError
 
 COMMANDS = {each.name: each for module in (workspace, checkpoints, lsp) for each in module.COMMANDS}

@@ -16,12 +16,12 @@ TOPICS = (
 
 
 async def debug(app: CommandUi, topic: str) -> None:
-    from workbench.app.commands import debug_topics
+    from workbench.app.commands.diagnosis import topics
 
     names = [option.value for option in TOPICS]
     chosen = topic or await app.choose("Diagnose Workbench", TOPICS)
     if chosen in names:
-        await getattr(debug_topics, chosen)(app)
+        await getattr(topics, chosen)(app)
     elif chosen:
         raise WorkbenchError(f"/debug takes one of: {', '.join(names)}.")
 

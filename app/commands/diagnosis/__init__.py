@@ -1,0 +1,1 @@
+"""/debug, which looks into Workbench itself."""
