@@ -1,0 +1,79 @@
+import pytest
+
+from workbench.core.views import Location
+from workbench.widgets.rows.lines import row
+from workbench.widgets.rows.links import with_links
+from workbench.widgets.rows.markdown import markdown_lines
+
+REPLY = """# Cause
+
+It is `List<int>`, see cart.py:4.
+
+| File | Lines |
+|---|--:|
+| **a.py** | 7 |
+| [docs](http://a.test) | 120 |
+
+- one
+  ```sh
+  make
+  ```
+
+```python
+total = 1
+
+rate = 2
+```
+Done."""
+
+
+def texts(lines):
+    return [line.strip.text.rstrip() for line in lines]
+
+
+def test_a_table_is_aligned_and_code_keeps_its_blank_lines(palette):
+    shown = "\n".join(texts(markdown_lines(REPLY, 60, palette)))
+    assert "It is List<int>, see cart.py:4." in shown
+    assert "a.py                      7\ndocs (http://a.test)    120" in shown
+    assert "make" in shown and " total = 1\n\n rate = 2\n\nDone." in shown and "```" not in shown
+
+
+@pytest.mark.parametrize("step", [1, 7])
+def test_a_streamed_reply_ends_up_as_the_whole_one_is_drawn(palette, step):
+    drawn = {}
+    for end in range(0, len(REPLY), step):
+        markdown_lines(REPLY[:end], 40, palette, drawn)
+    assert texts(markdown_lines(REPLY, 40, palette, drawn)) == texts(markdown_lines(REPLY, 40, palette))
+
+
+def test_a_wide_table_wraps_its_long_cells_and_loses_no_word(palette):
+    words = [f"word{number}" for number in range(20)]
+    lines = markdown_lines(f"| a | b |\n|-|-|\n| 日本語 | {' '.join(words)} |", 30, palette)
+    assert max(line.strip.cell_length for line in lines) <= 30
+    assert " ".join(texts(lines[2:])).split() == ["日本語", *words]
+
+
+@pytest.mark.parametrize(
+    "text", ["a\x1b[2Jb", "&#27;[2J &#8238;", "|a|\n|-|\n|&#27;[2J|", "```\n\x1b[2J\n```"]
+)
+def test_no_control_character_is_drawn(palette, text):
+    assert "".join(texts(markdown_lines(text, 40, palette))).isprintable()
+
+
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        ("see src/a.py:4, and (b.ts:10:2)", [("src/a.py", 4), ("b.ts", 10)]),
+        ("[a.py:3] app/[id]/page.tsx:7", [("a.py", 3), ("app/[id]/page.tsx", 7)]),
+        ("Makefile:12", [("Makefile", 12)]),
+        ("http://a.test:80 example.com:443 at 12:30", []),
+    ],
+)
+def test_places_are_told_from_addresses_and_times(text, places):
+    target = with_links(row((text, None))).target
+    assert [link.location for link in (target.all if target else ())] == [Location(*each) for each in places]
+
+
+def test_a_click_finds_its_place_after_wide_characters():
+    links = with_links(row(("日本語 a.py:4", None))).target
+    assert (links.at(6), links.at(7), links.at(13)) == (None, Location("a.py", 4), None)
