@@ -93,7 +93,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history, self.prompting.take)
         self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
         self.feed = ChatFeed(self.chat, self.bench)
-        Activity(self.prompt, self.bench.bus, lambda: self.focused is not self.terminal)
+        Activity(self.prompt, self.bench.bus, lambda: not self.terminal.has_focus)
         self.todo_list = TodoList(self.bench.bus)
         ticker = Ticker(self.bench, lambda: self.keymap.label("toggle_probes"))
         conversation = [self.chat, self.todo_list, menu, self.prompt]
