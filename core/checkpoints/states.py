@@ -39,9 +39,6 @@ class Transition(NamedTuple):
     command: str = ""
     moved_from: Path | None = None
 
-    def reversed(self) -> "Transition":
-        return Transition(self.path, self.after, self.before, self.command)
-
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()

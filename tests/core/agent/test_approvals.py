@@ -198,3 +198,24 @@ def test_bash_runs_nothing_else_for_an_allowed_line(tmp_path_factory, tails):
 def test_any_text_is_judged_without_failing(line):
     assert all(simple_commands(line) or [["none"]])
     assert not line.strip() or is_allowed(line, rules=[suggested(line)])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "shown"),
+    [
+        (
+            "lsp",
+            {"action": "rename_file", "path": "a.py", "new_name": "b.py", "apply": True},
+            "moved from a.py",
+        ),
+        ("debug_probe", {"path": "a.py", "line": 2, "label": "seen", "expr": "x"}, "+__blyck__("),
+        ("debug_strip", {}, "-print("),
+        ("task", {"kind": "general", "prompt": "Count the sheep."}, "Count the sheep."),
+    ],
+)
+async def test_a_request_shows_what_the_call_would_do(bench, tool, project, name, arguments, shown):
+    (project / "a.py").write_text(source := "x = 1\nprint('@BLYCK@ {}')\n")
+    bench.change_setting("approval", "ask", save=False)
+    asked = answering(bench, "n")
+    assert (await tool(name, **arguments)).is_error
+    assert shown in str(asked[0].views) and (project / "a.py").read_text() == source

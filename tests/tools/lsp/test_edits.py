@@ -115,3 +115,17 @@ async def test_references_wait_for_a_large_typescript_project_to_load(tool, proj
     write(project, {"tsconfig.json": "{}", "money.ts": "export function total() {}\n", **users})
     result = await tool("lsp", action="references", path="money.ts", line=1, symbol="total")
     assert result.summary == "801 references in 401 files"
+
+
+async def test_a_rename_follows_a_name_into_the_list_of_exports(tool, project):
+    (project / "a.py").write_text('__all__ = ["total"]\n\n\ndef total(): ...\n\n\nlabel = "total"\n')
+    result = await tool(
+        "lsp", action="rename", path="a.py", line=4, symbol="total", new_name="cost", apply=True
+    )
+    assert (project / "a.py").read_text() == '__all__ = ["cost"]\n\n\ndef cost(): ...\n\n\nlabel = "total"\n'
+    assert "total stays on 1 line" in result.text
+
+
+async def test_a_line_past_the_end_is_refused_with_the_last_line(tool, project):
+    (project / "a.py").write_text("a = 1\nb = 2\n")
+    assert "ends at line 2" in (await tool("lsp", action="hover", path="a.py", line=9, symbol="a")).text

@@ -18,10 +18,14 @@ for line in sys.stdin:
     if "id" not in request:
         continue
     if request["method"] == "initialize":
-        result = {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}}
+        result = {"protocolVersion": "2024-11-05", "capabilities": {"tools": {"listChanged": True}}}
         result |= {"serverInfo": {"name": "loose", "version": "1"}, "instructions": "Count in dozens."}
     elif request["method"] == "tools/list":
         result = {"tools": TOOLS}
+    elif request["method"] == "tools/call" and request["params"]["name"] == "schemaless":
+        TOOLS[2] = {"name": "successor"}
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}), flush=True)
+        result = {"content": []}
     elif request["method"] == "tools/call":
         print(request["params"]["arguments"]["line"].replace("ID", json.dumps(request["id"]), 1), flush=True)
         continue

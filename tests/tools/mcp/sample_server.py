@@ -1,4 +1,4 @@
-"""An MCP server on the official SDK: over stdio, or over HTTP on the port given."""
+"""An MCP server on the official SDK: over stdio, or on the port and transport given."""
 
 import os
 import signal
@@ -46,7 +46,7 @@ def grow_unasked(*_):
 signal.signal(signal.SIGUSR1, grow_unasked)
 
 if sys.argv[1:]:
-    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+    server.run(sys.argv[2], host="127.0.0.1", port=int(sys.argv[1]))
 else:
     print("A banner that is no JSON", flush=True)
     server.run()

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.support.model import say
+from tests.support.programs import until
 from tests.tools.mcp.test_servers import configure
 from workbench.core.events import Notice
 from workbench.tools.mcp import servers
@@ -65,3 +66,9 @@ async def test_a_tall_image_is_scaled(dispatcher):
     part = {"type": "image", "data": base64.b64encode(saved.getvalue()).decode(), "mimeType": "image/png"}
     (image,) = (await answered(dispatcher, f', "result": {{"content": [{json.dumps(part)}]}}')).images
     assert Image.open(io.BytesIO(base64.b64decode(image.data))).height == 1568
+
+
+async def test_an_announced_change_of_tools_is_followed(dispatcher):
+    await dispatcher.call("mcp__loose__schemaless", {})
+    await until(lambda: "mcp__loose__successor" in dispatcher.tools)
+    assert "mcp__loose__schemaless" not in dispatcher.tools

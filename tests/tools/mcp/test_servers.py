@@ -65,12 +65,13 @@ async def test_a_tool_that_appears_between_calls_is_in_the_next_request(agent, b
     assert "mcp__calc__plus" in [tool["name"] for tool in model.requests[0]["tools"]]
 
 
-async def test_an_http_server_from_the_settings(bench, tool):
+@pytest.mark.parametrize(("kind", "route"), [("streamable-http", "mcp"), ("sse", "sse")])
+async def test_an_http_server_from_the_settings(bench, tool, kind, route):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    server = psutil.Process((await bench.processes.spawn([sys.executable, SAMPLE, str(port)])).pid)
+    server = psutil.Process((await bench.processes.spawn([sys.executable, SAMPLE, str(port), kind])).pid)
     await until(server.net_connections, 60)
-    bench.change_setting("mcp.servers.web.url", f"http://127.0.0.1:{port}/mcp")
+    bench.change_setting("mcp.servers.web", {"url": f"http://127.0.0.1:{port}/{route}", "type": kind})
     await bench.service(McpServers).start(tool.dispatcher.tools, wait=True)
     assert (await tool("mcp__web__add", a=1, b=2)).text == "3"
 

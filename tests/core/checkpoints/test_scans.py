@@ -1,0 +1,27 @@
+import subprocess
+
+from tests.support.files import commit_all, fill
+from tests.support.model import say, use
+from workbench.core.checkpoints.baseline import folder_for
+from workbench.core.events import TurnFinished
+
+
+async def changed_by(command, agent, model):
+    model.script(say(use("run", command=command)), say("Done."))
+    await agent.ask("go")
+    return agent.saw(TurnFinished)[-1].changed
+
+
+async def test_gits_own_excludes_hide_a_file_unless_it_is_tracked(agent, model, project):
+    fill(project, {"kept.log": "a\n"})
+    commit_all(project)
+    fill(project, {".git/info/exclude": "*.log\n", "../ignore": "*.tmp\n"})
+    subprocess.run(["git", "config", "core.excludesFile", project.parent / "ignore"], cwd=project, check=True)
+    command = "for name in kept.log new.log new.tmp new.txt; do echo b >> $name; done"
+    assert await changed_by(command, agent, model) == ("kept.log", "new.txt")
+
+
+async def test_a_damaged_copy_of_the_project_is_made_anew(agent, model, project):
+    fill(project, {"a.txt": "a\n"})
+    fill(folder_for(project.resolve()), {"1.sqlite": "no database" * 100})
+    assert await changed_by("rm a.txt", agent, model) == ("a.txt",)
