@@ -27,7 +27,14 @@ class TaskArguments(Arguments):
 
 class Subagents:
     def __init__(self, bench: Bench) -> None:
-        self.places = asyncio.Semaphore(bench.settings.max_subagents)
+        self._bench = bench
+        self._places: dict[int, asyncio.Semaphore] = {}
+
+    @property
+    def places(self) -> asyncio.Semaphore:
+        """A new `max_subagents` holds for the tasks that start after it was set."""
+        most = self._bench.settings.max_subagents
+        return self._places.setdefault(most, asyncio.Semaphore(most))
 
 
 def _report(entries: Sequence[Entry]) -> str:

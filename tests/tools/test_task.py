@@ -51,6 +51,10 @@ async def test_a_general_subagent_can_write_but_not_start_another(agent, model, 
 
 
 async def test_subagents_run_side_by_side_up_to_the_limit_and_all_stop(agent, model, bench):
+    model.script(say(use("task", prompt="under the old limit")), say("Done."), say("Done."))
+    await agent.ask("first")
+    agent.events.clear()
+    model.requests.clear()
     bench.change_setting("max_subagents", 2, save=False)
     model.script(say(*(use("task", prompt=f"job {number}") for number in range(3))))
     model.otherwise = say("Thinking…", break_after=3, resume=threading.Event())
