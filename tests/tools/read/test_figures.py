@@ -139,3 +139,18 @@ async def test_a_workbook_opens_however_its_parts_are_spelled(read, project, usu
         for name in clean.namelist():
             odd.writestr(name.replace(usual, written), clean.read(name))
     assert "| row 1 | 4 | #REF! |" in await read("a.xlsx")
+
+
+async def test_a_sheet_says_what_it_holds_beside_its_cells(read, project):
+    import openpyxl
+    from openpyxl.chart import BarChart
+    from openpyxl.comments import Comment
+
+    book = openpyxl.Workbook()
+    book.active["A1"] = 4
+    book.active["A1"].comment = Comment("In thousands", "me")
+    book.create_sheet("Drawn").add_chart(BarChart())
+    book.save(project / "a.xlsx")
+    text = await read("a.xlsx")
+    assert "## Sheet [its comments are not shown] (1 row)" in text
+    assert "## Drawn [its pictures or charts are not shown]" in text

@@ -14,7 +14,7 @@ from workbench.core.reading import selectors
 from workbench.core.reading.page import PAGE_CHARACTERS, Page, markdown_table, table_row
 from workbench.core.views import MarkdownView
 from workbench.tools.read.content import Content
-from workbench.tools.read.documents.special_cells import special_cells
+from workbench.tools.read.documents.special_cells import not_shown, special_cells
 
 _LOCKED = "is locked with a password. Ask the user for an unlocked copy."
 # Other things that share the container of `.xls`, by the name of a stream inside.
@@ -99,8 +99,10 @@ def _rows(
             f"The sheet {name} of {content.name} spans too many cells ({error}). Is a stray one far out?"
         ) from None
     rows = {number: list[object](row) for number, row in enumerate(cells, 1) if row.count("") < len(row)}
+    index = workbook.sheet_names.index(name)
     try:
-        special = special_cells(content, name, workbook.sheet_names.index(name))
+        special = special_cells(content, name, index)
+        notes += (f"its {each} are not shown" for each in not_shown(content, name, index))
     except MemoryError:
         raise
     except Exception:

@@ -1,9 +1,10 @@
-"""The cells that calamine reads as blank though they are not, such as errors and formulas never computed."""
+"""What calamine passes over in a sheet: errors, formulas never computed, pictures and comments."""
 
 import io
 import re
 import struct
 from collections.abc import Iterator
+from xml.etree.ElementTree import Element
 
 from workbench.tools.read.content import Content
 from workbench.tools.read.documents.package import Package
@@ -17,6 +18,8 @@ _WORTH_PARSING = re.compile(
 )
 _ROW_RECORD, _ERROR_RECORDS, _SHEET_RECORD = 0, (3, 11), 156
 _MOST_REPEATS = 10_000
+# By the kind of an Excel sheet's relation, or the tag in an OpenDocument one.
+_BESIDE_CELLS = {"pictures or charts": ("drawing", "frame"), "comments": ("comments", "annotation")}
 
 
 def special_cells(content: Content, sheet: str, index: int) -> Cells:
@@ -28,9 +31,40 @@ def special_cells(content: Content, sheet: str, index: int) -> Cells:
     return _of_xlsb(package, sheet) if package.main else _of_ods(package, index)
 
 
+def not_shown(content: Content, sheet: str, index: int) -> list[str]:
+    """What the sheet has beside its cells. An .xls does not tell."""
+    if content.kind != "zip":
+        return []
+    package, kinds = Package(content.file), set[str]()
+    if package.main:
+        for kind, target in package.relations(_part_of(package, sheet)).values():
+            # Google Sheets gives every sheet a drawing, most often an empty one.
+            if kind != "drawing" or len(package.optional(target)):
+                kinds.add(kind)
+    elif re.search(rb"<draw:frame|<office:annotation", package.read("content.xml")):
+        kinds = {each.tag for each in _ods_table(package, index).iter()}
+    return [words for words, signs in _BESIDE_CELLS.items() if not kinds.isdisjoint(signs)]
+
+
+def _part_of(package: Package, sheet: str) -> str:
+    relations = package.relations(package.main)
+    if package.main.endswith(".xml"):
+        entry = next(each for each in package.xml(package.main).iter("sheet") if each.get("name") == sheet)
+        return relations[entry.get("rid", "")].target
+    for kind, data in _records(package.read(package.main)):
+        if kind == _SHEET_RECORD:
+            end = 12 + 2 * struct.unpack_from("<I", data, 8)[0]
+            if data[end + 4 :].decode("utf-16-le", "replace") == sheet:
+                return relations[data[12:end].decode("utf-16-le")].target
+    raise KeyError(sheet)
+
+
+def _ods_table(package: Package, index: int) -> Element:
+    return package.xml("content.xml").findall("body/spreadsheet/table")[index]
+
+
 def _of_xlsx(package: Package, sheet: str) -> Cells:
-    entry = next(each for each in package.xml(package.main).iter("sheet") if each.get("name") == sheet)
-    part = package.relations(package.main)[entry.get("rid", "")].target
+    part = _part_of(package, sheet)
     if not _WORTH_PARSING.search(package.read(part)):
         return {}
     cells, number = {}, 0
@@ -77,16 +111,8 @@ def _of_xls(content: Content, name: str) -> Cells:
 
 
 def _of_xlsb(package: Package, sheet: str) -> Cells:
-    for kind, data in _records(package.read(package.main)):
-        if kind == _SHEET_RECORD:
-            end = 12 + 2 * struct.unpack_from("<I", data, 8)[0]
-            if data[end + 4 :].decode("utf-16-le", "replace") == sheet:
-                part = package.relations(package.main)[data[12:end].decode("utf-16-le")].target
-                break
-    else:
-        raise KeyError(sheet)
     cells, number = {}, 0
-    for kind, data in _records(package.read(part)):
+    for kind, data in _records(package.read(_part_of(package, sheet))):
         if kind == _ROW_RECORD:
             number = struct.unpack_from("<I", data)[0] + 1
         elif kind in _ERROR_RECORDS:
@@ -110,7 +136,7 @@ def _of_ods(package: Package, index: int) -> Cells:
     if not re.search(rb'value-type="error"|<text:p>(?:#|Err:)', package.read("content.xml")):
         return {}
     cells, number = {}, 1
-    for row in package.xml("content.xml").findall("body/spreadsheet/table")[index].iter("table-row"):
+    for row in _ods_table(package, index).iter("table-row"):
         rows, column = int(row.get("number-rows-repeated", 1)), 0
         for cell in row:
             columns, shown = int(cell.get("number-columns-repeated", 1)), cell.findtext("p", "")
