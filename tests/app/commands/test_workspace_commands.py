@@ -3,6 +3,7 @@
 import pytest
 
 from tests.app.conftest import opened
+from tests.app.review.test_undo import swap
 from tests.support.commands import Screen
 from tests.support.model import say, use
 from tests.support.programs import until
@@ -16,10 +17,6 @@ COMMANDS = {each.name: each for module in (workspace, checkpoints, lsp) for each
 @pytest.fixture
 def screen(agent):
     return Screen(agent.session)
-
-
-def swap(old, new, path="a.txt"):
-    return use("replace", path=path, old=old, new=new)
 
 
 @pytest.fixture
