@@ -18,7 +18,7 @@ KEPT_FAILURES = 500
 TURNED_OFF = "taking them ended an earlier run of Node"
 TIME_SPENT = "Node had spent the little time that it spares for them"
 NOT_THROWN = "the watcher saw no exception behind this failure"
-TOO_MANY = f"only those of the last {KEPT_FAILURES} exceptions are kept"
+TOO_MANY = f"none of the last {KEPT_FAILURES} exceptions, which are all that is kept, is behind it"
 
 
 class Failures:
@@ -52,9 +52,13 @@ class Failures:
             added["note"] = "It was raised more than once with other locals, and these are the last."
         return msgspec.structs.replace(crash, vals=crash.vals | added)
 
+    def has_raised(self, test: str) -> bool:
+        """Whether an exception that has not been printed yet came from this test."""
+        return any(_is_test(each.test, test) for each in list(self._unprinted))
+
     def _is_source(self, failure: reports.Failure, crash: Probe) -> bool:
         test = str(crash.vals.get("test", ""))
-        if test and not f" {_words(failure.test)}".endswith(f" {_words(test)}"):
+        if test and not _is_test(failure.test, test):
             return False
         top = failure.frames[0]
         if top.line:
@@ -74,6 +78,7 @@ class Failures:
         return found
 
 
-def _words(test: str) -> str:
-    """Runners join the parts of a test's name in different ways."""
-    return " ".join(re.findall(r"\w+", test))
+def _is_test(whole: str, printed: str) -> bool:
+    """Runners join the parts of a test's name in different ways, and may leave out the first."""
+    whole, printed = (re.sub(r"[\s>›:.]+", " ", name).strip() for name in (whole, printed))
+    return whole.endswith(printed) and not re.search(r"\w$", whole.removesuffix(printed))

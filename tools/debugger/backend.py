@@ -46,6 +46,8 @@ class Target:
     command: str = ""
     pid: int = 0
     port: int = 0
+    # What the result must say about how this differs from what was asked for.
+    remark: str = ""
 
     @property
     def attaches(self) -> bool:

@@ -14,6 +14,7 @@ from workbench.core.probes.event import MARKER, ProbeEvent
 from workbench.core.watch.points import Point
 from workbench.core.workspace import textfile
 from workbench.tools.debugger.backend import Exceptions, Move, Target
+from workbench.tools.debugger.command import CommandBackend
 from workbench.tools.debugger.launching.shell_line import from_line
 from workbench.tools.debugger.service import Debugger
 from workbench.tools.debugger.session import DebugSession
@@ -22,6 +23,7 @@ from workbench.tools.debugger.snapshot import Snapshot, is_own
 STATEMENT_LINES = 3
 # Time for a line that the program has just written to cross the terminal.
 TERMINAL_SECONDS = 0.01
+BEFORE_THE_CHECK = "This check throws nothing, so the stop is before it. It may fail only on a later pass."
 
 
 def find_event(bench: Bench, seq: int) -> ProbeEvent:
@@ -54,7 +56,9 @@ def _narrowed(bench: Bench, event: ProbeEvent, line: str) -> str:
         return line
     if place and re.search(r"\bgo test\b", line):
         package = shlex.quote(str(place[0].parent))
-        return re.sub(r"(?<= )\S*\.\.\.(?= |$)", lambda _: package, line)
+        line = re.sub(r"(?<= )\S*\.\.\.(?= |$)", lambda _: package, line)
+        only = shlex.quote("/".join(f"^{re.escape(part)}$" for part in test.split("/")))
+        return re.sub(r"\bgo test\b", lambda _: f"go test -run {only}", re.sub(r" -run[ =]\S+", "", line))
     return re.sub(
         r"\bcargo test(?=(?: -\S+)*(?: \|.*| 2>.*)?$)", lambda _: f"cargo test {shlex.quote(test)}", line
     )
@@ -86,10 +90,12 @@ async def replay(
     place = locate(bench, event)
     if event.label == "crash":
         exceptions: Exceptions = "failures" if "test" in event.vals else "reported"
-        if target.kind == "go" and place and event.vals.get("kind") == "go-test":
-            # A failed Go test raises nothing. Its place is the call that reported it.
+        if place and _throws_nothing(event):
+            if target.kind != "go":
+                target = dataclasses.replace(target, remark=BEFORE_THE_CHECK)
             return await debugger.begin(target, adapter, [*points, Point("breakpoint", *place)], "uncaught")
-        return await debugger.begin(target, adapter, points, exceptions, _AtCrash(place))
+        alike = bench.probes.read(session_id=event.session_id, label="crash", loc=event.loc).events
+        return await debugger.begin(target, adapter, points, exceptions, _AtCrash(place, event, alike))
     if place is None:
         raise WorkbenchError(f"Event {event.seq} has no loc in the project, so there is no place to stop at.")
     point = Point("breakpoint", *place)
@@ -105,6 +111,12 @@ async def replay(
     return await debugger.begin(target, adapter, [*points, point], "uncaught", _AtHit(point, len(alike) + 1))
 
 
+def _throws_nothing(event: ProbeEvent) -> bool:
+    """Go's tests and tape's only report a failure. Its place is the call that did."""
+    kind, message = event.vals.get("kind"), str(event.vals.get("message"))
+    return kind == "go-test" or (kind == "tap" and "operator: " in message)
+
+
 def _is_at(stop: Snapshot, point: Point) -> bool:
     return bool(stop.frames) and (stop.frames[0].path, stop.frames[0].line) == (point.path, point.at)
 
@@ -117,8 +129,9 @@ async def _arrive(session: DebugSession, point: Point) -> None:
 class _AtCrash:
     """Lets other exceptions pass, such as those of the tests that failed before this one."""
 
-    def __init__(self, place: tuple[Path, int] | None) -> None:
-        self._place = place
+    def __init__(self, place: tuple[Path, int] | None, event: ProbeEvent, alike: list[ProbeEvent]) -> None:
+        self._place, self._test = place, str(event.vals.get("test", ""))
+        self._other_tests = {str(each.vals["test"]) for each in alike if "test" in each.vals} - {self._test}
 
     async def __call__(self, session: DebugSession, stop: Snapshot) -> Snapshot | Move:
         if stop.halt.reason not in ("exception", "panic"):
@@ -127,9 +140,20 @@ class _AtCrash:
         may_go_on = stop.halt.reason == "panic" or session.target.kind in ("python", "node", "command")
         if self._place and self._place not in own and may_go_on:
             return "continue"
+        if await self._is_another_tests(session):
+            return "continue"
         session.gate = None
         await session.backend.set_exceptions("uncaught")
         return stop
+
+    async def _is_another_tests(self, session: DebugSession) -> bool:
+        """The cases of a table all fail on one line."""
+        watched = session.backend.watched if isinstance(session.backend, CommandBackend) else None
+        if not (watched and self._test and self._other_tests):
+            return False
+        await watched.catch_up()
+        has_raised = watched.failures.has_raised
+        return not has_raised(self._test) and any(map(has_raised, self._other_tests))
 
 
 class _AtHit:

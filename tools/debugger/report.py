@@ -133,6 +133,7 @@ async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[s
             )
         if state:
             remarks.append(f"{point.title(session.bench.roots)}: {state}.")
+    remarks += filter(None, [session.target.remark])
     fresh = [remark for remark in remarks if remark not in session.told_remarks]
     session.told_remarks.update(fresh)
     return fresh

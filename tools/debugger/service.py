@@ -58,7 +58,7 @@ class Debugger:
         libraries: bool = False,
     ) -> DebugSession:
         if target.kind == "cargo":
-            target = await cargo.built(self._bench, target)
+            target = await cargo.built(self._bench, target, {each.path for each in points if each.path})
         chosen, program = await adapters.choose(self._bench, target, adapter)
         self.require_idle()
         self.session = session = DebugSession(self._bench, target, chosen, program, points)

@@ -230,6 +230,16 @@ async def test_pause_shows_threads_and_tasks_that_are_blocked(debug, project):
     assert text.count("take a.py:6") == 2 and "number=2" in text and "other" not in text
 
 
+async def test_a_step_shows_only_what_the_programs_own_calls_returned(debug, project):
+    write(
+        project, {"a.py": "def half(n):\n    return n // 2\ndef main():\n    x = half(4)\n    x += 1\nmain()"}
+    )
+    await debug("launch", program="a.py", breakpoints=[at("a.py", 4)], probes=[probe("a.py", 4, "1")])
+    await debug("step_in")
+    text = await debug("step_out")
+    assert "(return) half = 2" in text and text.count("(return)") == 1
+
+
 async def test_a_request_tells_of_the_stop_and_a_running_server_is_not_replayed(debug, tool, bench, project):
     port = free_port()
     source = f"""

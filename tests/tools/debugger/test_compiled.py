@@ -233,3 +233,19 @@ async def test_cargo_runs_tests_and_replays(debug, tool, bench):
     await tool("run", command="cargo test")
     text = await debug("launch", replay=bench.probes.read(label="crash").events[-1].seq)
     assert "(panic) at src/lib.rs:6" in text
+
+
+async def test_of_cargos_several_test_programs_the_one_in_question_is_taken(debug):
+    need("cargo")
+    need("gdb")
+    debug.write("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n')
+    debug.write("src/lib.rs", "#[test] fn passes() {}")
+    debug.write("tests/a.rs", "#[test] fn passes() {\n let n = 1;\n assert_eq!(n, 1); }")
+    debug.write("tests/b.rs", "#[test] fn fails() {\n assert_eq!(1, 2); }")
+    text = await debug("launch", program="cargo test", timeout_s=90)
+    assert "(panic) at tests/b.rs:2" in text and "This is `--test b`, the first that failed" in text
+    await debug("stop")
+    text = await debug("launch", program="cargo test", breakpoints=[at("tests/a.rs", 3)], timeout_s=90)
+    assert "(breakpoint) at tests/a.rs:3" in text and "This is `--test a`, which holds" in text
+    await debug("stop")
+    assert "all of which pass" in await debug.refused("launch", program="cargo test passes")

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from tests.support.programs import need
+from tests.support.watching import use_node
 from workbench.core.errors import WorkbenchError
 from workbench.tools.debugger.launching.shell_line import from_line
 
@@ -32,6 +35,40 @@ async def test_an_assert_stops_at_its_loc(debug, tool):
     debug.copy_example("shop")
     text = await replay_last(debug, tool, "python3 main.py", level="assert")
     assert "at shop/checkout.py:9" in text and "goods = 40.5" in text
+
+
+@pytest.mark.parametrize("runner", ["pytest", "vitest"])
+async def test_of_a_tables_failed_cases_the_events_own_is_replayed(runner, debug, tool, project, monkeypatch):
+    if runner == "vitest":
+        use_node(monkeypatch, project)
+    cases = '["a", "a/", "a//"]'
+    table = f"import pytest\n@pytest.mark.parametrize('path', {cases})\n"
+    debug.write("test_it.py", f"{table}def test_it(path):\n    assert not path\n")
+    debug.write("a.test.js", f"test.each({cases})('%s', (path) => {{\n  expect(path).toBe('');\n}});")
+    await tool("run", command="python3 -m pytest -q" if runner == "pytest" else "vitest run --globals")
+    text = await debug("launch", replay=debug.bench.probes.read(label="crash").events[1].seq)
+    assert re.search(r"""  path = ['"]a/['"]""", text), text
+
+
+async def test_a_tap_check_that_throws_nothing_is_stopped_before(debug, tool):
+    need("node")
+    printed = "not ok 1 adds\\n  ---\\n    operator: equal\\n    at: a.js:2:1\\n  ..."
+    debug.write("a.js", f'const sum = 6;\nif (sum !== 7) console.log("{printed}");\n')
+    text = await replay_last(debug, tool, "node a.js", label="crash")
+    assert "(breakpoint) at a.js:2" in text and "This check throws nothing" in text
+
+
+async def test_go_replays_only_the_test_that_failed(debug, tool):
+    need("dlv")
+    debug.write("go.mod", "module shop\ngo 1.21\n")
+    tests = """package shop
+        import "testing"
+        func check(t *testing.T, n int) { t.Errorf("got %d", n) }
+        func TestA(t *testing.T) { check(t, 1) }
+        func TestB(t *testing.T) { t.Run("x (y)", func(t *testing.T) { check(t, 2) }) }
+    """
+    debug.write("a_test.go", tests)
+    assert "  n = 2" in await replay_last(debug, tool, "go test -run 'A|B' ./...", label="crash")
 
 
 async def test_a_crash_in_pytest_skips_the_failures_before_it(debug, tool):

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,26 @@ from workbench.core.sandbox.current import confined
 from workbench.tools.debugger.backend import Target
 
 BUILD_SECONDS = 1800
+TRIAL_SECONDS = 60
 _TAKE_A_VALUE = (
     *("-p", "--package", "--bin", "--test", "--example", "--bench", "-F", "--features", "--profile"),
     *("--target", "--target-dir", "--manifest-path", "-j", "--jobs", "--exclude", "--config", "--color"),
 )
 
 
-async def built(bench: Bench, target: Target) -> Target:
-    async def run(*argv: str, cwd: Path = target.cwd) -> Finished:
-        launch = await confined(Launch(argv, cwd, target.env))
-        return await bench.processes.complete(launch, timeout=BUILD_SECONDS)
+async def built(bench: Bench, target: Target, files: Collection[Path]) -> Target:
+    """`files` are those that hold a breakpoint or a probe."""
+
+    async def run(*argv: str, within: Target = target, seconds: float = BUILD_SECONDS) -> Finished:
+        launch = await confined(Launch(argv, within.cwd, within.env))
+        return await bench.processes.complete(launch, timeout=seconds)
+
+    async def fails(artifact: dict[str, Any]) -> bool:
+        one = _executable(target, artifact, arguments)
+        try:
+            return bool((await run(one.program, *one.args, within=one, seconds=TRIAL_SECONDS)).code)
+        except WorkbenchError:
+            return True
 
     flags, arguments = _split(list(target.args))
     verb = ("test", "--no-run") if target.is_test else ("build",)
@@ -38,17 +49,35 @@ async def built(bench: Bench, target: Target) -> Target:
     if target.is_test and len(found) > 1:
         lists = [await run(each["executable"], *arguments, "--list") for each in found]
         found = [each for each, listed in zip(found, lists, strict=True) if b": test" in listed.stdout]
-    if len(found) != 1:
-        choices = ", ".join(f"`{_flag(each)}`" for each in found)
-        raise WorkbenchError(
-            f"The debugger takes one executable, and `{target.command}` has {len(found)}"
-            + (f". Choose with {choices}, or name a test." if found else " to run.")
-        )
-    package = os.path.dirname(found[0]["manifest_path"])
+    if len(found) == 1:
+        return _executable(target, found[0], arguments)
+    choices = ", ".join(f"`{_flag(each)}`" for each in found)
+    too_many = f"The debugger takes one executable, and `{target.command}` has {len(found)}"
+    if not found:
+        raise WorkbenchError(f"{too_many} to run.")
+    if not target.is_test:
+        raise WorkbenchError(f"{too_many}. Choose with {choices}.")
+
+    def chosen(artifact: dict[str, Any], why: str) -> Target:
+        remark = f"{too_many}. This is `{_flag(artifact)}`, {why}. The choices are {choices}."
+        return dataclasses.replace(_executable(target, artifact, arguments), remark=remark)
+
+    found.sort(key=_flag)
+    for artifact in found:
+        if artifact["target"]["kind"] == ["test"] and Path(artifact["target"]["src_path"]).resolve() in files:
+            return chosen(artifact, "which holds the breakpoint")
+    for artifact in found:
+        if await fails(artifact):
+            return chosen(artifact, f"the first that failed or took {TRIAL_SECONDS} s in a run of its own")
+    raise WorkbenchError(f"{too_many}, all of which pass. Choose with {choices}, or name a test.")
+
+
+def _executable(target: Target, artifact: dict[str, Any], arguments: list[str]) -> Target:
+    package = os.path.dirname(artifact["manifest_path"])
     return dataclasses.replace(
         target,
         kind="native",
-        program=found[0]["executable"],
+        program=artifact["executable"],
         args=tuple(arguments),
         # Tests run in their package's folder.
         cwd=Path(package) if target.is_test else target.cwd,

@@ -8,6 +8,7 @@ import types
 from itertools import islice
 from typing import Any
 
+from . import events
 from .summaries import summary
 from .views import FIELDS, ITEMS, PAIRS, TEXT, name_of, view_of
 
@@ -58,7 +59,10 @@ def scopes() -> str:
         variables = dict(
             sorted((each for each in namespace.items() if is_data(*each)), key=lambda each: each[0])
         )
-        variables.update((f"(return) {name}", value) for name, value in namespace.get(_RETURNED, {}).items())
+        # debugpy notes what the watcher's own calls return too.
+        for name, value in namespace.get(_RETURNED, {}).items():
+            if name in frame.f_globals or not (name == "_on_request" or hasattr(events, name)):
+                variables[f"(return) {name}"] = value
         found.append([title, _keep(_Scope(variables)), title == "Locals"])
     return json.dumps(found)
 
