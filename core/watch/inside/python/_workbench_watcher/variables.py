@@ -8,12 +8,16 @@ import types
 from itertools import islice
 from typing import Any
 
-from . import events
 from .summaries import summary
 from .views import FIELDS, ITEMS, PAIRS, TEXT, name_of, view_of
 
 _CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type)
 _RETURNED = "__pydevd_ret_val_dict"
+# The watcher's functions that a program's frame calls. debugpy notes what they return too.
+_WATCHERS_OWN = (
+    *("hold", "release", "hit", "failed", "passed", "lazy"),
+    *("called", "returning", "raising", "left", "_on_request"),
+)
 
 # What the refs of this stop stand for. A ref is never used twice.
 _kept: dict[int, Any] = {}
@@ -59,9 +63,8 @@ def scopes() -> str:
         variables = dict(
             sorted((each for each in namespace.items() if is_data(*each)), key=lambda each: each[0])
         )
-        # debugpy notes what the watcher's own calls return too.
         for name, value in namespace.get(_RETURNED, {}).items():
-            if name in frame.f_globals or not (name == "_on_request" or hasattr(events, name)):
+            if name in frame.f_globals or name not in _WATCHERS_OWN:
                 variables[f"(return) {name}"] = value
         found.append([title, _keep(_Scope(variables)), title == "Locals"])
     return json.dumps(found)
