@@ -150,15 +150,16 @@ class Bench:
         async with self.host.asking_trust:
             if folder in answers or recorded_trust(folder) is not None or not attended:
                 return self.is_trusted(folder)
-            answers[folder] = await attended[0].questions.confirm(f"Trust {folder}? {why}")
-            try:
-                record_trust(folder, answers[folder])
-            except OSError as error:
-                self.bus.publish(
-                    Failed(f"The answer holds until you quit, but was not saved. {explain(error)}")
-                )
-            self.host.settings_changed("trust")
+            self.set_trust(folder, await attended[0].questions.confirm(f"Trust {folder}? {why}"))
             return answers[folder]
+
+    def set_trust(self, folder: Path, trusted: bool) -> None:
+        self.host.trust[folder] = trusted
+        try:
+            record_trust(folder, trusted)
+        except OSError as error:
+            self.bus.publish(Failed(f"The answer holds until you quit, but was not saved. {explain(error)}"))
+        self.host.settings_changed("trust")
 
     async def aclose(self) -> None:
         """The last conversation to close takes its workspace with it."""

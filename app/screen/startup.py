@@ -103,14 +103,15 @@ async def _start_services(app: Parts) -> None:
 
 
 async def _follow_project(app: Parts) -> None:
-    """Start the project's programs now, and again whenever /move or /resume leads to another project."""
-    changed, folder = asyncio.Event(), None
-    app.bench.bus.subscribe(events.RootsChanged, lambda _: changed.set())
+    """Start the project's programs now, and again after /trust, or when /move or /resume leads elsewhere."""
+    bench, changed, started = app.bench, asyncio.Event(), None
+    for kind in (events.RootsChanged, events.SettingChanged):
+        bench.bus.subscribe(kind, lambda _: changed.set())
     while True:
         changed.clear()
-        if folder != app.bench.roots.cwd:
-            folder = app.bench.roots.cwd
+        if started != ((folder := bench.roots.cwd), bench.is_trusted(folder)):
             await app.attempt(_start_project_programs(app))
+            started = folder, bench.is_trusted(folder)
         await changed.wait()
 
 

@@ -3,6 +3,7 @@
 import time
 
 from workbench.core.bench import Bench
+from workbench.core.events import PanesChanged
 from workbench.core.terminal.keys import encode_paste
 from workbench.core.terminal.marks import Mark
 from workbench.core.terminal.pane import Pane
@@ -62,6 +63,8 @@ async def run_typed(bench: Bench, command: str) -> TypedCommand:
         pane = await bench.panes.run(command, bench.roots.cwd)
         pane.caption = "yours"
         return TypedCommand(pane, command)
+    # Showing it may resize it, and a shell that is resized as it echoes a line garbles that line.
+    bench.bus.publish(PanesChanged(show=shell.id))
     typed = TypedCommand(shell, command)
     shell.write(encode_paste(command, shell.emulator) + b"\r")
     return typed

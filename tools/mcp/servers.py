@@ -60,7 +60,7 @@ class McpServers:
                 late.cancel()
 
     def states(self) -> tuple[tuple[str, str, str], ...]:
-        held = [(name, "not started", "the folder is not trusted; see --trust") for name in self._untrusted]
+        held = [(name, "not started", "the folder is not trusted; see /trust") for name in self._untrusted]
         return (*((each.name, each.state, each.detail) for each in self._connections.values()), *held)
 
     async def aclose(self) -> None:

@@ -1,4 +1,4 @@
-"""/permissions: the rules in force, and removing one."""
+"""/permissions and /trust: what may run unasked."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,4 +38,18 @@ async def permissions(app: CommandUi, _: str) -> None:
         app.say(f"Removed {rule}.")
 
 
-COMMANDS = (Command("permissions", "List the rules for what may run, and remove one", permissions),)
+async def trust(app: CommandUi, _: str) -> None:
+    folder = app.bench.roots.cwd
+    if app.bench.is_trusted(folder):
+        app.say(f"{folder} is trusted already.")
+    elif await app.confirm(
+        f"Trust {folder}? Its own settings apply, and its language and MCP servers start."
+    ):
+        app.bench.set_trust(folder, True)
+        app.say(f"{folder} is trusted.")
+
+
+COMMANDS = (
+    Command("permissions", "List the rules for what may run, and remove one", permissions),
+    Command("trust", "Let this project's own settings and programs be used", trust),
+)

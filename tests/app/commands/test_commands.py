@@ -1,4 +1,5 @@
 import asyncio
+import json
 import zipfile
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support.programs import until
 from workbench.app.screen.app import WorkbenchApp
 from workbench.core.bench import Bench
 from workbench.core.config.locations import cache_dir, config_dir, state_dir
+from workbench.core.config.trust import record_trust, recorded_trust
 from workbench.core.errors import UsageError
 from workbench.widgets.prompt.request import IGNORE_KEYS_SECONDS, Request
 
@@ -190,3 +192,18 @@ async def test_a_command_that_was_stopped_is_not_marked_as_failed(screen, tool):
         await tool("run", command="echo up; cat")
         await tool("terminal", action="stop")
         await app.sees("cat ■")
+
+
+async def test_a_folder_that_was_refused_can_be_trusted_later_and_its_servers_start(project, model):
+    server = {"command": "touch", "args": ["started"]}
+    (project / ".mcp.json").write_text(json.dumps({"mcpServers": {"own": server}}))
+    record_trust(project, False)
+    bench = Bench(project)
+    async with opened(bench) as app:
+        await app.send("/trust")
+        await app.sees("MCP servers start")
+        assert not (project / "started").exists()
+        await app.press("y")
+        await until((project / "started").exists)
+    await bench.aclose()
+    assert recorded_trust(project)

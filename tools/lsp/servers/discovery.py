@@ -60,7 +60,7 @@ class Choice:
         if not self.program and self.wants_trust:
             raise NoServer(
                 f"{self.server.name} was not started, as {self.root} is not trusted. {self.wants_trust} "
-                "The user can allow that with --trust."
+                "The user can allow that with /trust or --trust."
             )
         if not self.program:
             install = self.server.install
