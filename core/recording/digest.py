@@ -86,6 +86,12 @@ def _tree(
     return lines
 
 
+def _is_of_an_unknown_runner(recording: Recording, failure: Failure) -> bool:
+    """A function of a test file was called from outside the project, and yet no test was announced."""
+    top = failure.top
+    return top is not None and top.place.file.is_test and not top.place.is_module and not recording.tests()
+
+
 def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
     test = one_line(failure.test, 200)
     lines = {
@@ -93,6 +99,11 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         "crashed": [f"Uncaught: {wording.short(failure.message, 300)}"],
         "stuck": [f"It was ended during {test}." if test else "It was ended before it finished."],
     }[failure.kind]
+    if failure.kind == "crashed" and _is_of_an_unknown_runner(recording, failure):
+        lines = [
+            "The watcher does not know this test runner, so all tests are mixed below. Record one alone.",
+            f"The last exception to leave a test: {wording.short(failure.message, 300)}",
+        ]
     timed_out = failure.kind == "stuck" or re.search(r"(?i)timed? ?out", failure.message[:80])
     if timed_out:
         lines.append(

@@ -123,3 +123,17 @@ async def test_a_raw_string_with_a_windows_path_is_recorded(tool, project):
     write(project, {"a.js": r"const f = (path) => path.length; console.log(f(String.raw`C:\users\xyz`));"})
     digest = (await tool("run", command="node a.js", record=True)).text
     assert digest.startswith("12\n") and r'f(path="C:\\users\\xyz") → 12' in digest
+
+
+async def test_a_failure_that_an_unknown_runner_caught_is_not_called_uncaught(tool, project):
+    write(
+        project,
+        {
+            "node_modules/own.js": """
+                exports.test = (f) => setImmediate(() => { try { f() } catch { process.exitCode = 1 } });
+            """,
+            "a.test.js": 'require("own").test(() => {\n  throw new Error("wrong");\n});',
+        },
+    )
+    digest = (await tool("run", command="node a.test.js", record=True)).text
+    assert "does not know this test runner" in digest and "Uncaught" not in digest
