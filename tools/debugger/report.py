@@ -103,11 +103,12 @@ def point_state(point: Point) -> str:
 def _silence(session: DebugSession, point: Point, watched: WatchedRun | None) -> str:
     """Why a point that the debugger holds has given nothing."""
     running = session.state == "running"
+    so_far = " so far" if running else ""
     if not session.backend.has_loaded(point):
         if watched:
             return watched.watch.findings.why_not_loaded(point, running=running)
-        return f"{NOT_LOADED}{' so far' * running}: {PENDING}"
-    state = f"{NOT_REACHED}{' so far' * running}: that code did not run while it was set"
+        return f"{NOT_LOADED}{so_far}: {PENDING}"
+    state = f"{NOT_REACHED}{so_far}: that code did not run while it was set"
     state += ", or its condition was never true" if point.condition else ""
     unseen = (
         watched.watch.findings.blind_spots(language_of(point.path) if point.path else None) if watched else []

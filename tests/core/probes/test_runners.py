@@ -219,6 +219,10 @@ def test_a_rust_test_is_named_when_its_output_is_not_captured(scan):
     assert "test" not in scan(panic.format("worker").encode())[0].vals
 
 
+def test_a_stack_is_not_given_to_an_error_that_was_logged_long_before(scan):
+    assert scan(("Error: old\n" + "served\n" * 100 + "Trace\n    at f (/a.js:1:1)\n").encode()) == []
+
+
 async def test_a_node_error_with_a_long_message_is_whole(tool, bench, project):
     write(
         project, {"a.js": 'throw new Error(Array.from({ length: 100 }, (_, n) => `row ${n}`).join("\\n"));'}

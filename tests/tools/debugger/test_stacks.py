@@ -12,7 +12,9 @@ import pytest
 from tests.support.programs import need, until
 from tests.support.watching import probe, use_node, use_python, write
 from tests.tools.probes.toolchains import GO_CACHE
+from workbench.core.watch.reports import Frame, Stack
 from workbench.tools.debugger.stacks import go, python, python_tasks
+from workbench.tools.debugger.stacks.listing import listed_stacks
 
 CAP_SYS_PTRACE = 19
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="Tasks are read through /proc.")
@@ -300,3 +302,10 @@ async def test_a_watched_run_needs_no_ptrace_and_shows_every_task(tool, project,
     await tool("terminal", action="wait", pattern="up")
     text = (await tool("terminal", action="stacks")).text
     assert "take a.py:3  number=1\n    main a.py:7" in text and "take a.py:3  number=2" in text
+
+
+def test_many_workers_at_one_line_do_not_crowd_out_another_stack(bench, project):
+    write(project, {"a.py": "pass\npass\n"})
+    workers = [Stack("task", [Frame("work", "a.py", 1, {"n": n})]) for n in range(100)]
+    lines = listed_stacks(bench, [*workers, Stack("task", [Frame("stuck", "a.py", 2)])])
+    assert lines[-2:] == ["  stuck a.py:2", "… and 89 other stacks."]

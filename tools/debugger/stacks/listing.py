@@ -36,6 +36,9 @@ def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None
         return f"  {one_line(frame.name, 80)} {place}  {shown}".rstrip()
 
     groups: dict[tuple[str, ...], list[str]] = {}
+    # For each group, how many earlier ones differ from it only in their values.
+    repeats: dict[tuple[str, ...], int] = {}
+    seen_places = Counter[tuple[tuple[str, int], ...]]()
     elsewhere = []
     for stack in (each for each in stacks if each.frames):
         own = [number for number, frame in enumerate(stack.frames) if locate(frame.path, frame.line)]
@@ -45,12 +48,19 @@ def listed_stacks(bench: Bench, stacks: Sequence[Stack], cwd: Path | None = None
         # The library call that the project made says more than the innards of that.
         shown = ([own[0] - 1] if own[0] else []) + own[:SHOWN_FRAMES]
         more = [f"  … {len(own) - SHOWN_FRAMES} more"] if len(own) > SHOWN_FRAMES else []
-        groups.setdefault((*(line(stack.frames[number]) for number in shown), *more), []).append(stack.name)
+        frames = (*(line(stack.frames[number]) for number in shown), *more)
+        if frames not in groups:
+            places = tuple((each.path, each.line) for each in stack.frames)
+            repeats[frames] = seen_places[places]
+            seen_places[places] += 1
+        groups.setdefault(frames, []).append(stack.name)
     if elsewhere and not groups:
         first = elsewhere.pop(0)
         groups[tuple(map(line, first.frames[:3]))] = [first.name]
     lines = []
-    for frames, names in list(groups.items())[:SHOWN_STACKS]:
+    # A hundred workers at one line must not crowd out the one task that stands elsewhere.
+    chosen = sorted(groups, key=lambda frames: repeats.get(frames, 0))[:SHOWN_STACKS]
+    for frames, names in (each for each in groups.items() if each[0] in chosen):
         counted = (name if times == 1 else f"{name} ×{times:,}" for name, times in Counter(names).items())
         lines += [f"{one_line(listed(counted, 4), 400)}:", *frames]
     if len(groups) > SHOWN_STACKS:

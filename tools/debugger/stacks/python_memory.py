@@ -65,6 +65,7 @@ class Memory:
     def __init__(self, descriptor: int, regions: list[Region], version: str) -> None:
         self._descriptor, self._regions = descriptor, regions
         self.version, self.layout = tuple(map(int, version.split("."))), LAYOUTS[version]
+        self._type_names: dict[int, str] = {}
 
     def read(self, address: int, size: int) -> bytes:
         if not (0 < address < 1 << 62 and 0 <= size <= CHUNK_BYTES):
@@ -108,10 +109,13 @@ class Memory:
 
     def type_name(self, address: int) -> str:
         try:
-            name = self.read(self.integer(self.integer(address + TYPE) + TYPE_NAME), 80)
+            kind = self.integer(address + TYPE)
+            if kind not in self._type_names:
+                name = self.read(self.integer(kind + TYPE_NAME), 80)
+                self._type_names[kind] = name.partition(b"\0")[0].decode(errors="replace")
         except (OSError, ValueError):
             return ""
-        return name.partition(b"\0")[0].decode(errors="replace")
+        return self._type_names[kind]
 
     def text(self, address: int) -> str:
         length, state = self.integer(address + FIRST_FIELD), self.integer(address + STR_STATE, 1)

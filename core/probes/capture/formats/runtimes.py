@@ -67,10 +67,12 @@ class Node(Report):
 
     @classmethod
     def open(cls, line: str, column: int, earlier: Earlier) -> Self | None:
-        return cls._under(earlier(40), line, column) or cls._under(earlier(MESSAGE_LINES), line, column)
-
-    @classmethod
-    def _under(cls, whole: list[str], line: str, column: int) -> Self | None:
+        whole = earlier(40)
+        if not any("    at " in text for text in whole):
+            # Further up, only the mark that Node puts above an uncaught error tells it from other output.
+            far = earlier(MESSAGE_LINES)
+            marks = [row for row, text in enumerate(far[:-40]) if re.search(r"(?:^|\s)\^+$", text)]
+            whole = far[max(0, marks[-1] - 2) :] if marks else whole
         # Only a log's prefix stands on every line. A message may be indented less than its stack.
         margin = len(line[:column].rstrip())
         above = [re.sub(f"^ {{0,{column - margin}}}", "", text[margin:]) for text in whole]
