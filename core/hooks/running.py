@@ -115,7 +115,10 @@ async def _execute(bench: Bench, hook: Hook, data: bytes) -> tuple[int, str, str
         while child.returncode is None:
             await asyncio.sleep(0.005)
         await asyncio.wait(readers, timeout=0.2)
-        if not any(await asyncio.to_thread(family, [child.pid])):
+        if launch.on_end:
+            # A sandbox ends with its command, though its init may be seen for a moment longer.
+            await bench.processes.end(child.pid)
+        elif not any(await asyncio.to_thread(family, [child.pid])):
             bench.processes.release(child.pid)
     except BaseException:
         await asyncio.shield(bench.processes.end(child.pid))
