@@ -14,8 +14,9 @@ from workbench.core.probes.queries import Queries
 from workbench.core.tool import Tier, Tool
 
 INSTRUCTIONS = (
-    "See a program run instead of guessing: add a probe with debug_probe, start the program with run, read "
-    "the values with debug_read, compare two runs with debug_diff, and clean up with debug_strip."
+    "See a program run instead of guessing. For Python and Node, give run the project's own command with "
+    "record, then ask recording; or give it probes or trace. None of these edits a file. Elsewhere, add a "
+    "probe with debug_probe, run, read the values with debug_read, and clean up with debug_strip."
 )
 # These need an exec approval to look outside the roots, and still change nothing.
 ONLY_LOOK = frozenset({"read", "search", "find", "ast_grep", "ast_edit", "debug_release_check"})
