@@ -1,82 +1,15 @@
 """What the app's own keys do. A method here is named in the keymap."""
 
-from textual import events
-
-from workbench.app.prompt.dropped import pasted
-from workbench.app.screen.keymap import Action
 from workbench.app.screen.parts import Parts
 
 # What Shift+Tab goes through. `all` is reached only by name.
 CYCLED_MODES = ("ask", "edits", "auto", "plan")
 
 
-# The editor has its own use for these.
-EDITOR_KEYS = ("ctrl+d", "shift+tab", "ctrl+g", "ctrl+p", "ctrl+r")
-
-
 class Actions:
     def __init__(self, app: Parts) -> None:
         self._app = app
         self._quitting = False
-
-    async def intercept(self, event: events.Key | events.Paste) -> bool:
-        """Take input before any widget sees it. False leaves it to the widget in focus."""
-        app, focused = self._app, self._app.focused
-        if isinstance(event, events.Paste):
-            if focused is app.terminal:
-                app.terminal.paste(event.text)
-            elif focused is app.prompt:
-                app.prompt.type(pasted(event.text))
-            elif paste := getattr(focused, "paste_at_once", None):
-                paste(event.text)
-                return True
-            return focused in (app.terminal, app.prompt)
-        action = app.keymap.by_key.get(event.key)
-        if app.panes.pane_of(focused) is app.panes.editor:
-            action = app.keymap.by_editor_key.get(event.key, action)
-        if action and self._applies(action, event.key):
-            getattr(self, action.name)()
-        elif focused is app.terminal:
-            app.terminal.press(event)
-        elif event.key == "up" and focused is app.prompt and not app.prompt.text and app.session.withdraw():
-            return True
-        elif (
-            focused is app.chat and event.is_printable and event.key not in app.chat._bindings.key_to_bindings
-        ):
-            app.go_to(app.prompt)
-            await app.prompt.press_at_once(event)
-        elif not ((press := getattr(focused, "press_at_once", None)) and await press(event)):
-            return event.key == "tab" and len(app.screen_stack) == 1 and self._focus_next()
-        return True
-
-    def _applies(self, action: Action, key: str) -> bool:
-        app = self._app
-        if action.name == "answer":
-            return bool(app.panes.query("Request")) and not app.terminal.quoting
-        if len(app.screen_stack) > 1:
-            return action.name == "quit"
-        pane = app.panes.pane_of(app.focused)
-        if pane is app.terminal:
-            return action.everywhere and key != "ctrl+d" and not app.terminal.quoting
-        if action.name in ("page_up", "page_down"):
-            return app.focused in (app.prompt, app.chat)
-        return pane is not app.panes.editor or action.in_editor or key not in EDITOR_KEYS
-
-    def _focus_next(self) -> bool:
-        """A waiting request, or else the next pane. The terminal and the editor would keep Tab for good."""
-        app, panes = self._app, self._app.panes
-        if app.focused is app.prompt and (requests := panes.query("Request")):
-            app.go_to(requests.first())
-            return True
-        stops = [
-            each
-            for each in app.screen.focus_chain
-            if panes.pane_of(each) not in (panes.terminal, panes.editor)
-        ]
-        if stops:
-            following = stops.index(app.focused) + 1 if app.focused in stops else 0
-            app.screen.set_focus(stops[following % len(stops)])
-        return True
 
     def answer(self) -> None:
         """A dialog that is in the way is cancelled."""

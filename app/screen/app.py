@@ -15,6 +15,7 @@ from workbench.app.prompt.submitting import Prompting
 from workbench.app.runtime import Runtime
 from workbench.app.screen.actions import Actions
 from workbench.app.screen.keymap import Keymap
+from workbench.app.screen.routing import intercept
 from workbench.app.themes import apply_theme
 from workbench.core.agent.conversation import Conversation
 from workbench.core.bench import Bench
@@ -244,7 +245,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
                 Pacer.key_pressed()
             await self._dialog_ready()
             try:
-                if await self.actions.intercept(event):
+                if await intercept(self, event):
                     return
             except Exception as error:
                 self.report(error)
