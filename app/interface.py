@@ -79,6 +79,9 @@ class Window(Ui, Protocol):
     @property
     def focused(self) -> Widget | None: ...
 
+    def label_of_key(self, name: str) -> str:
+        """The key of an action of the keymap as it is shown, or "" if it has none."""
+
     def go_to(self, widget: Widget) -> None:
         """Show a widget's pane and focus it now, so that the very next key reaches it."""
 

@@ -1,6 +1,6 @@
 """A row of keys and what they do, each of which can also be clicked."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from textual.content import Content
 from textual.style import Style
@@ -9,6 +9,8 @@ BETWEEN = " · "
 
 # A key as it is shown, what it does, and the action that a click runs, if there is one.
 Hint = tuple[str, str, str]
+# The key of one of the app's actions as it is shown, or "" if it has none.
+KeyOf = Callable[[str], str]
 
 
 def hint_pages(hints: Sequence[Hint], width: int, turn: Hint) -> list[list[Hint]]:

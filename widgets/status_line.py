@@ -11,6 +11,7 @@ from workbench.core.bench import Bench
 from workbench.core.events import BadgeChanged, Event, SettingChanged, Usage, UsageChanged
 from workbench.core.model.prices import dollars
 from workbench.core.plaintext import one_line
+from workbench.widgets.hints import KeyOf
 from workbench.widgets.rows.lines import row
 from workbench.widgets.rows.palette import palette_of
 
@@ -37,9 +38,9 @@ class StatusLine(Widget):
     class HintClicked(Message):
         pass
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, key_of: KeyOf) -> None:
         super().__init__()
-        self._bench = bench
+        self._bench, self._key_of = bench, key_of
         self._usage = UsageChanged(Usage(), 0.0, 0, 0)
         self._badges: dict[str, str] = {}
         self._hint = ""
@@ -110,7 +111,7 @@ class StatusLine(Widget):
         )
         if self._hint:
             parts.insert(0, (10, self._hint, palette.warning + palette.bold))
-        return [*parts, (0, "F1 help", muted)]
+        return [*parts, (0, f"{key} help" if (key := self._key_of("help")) else "/help", muted)]
 
     def render_line(self, y: int) -> Strip:
         parts, width = self._parts(), self.size.width

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from workbench.app.interface import Window
@@ -22,8 +21,8 @@ class RequestWindow(Window, Protocol):
 
 
 class Requests:
-    def __init__(self, app: RequestWindow, answer_key: Callable[[], str]) -> None:
-        self._app, self._answer_key = app, answer_key
+    def __init__(self, app: RequestWindow) -> None:
+        self._app = app
         self._waiting: dict[int, Asked] = {}
         self._showing: asyncio.Task[None] | None = None
         self._answered = asyncio.Event()
@@ -56,7 +55,11 @@ class Requests:
         while self._waiting:
             asked = next(iter(self._waiting.values()))
             request = Request(
-                asked, app.bench.questions, self._to_prompt, app.panes.fill_with_request, self._answer_key()
+                asked,
+                app.bench.questions,
+                self._to_prompt,
+                app.panes.fill_with_request,
+                app.label_of_key("answer"),
             )
             await app.panes.conversation.mount(request, before=app.prompt.menu)
             app.panes.make_room(True)
@@ -84,7 +87,7 @@ class Requests:
             here = app.focused in request.walk_children(with_self=True)
             took_focus = took_focus or here
             request.name_place(self._done + 1, self._done + app.bench.questions.unanswered, subagent)
-            key = self._answer_key()
+            key = app.label_of_key("answer")
             app.status_line.show_hint("" if here else f"{key} to answer" if key else "waiting for you")
             self._answered.clear()
             with contextlib.suppress(TimeoutError):

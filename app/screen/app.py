@@ -90,18 +90,18 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         patches.tell_alt_enter_apart()
 
     def compose(self) -> ComposeResult:
-        self.chat, menu = Chat(), CompletionMenu()
+        self.chat, menu = Chat(self.label_of_key), CompletionMenu()
         self.prompt = Prompt(menu, self.prompting.complete, self.prompting.history, self.prompting.take)
-        self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench)
+        self.probe_panel, self.terminal = ProbePanel(self.bench), TerminalPane(self.bench, self.label_of_key)
         self.feed = ChatFeed(self.chat, self.bench)
         Activity(self.prompt, self.bench.bus, lambda: not self.terminal.has_focus)
         self.todo_list = TodoList(self.bench.bus)
-        ticker = Ticker(self.bench, lambda: self.keymap.label("toggle_probes"))
+        ticker = Ticker(self.bench, self.label_of_key)
         conversation = [self.chat, self.todo_list, menu, self.prompt]
         self.panes = PaneLayout(conversation, self.probe_panel, self.terminal, ticker, self.size.width)
         yield self.panes
         yield ticker
-        self.status_line = StatusLine(self.bench)
+        self.status_line = StatusLine(self.bench, self.label_of_key)
         yield self.status_line
         yield self._too_small
 
@@ -135,13 +135,13 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     def debugging(self) -> "Debugging":
         from workbench.app.screen.debugging import Debugging
 
-        return Debugging(self, lambda: self.keymap.label("focus_debugger"), self.prompting.offer)
+        return Debugging(self, self.prompting.offer)
 
     @cached_property
     def instruments(self) -> "Instruments":
         from workbench.app.screen.instruments import Instruments
 
-        return Instruments(self, self.debugging, lambda name: self.keymap.label(name))
+        return Instruments(self, self.debugging)
 
     def attempt(self, work: Coroutine[Any, Any, object]) -> "asyncio.Task[None]":
         async def guarded() -> None:
@@ -215,6 +215,9 @@ class WorkbenchApp(App[None], inherit_bindings=False):
         # The agent's requests take the focus from the prompt, and from nowhere else.
         self.prompt.focus()
         await self.prompting.remark(text, evidence)
+
+    def label_of_key(self, name: str) -> str:
+        return self.keymap.label(name)
 
     def perform(self, name: str) -> None:
         getattr(self.actions, name)()

@@ -36,11 +36,9 @@ RUNNING_SHOWS_AFTER_SECONDS = 0.25
 
 
 class Debugging:
-    def __init__(
-        self, app: PromptWindow, focus_key: Callable[[], str], offer: Callable[[str, Attachment], None]
-    ) -> None:
+    def __init__(self, app: PromptWindow, offer: Callable[[str, Attachment], None]) -> None:
         """`offer` puts a token in the prompt, with the evidence that it stands for."""
-        self._app, self._focus_key, self._offer = app, focus_key, offer
+        self._app, self._offer = app, offer
         # The frame that the view's cursor is in.
         self._frame: Frame | None = None
         # The session that the person launched, and the points in the live one that come from the editor.
@@ -141,7 +139,7 @@ class Debugging:
                     lambda node, handle: self._app.attempt(self._open(node, handle)),
                     lambda expression: self._app.attempt(self._evaluate(expression)),
                     lambda entry: self._app.attempt(self._visit(entry.handle)),
-                    self._focus_key(),
+                    self._app.label_of_key("focus_debugger"),
                 )
                 await self._app.panes.add_side(self._view)
             if self._view and session.state == "running":

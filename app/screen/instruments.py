@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import shlex
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from workbench.app.interface import Option
@@ -27,20 +26,27 @@ if TYPE_CHECKING:
     from workbench.widgets.editor.text import EditorText
 
 
+OTHER_HINTS_COLUMNS = 44
+
+
 class Instruments:
-    def __init__(self, app: PromptWindow, debugging: Debugging, key_of: Callable[[str], str]) -> None:
-        self._app, self._debugging, self._key_of = app, debugging, key_of
+    def __init__(self, app: PromptWindow, debugging: Debugging) -> None:
+        self._app, self._debugging = app, debugging
         self._watched: WatchedRun | None = None
         self._last = LastCommand(app)
         self._starting = asyncio.Lock()
 
     def hints(self) -> list[Hint]:
         last = self._last.find()
-        run = f"run {one_line(last.line, 24)}" if last else "run"
+        room = max(24, self._app.editing.pane.size.width - OTHER_HINTS_COLUMNS)
+        run = f"run {one_line(last.line, room)}" if last else "run"
         meanings = {"toggle_breakpoint": "break", "toggle_probe": "probe", "run_with_points": run}
         if self._debugging.is_stopped:
             meanings = {"run_with_points": "continue", "focus_debugger": "step", "toggle_breakpoint": "break"}
-        return [(self._key_of(name).replace("Ctrl+", "^"), words, name) for name, words in meanings.items()]
+        return [
+            (self._app.label_of_key(name).replace("Ctrl+", "^"), words, name)
+            for name, words in meanings.items()
+        ]
 
     def _text(self) -> EditorText:
         if (file := self._app.editing.current) is None:
@@ -105,7 +111,7 @@ class Instruments:
     def _require_points(self) -> list[Placed]:
         if placed := self._app.editing.points.placed():
             return placed
-        stop, probe = self._key_of("toggle_breakpoint"), self._key_of("toggle_probe")
+        stop, probe = self._app.label_of_key("toggle_breakpoint"), self._app.label_of_key("toggle_probe")
         raise WorkbenchError(
             f"You have no breakpoint or probe. In the editor, {stop or 'a click in the gutter'} sets "
             f"a breakpoint, and {probe or 'a right click there'} probes a name."

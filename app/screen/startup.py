@@ -38,7 +38,7 @@ async def start_up(app: Parts, opening: str) -> None:
 
 def _follow_bus(app: Parts) -> None:
     bus = app.bench.bus
-    Requests(app, lambda: app.keymap.label("answer"))
+    Requests(app)
     Notifications(app.bench, app.write_to_terminal)
     bus.subscribe(events.ConversationReplaced, lambda _: _restore(app))
     bus.subscribe(

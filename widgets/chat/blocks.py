@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from rich.style import Style
 
 from workbench.core.plaintext import count, one_line
+from workbench.widgets.hints import KeyOf
 from workbench.widgets.rows.lines import BLANK, Line, indent, row, shade, wrap_plain
 from workbench.widgets.rows.links import with_links
 from workbench.widgets.rows.palette import Palette
@@ -121,17 +122,21 @@ class NoticeBlock(Block):
 
 class WelcomeBlock(Block):
     TIPS = (
-        ("F3", "your shell; what you run there is watched"),
-        ("F4", "the editor, with your own breakpoints and probes"),
-        ("F8", "let the agent step in when something breaks"),
-        ("F1", "all keys and commands"),
+        ("focus_terminal", "your shell; what you run there is watched"),
+        ("focus_editor", "the editor, with your own breakpoints and probes"),
+        ("toggle_investigate", "let the agent step in when something breaks"),
+        ("help", "all keys and commands"),
     )
+
+    def __init__(self, key_of: KeyOf) -> None:
+        self._key_of = key_of
 
     def draw(self, width: int, palette: Palette) -> list[Line]:
         pitch = "Describe a bug or a change. Each step that the agent takes appears here as a card."
         lines = [row(("Workbench", palette.accent + palette.bold)), *wrap_plain(pitch, width, palette), BLANK]
-        for key, meaning in self.TIPS:
-            lines += indent(
-                wrap_plain(meaning, width - 4, palette, palette.muted), f"{key}  ", style=palette.accent
-            )
+        tips = [(key, meaning) for name, meaning in self.TIPS if (key := self._key_of(name))]
+        margin = max((len(key) for key, _ in tips), default=0) + 2
+        for key, meaning in tips:
+            rows = wrap_plain(meaning, width - margin, palette, palette.muted)
+            lines += indent(rows, key.ljust(margin), style=palette.accent)
         return lines

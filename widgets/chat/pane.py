@@ -13,6 +13,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.widgets.chat.blocks import Block, WelcomeBlock
+from workbench.widgets.hints import KeyOf
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.rows.lines import BLANK, Line, overlay
 from workbench.widgets.rows.links import Links
@@ -57,9 +58,10 @@ class Chat(Widget, can_focus=True):
             super().__init__()
             self.target = target
 
-    def __init__(self) -> None:
+    def __init__(self, key_of: KeyOf) -> None:
         super().__init__()
-        self.blocks: list[Block] = [WelcomeBlock()]
+        self._key_of = key_of
+        self.blocks: list[Block] = [WelcomeBlock(key_of)]
         # The first row in sight; None follows the end.
         self._top: Place | None = None
         self._cursor: Place | None = None
@@ -74,7 +76,7 @@ class Chat(Widget, can_focus=True):
         self._streamed_at = (0.0, 0.0)
 
     def replace(self, blocks: Sequence[Block]) -> None:
-        self.blocks = list(blocks) or [WelcomeBlock()]
+        self.blocks = list(blocks) or [WelcomeBlock(self._key_of)]
         self._top, self._cursor, self._selection = None, None, []
         self._recent.clear()
         self.redraw()

@@ -19,11 +19,11 @@ from workbench.widgets.hints import Hint, hint_row
 from workbench.widgets.rows.palette import palette_of
 
 BETWEEN = " │ "
-HINTS = "^S save · ^F find · ^P open · F1 keys"
+HINTS = "^S save · ^F find · ^P open · ^G line"
 EMPTY = (
     "No file is open.\n\n"
     "Ctrl+P picks one. So do /open path:line in the prompt, and Enter on a location in a card.\n"
-    "F4 goes back to the prompt."
+    "Esc goes back to the prompt, or stops the agent if it is working."
 )
 
 

@@ -1,7 +1,5 @@
 """One line for a window that is too narrow for the panel: the last event, and how many failures are open."""
 
-from collections.abc import Callable
-
 from rich.cells import cell_len
 from textual.message import Message
 from textual.strip import Strip
@@ -11,6 +9,7 @@ from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
 from workbench.core.plaintext import count
 from workbench.core.probes.buffer import ALARM_LEVELS
+from workbench.widgets.hints import KeyOf
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.probes.rows import event_row
 from workbench.widgets.rows.lines import row
@@ -26,9 +25,9 @@ class Ticker(Widget):
     class Clicked(Message):
         pass
 
-    def __init__(self, bench: Bench, panel_key: Callable[[], str]) -> None:
+    def __init__(self, bench: Bench, key_of: KeyOf) -> None:
         super().__init__()
-        self._probes, self._panel_key = bench.probes, panel_key
+        self._probes, self._key_of = bench.probes, key_of
         self._pacer = Pacer(self._sample)
         self._stops = [
             bench.probes.watch(lambda _: self._pacer.request(SAMPLE_SECONDS)),
@@ -53,7 +52,7 @@ class Ticker(Widget):
             return Strip.blank(width, self.rich_style)
         failures = self._probes.open_failures
         left = f"✗ {count(failures, 'failure')}  " if failures else "◆ "
-        right = f"  {key} events" if (key := self._panel_key()) else ""
+        right = f"  {key} events" if (key := self._key_of("toggle_probes")) else ""
         mended = event.level in ALARM_LEVELS and self._probes.failures.is_mended(event)
         tones = {"label": palette.bold, "error": palette.error, "warning": palette.warning, "": None}
         pieces = event_row(event, 0, min(71, width - cell_len(left + right)), mended=mended)

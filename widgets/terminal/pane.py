@@ -18,6 +18,7 @@ from workbench.core.events import PanesChanged
 from workbench.core.terminal.emulation.backlog import FLOOD_BYTES
 from workbench.core.terminal.emulation.rows import Colour, Pen, Row
 from workbench.core.terminal.keys import encode_key, encode_mouse, encode_paste, wants_mouse
+from workbench.widgets.hints import KeyOf
 from workbench.widgets.pacing import Pacer
 from workbench.widgets.rows.lines import overlay
 from workbench.widgets.rows.palette import palette_of
@@ -62,9 +63,9 @@ class TerminalPane(Widget, can_focus=True):
     class NewShell(Message):
         pass
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, key_of: KeyOf) -> None:
         super().__init__()
-        self._bench = bench
+        self._bench, self._key_of = bench, key_of
         self.pane: Pane | None = None
         # After Ctrl+], the next key is the program's whatever it is.
         self.quoting = False
@@ -138,8 +139,14 @@ class TerminalPane(Widget, can_focus=True):
             panes = list(self._bench.panes.all.values())
             self.border_title, self._tabs = tab_bar(panes, self.pane, self.size.width - 4)
             back = self.pane.emulator.scrolled_back()
-            hint = "F3 back to the prompt" if self.pane.alive else "ended · Enter opens a shell"
-            self.border_subtitle = f"↑ {back:,} lines back" if back else hint * self.has_focus
+            if back:
+                self.border_subtitle = f"↑ {back:,} lines back"
+            elif self.has_focus and not self.pane.alive:
+                self.border_subtitle = "ended · Enter opens a shell"
+            elif self.has_focus and (key := self._key_of("focus_terminal")):
+                self.border_subtitle = f"{key} back to the prompt"
+            else:
+                self.border_subtitle = ""
 
     def _wake(self) -> None:
         self._pacer.request(self._next_frame - time.monotonic(), gives_way=not self.has_focus)

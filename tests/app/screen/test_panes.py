@@ -154,3 +154,12 @@ async def test_the_palette_leads_with_the_instrument_that_was_typed(screen, word
         await app.press("ctrl+p", *word)
         await app.loses("Keys and commands")
         await until(lambda: first in app.text.split("\n")[5])
+
+
+async def test_hints_name_the_keys_as_they_are_bound(screen, bench):
+    for name, key in (("focus_terminal", "ctrl+b"), ("help", "f11"), ("focus_editor", "")):
+        bench.change_setting(f"keys.{name}", key)
+    async with screen() as app:
+        await app.press("ctrl+b")
+        await app.sees("Ctrl+B  your shell", "Ctrl+B back to the prompt", "F11 help")
+        assert not any(key in app.text for key in ("F1 ", "F3", "F4", "the editor"))
