@@ -11,8 +11,7 @@ from workbench.app.interface import Option
 from workbench.core.plaintext import one_line
 from workbench.core.views import View
 from workbench.core.workspace.file_index import FileIndex
-
-IGNORE_KEYS_SECONDS = 0.5
+from workbench.widgets.prompt.request import IGNORE_KEYS_SECONDS
 
 
 class FilePicker(Picker):

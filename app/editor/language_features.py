@@ -19,7 +19,7 @@ NOT_NAMES = frozenset(
 )
 
 
-class Intelligence:
+class LanguageFeatures:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
 

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from workbench.app.editor.dialogs import Decision
-from workbench.app.editor.language_features import Intelligence
+from workbench.app.editor.language_features import LanguageFeatures
 from workbench.app.editor.rescue import RescueCopies, reconcile
 from workbench.app.editor.suggestions import Suggesting
 from workbench.app.interface import Window
@@ -224,7 +224,7 @@ class OpenFile:
 
     async def _diagnose(self) -> None:
         version = self.text.version
-        problems = await Intelligence(self._app.bench).problems(self.path, self.text.text)
+        problems = await LanguageFeatures(self._app.bench).problems(self.path, self.text.text)
         if problems is not None and version == self.text.version:
             self.text.problems = problems
             self.text.announce_state()

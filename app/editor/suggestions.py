@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.app.editor.language_features import Intelligence
+from workbench.app.editor.language_features import LanguageFeatures
 from workbench.core.bench import Bench
 from workbench.core.events import FilesWritten, SettingChanged
 from workbench.core.next_edit.definitions import Definitions
@@ -16,7 +16,7 @@ class Suggesting:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.history = History()
-        self._definitions = Definitions(Intelligence(bench), bench.roots)
+        self._definitions = Definitions(LanguageFeatures(bench), bench.roots)
         self._model = NextEditModel(bench, self._definitions)
         self._repositories: dict[Path, GitMoves] = {}
         bench.bus.subscribe(FilesWritten, lambda _: self._definitions.forget())

@@ -71,8 +71,8 @@ def spell(key: str) -> str:
 class Keymap:
     def __init__(self, rebound: Mapping[str, str]) -> None:
         names = [action.name for action in ACTIONS]
-        for name in rebound.keys() - names:
-            raise UsageError(f"`keys.{name}` is no action. The actions are: {', '.join(names)}.")
+        if unknown := sorted(rebound.keys() - names):
+            raise UsageError(f"`keys.{unknown[0]}` is no action. The actions are: {', '.join(names)}.")
         chosen = {name: tuple(keys.lower().replace(",", " ").split()) for name, keys in rebound.items()}
         for name, key in ((name, key) for name, keys in chosen.items() for key in keys):
             if not _KEY.fullmatch(key):

@@ -136,9 +136,8 @@ class Chat(Widget, can_focus=True):
         while 0 <= index < len(self.blocks):
             lines = self._lines(index)
             above = self.blocks[index - 1]
-            gap = bool(index and lines) and not (
-                self.blocks[index].dense and above.dense and not above.opened
-            )
+            close = self.blocks[index].dense and above.dense and not above.opened
+            gap = 1 if index and lines and not close else 0
             numbers = range(-gap, len(lines))
             if first is not None:
                 numbers = range(max(first, -gap), len(lines)) if direction > 0 else numbers[: first + gap + 1]
@@ -197,8 +196,9 @@ class Chat(Widget, can_focus=True):
 
     def scroll_lines(self, lines: int) -> None:
         if self._rows:
-            passed = islice(self._walk(self._rows[0][0], 1 if lines > 0 else -1), abs(lines) + 1)
-            self._top = max(enumerate(passed), default=(0, self._rows[0]))[1][0]
+            self._top = self._rows[0][0]
+            for place, _ in islice(self._walk(self._top, 1 if lines > 0 else -1), abs(lines) + 1):
+                self._top = place
             self.redraw()
 
     def action_top(self) -> None:

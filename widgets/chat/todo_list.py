@@ -13,7 +13,7 @@ from workbench.core.bus import Bus
 from workbench.core.plaintext import one_line
 from workbench.core.views import TodoItem, TodoView, View
 from workbench.widgets.rows.lines import row
-from workbench.widgets.rows.palette import TODO_MARKS, palette_of
+from workbench.widgets.rows.palette import palette_of
 
 # It takes one row in this many of the conversation's, unless it is opened.
 SHARE = 7
@@ -66,8 +66,7 @@ class TodoList(Widget):
         if index >= len(items):
             return Strip.blank(width, self.rich_style)
         item, tally = items[index], "" if y else f"  {statuses.count('done')} of {len(items)} done"
-        style = {"doing": palette.bold, "done": palette.muted + Style(strike=True)}.get(item.status)
-        mark = f"{TODO_MARKS.get(item.status, '○')} "
+        mark, style = palette.todo_look(item.status)
         room = max(4, width - len(tally))
         left = row((mark, palette.accent), (one_line(item.text, room - 2), style)).strip
         strip = Strip.join([left.adjust_cell_length(room, Style()), row((tally, palette.muted)).strip])

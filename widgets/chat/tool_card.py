@@ -14,7 +14,7 @@ from workbench.core.plaintext import listed, one_line
 from workbench.core.terminal.probe_lines import shortened
 from workbench.core.views import CodeView, DiffView, MarkdownView, TerminalView, TextView, View
 from workbench.widgets.chat.blocks import Block
-from workbench.widgets.rows.lines import BLANK, Line, indent, row, wrap_plain
+from workbench.widgets.rows.lines import BLANK, Line, elided, indent, row, wrap_plain
 from workbench.widgets.rows.links import with_links
 from workbench.widgets.rows.palette import SPINNER, Palette
 
@@ -103,9 +103,7 @@ class ToolCard(Block):
         clock = f" {duration(seconds):>6}" if seconds and width >= 50 else ""
         name = one_line(self.name, 40)
         room = max(0, width - cell_len(f"x {name}  {result}{clock}"))
-        subject = one_line(self.subject)
-        if cell_len(subject) > room > 0:
-            subject = set_cell_size(subject, room - 1) + "…"
+        subject = elided(one_line(self.subject), max(1, room))
         return row(
             (f"{mark} ", tone),
             (name, palette.bold),
@@ -188,7 +186,9 @@ class ToolCard(Block):
         if len(views) > OPEN_VIEWS:
             parts.append([row(("… open all of it", palette.muted), target=Whole(self))])
         starts_with_code = bool(views) and isinstance(views[0], CodeView)
-        parts.insert(starts_with_code, [line for block in inner for line in block.lines(width, palette)])
+        parts.insert(
+            1 if starts_with_code else 0, [line for block in inner for line in block.lines(width, palette)]
+        )
         is_cut = self._long_argument or self.subject not in self._headline(width + 2, palette).strip.text
         if is_cut and not any(getattr(view, "code", None) == self._long_argument for view in views):
             asked = (self._long_argument or self.subject)[: OPEN_LINES * width]

@@ -181,7 +181,9 @@ class Editor(Widget, can_focus=True):
 
     def _label(self, text: EditorText) -> str:
         shared = sum(other.path.name == text.path.name for other in self.texts) > 1
-        return one_line("/".join(text.path.parts[-1 - shared :]), 40) + (" •" if text.dirty else "")
+        return one_line(f"{text.path.parent.name}/{text.path.name}" if shared else text.path.name, 40) + (
+            " •" if text.dirty else ""
+        )
 
     def _describe(self) -> tuple[Text, Text]:
         palette, text = palette_of(self.app), self.current

@@ -25,9 +25,9 @@ class Mark(NamedTuple):
     text: str
 
     def style(self, palette: Palette) -> Style:
-        styles = {"value": palette.accent, "warning": palette.warning, "info": palette.muted}
-        styles["probe"] = palette.muted
-        return styles.get(self.kind, palette.error)
+        if self.kind in ("probe", "info"):
+            return palette.muted
+        return {"value": palette.accent, "warning": palette.warning}.get(self.kind, palette.error)
 
     def __str__(self) -> str:
         return f"{_SIGNS[self.kind] or '◂'} {self.text}"
@@ -90,7 +90,9 @@ def preview_of(edit: Edit, lines: Sequence[str]) -> Preview:
 
 
 def _emphasised(removed: list[Row], added: list[Row]) -> list[Row]:
-    for index in range(len(removed)) if len(removed) == len(added) else ():
+    if len(removed) != len(added):
+        return removed + added
+    for index in range(len(removed)):
         edit = edit_between(removed[index].text, added[index].text)
         struck = Span(edit.start[1], edit.end[1], Style(strike=True))
         stressed = Span(edit.start[1], edit.new_end[1], Style(bold=True, underline=True))

@@ -1,5 +1,6 @@
 """The probe panel: a live view of the buffer that `debug_read` reads."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -407,14 +408,13 @@ class ProbePanel(Widget):
         if event and action == "open" and not event.loc:
             self._say(f"Event {event.seq} has no loc to open.")
         elif event and action:
-            self.post_message(
-                {
-                    "ask": self.SendToChat,
-                    "open": self.OpenLocation,
-                    "replay": self.Replay,
-                    "record": self.Record,
-                }[action](event)
-            )
+            messages = {
+                "ask": self.SendToChat,
+                "open": self.OpenLocation,
+                "replay": self.Replay,
+                "record": self.Record,
+            }
+            self.post_message(messages[action](event))
 
     @on(ProbeList.Chosen)
     def action_show(self) -> None:
@@ -427,8 +427,6 @@ class ProbePanel(Widget):
             )
 
     async def action_export(self) -> None:
-        import asyncio
-
         chosen = self._matching()
         if not chosen:
             self._say("There are no events to export.")

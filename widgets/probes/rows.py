@@ -4,12 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from workbench.core.plaintext import one_line
 from workbench.core.probes.buffer import LabelTally
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.wording import describe_values
+from workbench.widgets.rows.lines import elided
 
 # Without the full block, which would run into the row above.
 BARS = "▁▂▃▄▅▆▇"
@@ -53,16 +54,14 @@ def event_row(
     counted = f"×{times:,} " if times > 1 else ""
     room = width - sum(cell_len(text) for text, _ in pieces) - len(counted) - cell_len(place) - bool(place)
     # A probe from the editor is named for its expression.
-    label = "" if [event.label] == [*event.vals] else _fit(one_line(event.label, 32), max(1, room - 1)) + " "
+    label = (
+        "" if [event.label] == [*event.vals] else elided(one_line(event.label, 32), max(1, room - 1)) + " "
+    )
     room -= cell_len(label)
-    values = _fit(_values(event, width), room) if room > 1 else ""
+    values = elided(_values(event, width), room) if room > 1 else ""
     gap = " " * max(0, room - cell_len(values) + bool(place))
     pieces += [(label, "label"), (counted, "accent"), (values + gap, ""), (place, "muted")]
     return [(text, "faded") for text, _ in pieces] if mended else pieces
-
-
-def _fit(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def _place(loc: str, roomy: int, most: int) -> str:
@@ -74,7 +73,7 @@ def _place(loc: str, roomy: int, most: int) -> str:
 
 def run_heading(event: ProbeEvent, command: str, width: int) -> list[Piece]:
     clock = time.strftime(" %H:%M:%S", time.localtime(event.ts / 1000)) if width >= 40 else ""
-    title = _fit(one_line(f"{event.session_id} · {command or event.source}"), width - len(clock) - 4)
+    title = elided(one_line(f"{event.session_id} · {command or event.source}"), width - len(clock) - 4)
     return [
         ("─ ", "rule"),
         (title, "muted"),

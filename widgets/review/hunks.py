@@ -65,9 +65,11 @@ class Hunks(ScrollView, can_focus=False):
         self._lay_out()
 
     def on_click(self, event: events.Click) -> None:
-        if spot := event.get_content_offset(self):
-            for hunk, _ in self._rows[spot.y + self.scroll_offset.y :][:1]:
-                self.select(hunk if hunk >= 0 else self.current)
+        if (spot := event.get_content_offset(self)) and (y := spot.y + self.scroll_offset.y) < len(
+            self._rows
+        ):
+            hunk, _ = self._rows[y]
+            self.select(hunk if hunk >= 0 else self.current)
 
     def _lay_out(self) -> None:
         palette, width = palette_of(self.app), max(20, self.size.width - 2)

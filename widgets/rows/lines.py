@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -23,6 +24,11 @@ BLANK = Line(Strip([]))
 
 def row(*pieces: tuple[str, Style | None], target: object = None) -> Line:
     return Line(Strip([Segment(text, style or Style()) for text, style in pieces]), target)
+
+
+def elided(text: str, width: int) -> str:
+    """Cut to `width` cells, with an ellipsis if anything was lost."""
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def wrap(text: Text, width: int, palette: Palette) -> list[Line]:

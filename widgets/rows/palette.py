@@ -9,7 +9,6 @@ from textual.app import App
 from textual.color import Color
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-TODO_MARKS = {"todo": "○", "doing": "◐", "done": "●"}
 
 
 class Palette:
@@ -47,6 +46,11 @@ class Palette:
         }
         styles = Theme({f"markdown.{name}": style for name, style in markdown.items()})
         self.console = Console(theme=styles, markup=False, emoji=False, highlight=False, tab_size=4)
+
+    def todo_look(self, status: str) -> tuple[str, Style | None]:
+        """The mark before an item of the to-do list, and the style of its text."""
+        looks = {"doing": ("◐ ", self.bold), "done": ("● ", self.muted + Style(strike=True))}
+        return looks.get(status, ("○ ", None))
 
 
 _palettes: dict[tuple[str, bool], Palette] = {}

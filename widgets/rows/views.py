@@ -13,8 +13,8 @@ from workbench.core import views
 from workbench.core.plaintext import one_line
 from workbench.widgets.rows.code import code_lines, plain_lines
 from workbench.widgets.rows.diffs import diff_lines
-from workbench.widgets.rows.lines import Line, indent, row, wrap_plain
-from workbench.widgets.rows.palette import TODO_MARKS, Palette
+from workbench.widgets.rows.lines import Line, elided, indent, row, wrap_plain
+from workbench.widgets.rows.palette import Palette
 
 IMAGE_ROWS = 18
 SHADES = " ░▒▓█"
@@ -56,15 +56,13 @@ def _table(view: views.TableView, width: int, palette: Palette) -> Iterator[Line
     headed = any(view.columns)
     for number, cells in enumerate(chain([view.columns] if headed else [], view.rows) if columns else ()):
         *firsts, last = (*cells, *[""] * columns)[:columns]
-        start = "".join(_fit(cell, size) + "  " for cell, size in zip(firsts, widths, strict=False))
+        start = "".join(
+            set_cell_size(elided(one_line(cell), size), size) + "  "
+            for cell, size in zip(firsts, widths, strict=False)
+        )
         style = palette.muted + palette.bold if headed and not number else None
         rest = wrap_plain(one_line(last, 600), max(width - cell_len(start), 6), palette, style)
         yield from indent(rest, start, " " * cell_len(start), style or (None if headed else palette.accent))
-
-
-def _fit(cell: str, size: int) -> str:
-    text = one_line(cell)
-    return set_cell_size(text, size) if cell_len(text) <= size else set_cell_size(text, size - 1) + "…"
 
 
 def _location(location: views.Location, width: int, palette: Palette) -> Line:
@@ -75,8 +73,7 @@ def _location(location: views.Location, width: int, palette: Palette) -> Line:
 
 
 def _todo(item: views.TodoItem, width: int, palette: Palette) -> list[Line]:
-    style = {"doing": palette.bold, "done": palette.muted + Style(strike=True)}.get(item.status)
-    mark = f"{TODO_MARKS.get(item.status, '○')} "
+    mark, style = palette.todo_look(item.status)
     return indent(wrap_plain(one_line(item.text, 400), width - 2, palette, style), mark, style=palette.accent)
 
 
