@@ -8,6 +8,8 @@ from typing import NamedTuple
 from workbench.core.next_edit.text import Edit
 
 _NAME = re.compile(r"(?<![\w$])(?!\d)[\w$]+")
+# Strings, but for f-strings, and comments.
+_NOT_CODE = re.compile(r"""(?<![fF])(?:("{3}|'{3}).*?(?:\1|$)|(["']).*?\2)|(?:#|//) .*""")
 _OWNERS = re.compile(r"(?:[\w$]+(?:\[[^][]*\])*(?:\??\.|->))*\Z")
 _KEYWORDS = {
     *keyword.kwlist,
@@ -51,7 +53,7 @@ def followed(points: Sequence[EditorPoint], edit: Edit) -> list[EditorPoint]:
 
 def name_at(line: str, column: int) -> str:
     """The name at or nearest after the column, with what it belongs to: `cart.total` for `total`."""
-    code = re.sub(r"""(?<![fF])(["']).*?\1|(?:#|//) .*""", lambda found: " " * len(found[0]), line[:2000])
+    code = _NOT_CODE.sub(lambda found: " " * len(found[0]), line[:2000])
     names = [found for found in _NAME.finditer(code) if found[0] not in _KEYWORDS]
     for found in [each for each in names if each.end() >= column] + names[::-1]:
         owners = _OWNERS.search(code, 0, found.start())

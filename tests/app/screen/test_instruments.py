@@ -151,6 +151,7 @@ async def test_a_selection_is_probed_in_javascript(screen, project):
         ("self.cart.sub|total()", "self.cart"),
         ('log("no name", last)|  # nor this', "last"),
         ("|}", ""),
+        ('|    """The start of a docstring', ""),
     ],
 )
 def test_the_name_at_the_cursor(line, name):
