@@ -351,3 +351,15 @@ async def test_a_line_that_is_opened_has_lines_below_it_in_sight(screen, project
         await app.pilot.resize_terminal(120, 24)
         await app.loses("row 83.")
         await app.sees("row 89.", "row 91.")
+
+
+async def test_tab_shifts_selected_lines_by_the_files_own_indent(screen, project):
+    (project / "shift.txt").write_text("a\n  b\nc\n")
+    async with screen() as app:
+        await app.send("/open shift.txt:1")
+        await app.sees("1:1")
+        text = app.app.editing.current.text
+        await app.press("shift+down", "shift+down", "tab")
+        await until(lambda: text.lines == ["  a", "    b", "c", ""])
+        await app.press("shift+tab", "shift+tab")
+        await until(lambda: text.lines == ["a", "b", "c", ""])

@@ -70,3 +70,21 @@ async def test_the_colours_of_a_failure_message_are_left_out(app, project):
         await app.send("/record pytest -q --color=yes test_text.py")
         await app.sees("o origin", "assert 'ONE' == 'one'", "+ ONE")
         assert "x1b" not in app.text
+
+
+async def test_clicks_and_keys_move_among_calls_and_open_the_editor(app):
+    async with app(size=(140, 40)) as app:
+        await app.send("/record pytest -q")
+        await app.sees("⇒ returns 0")
+        await app.click("discounted(")
+        await app.sees("▶     return amount - cut")
+        await app.click("cut = amount * share")
+        await app.sees("▶     cut = amount * share")
+        await app.press("s")
+        await app.sees("Suspect ")
+        await app.click("⌫ undo jump")
+        await app.sees("▶     cut = amount * share")
+        await app.click("e edit")
+        await app.sees("F9 break")
+        text = app.app.editing.current.text
+        assert "cut = amount" in text.lines[text.cursor_location[0]]

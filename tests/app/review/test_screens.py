@@ -65,3 +65,16 @@ async def test_a_hunk_opens_in_the_editor_or_goes_to_the_agent_with_a_remark(app
         await until(
             lambda: app.app.editing.current and app.app.editing.current.text.cursor_location == (24, 0)
         )
+
+
+async def test_a_hunk_and_a_file_are_chosen_by_clicks(app, project):
+    async with app() as app:
+        await change(app)
+        await app.send("/diff")
+        await app.click("value_25 = 555")
+        await app.click("u undo hunk")
+        await app.sees("Took back the change at a.py:25")
+        await app.click("A b.txt")
+        await app.sees("1 + new")
+        await app.press("tab")
+        await app.sees("Tab: whole conversation")

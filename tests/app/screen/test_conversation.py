@@ -200,6 +200,26 @@ class TestRequests:
             await app.sees("Finished.")
         assert "They said: not yet" in results(model.requests[1])[0]
 
+    async def test_the_rule_can_be_edited_and_esc_leaves_its_field(self, screen, model, project):
+        model.steps = [say(use("run", command="touch a")), say(use("run", command="touch b"))]
+        async with screen() as app:
+            await app.send("go")
+            await self.listening(app)
+            await app.press("r")
+            await app.sees("Esc goes back")
+            await app.press("escape")
+            await app.sees("⏎ answer")
+            await app.press("e")
+            await app.sees("Bash(touch")
+            await app.press("ctrl+u")
+            await app.loses("Bash(touch")
+            await app.send("Bash(touch *)")
+            await app.sees("always: touch *")
+            await self.listening(app)
+            await app.press("a")
+            await app.sees("Finished.")
+        assert (project / "b").exists()
+
     async def test_a_long_request_with_its_reason_fits_a_small_window(self, screen, model, bench):
         bench.change_setting("approval", "plan", save=False)
         model.steps = [say(use("plan", plan="- a step\n" * 50))]

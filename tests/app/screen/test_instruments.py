@@ -116,6 +116,24 @@ async def test_an_alias_runs_again_but_not_a_chore_behind_one_and_a_function_is_
         await app.sees("◂ cost=28")
 
 
+async def test_a_server_that_still_runs_is_interrupted_after_asking(screen, project):
+    (project / "a.py").write_text(
+        "import time\nport = 8000\nprint('up', port, flush=True)\ntime.sleep(600)\n"
+    )
+    async with screen() as app:
+        await app.send("!python3 a.py")
+        await app.sees("up 8000")
+        await app.send("/open a.py:3:13")
+        await app.sees("F5 run python3 a.py", "3:13")
+        await app.press("ctrl+l", "f5")
+        await app.sees("still runs in your shell")
+        await app.press("y")
+        await app.sees("◂ port=8000", "exit 130")
+        await app.press("f4", "ctrl+p")
+        await app.send("list your")
+        await app.sees("probe port")
+
+
 async def test_a_compiled_program_is_built_again_before_it_is_probed(screen, project):
     need("cc"), need("gdb")
     (source := project / "a.c").write_text("int main(void) {\n    int total = 1;\n    return 0;\n}\n")
