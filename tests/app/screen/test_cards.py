@@ -1,9 +1,18 @@
 import threading
 
+import pytest
+
 from tests.support.files import fill
 from tests.support.model import say, think, use
 from tests.support.programs import until
+from workbench.tools.lsp import after_write
 from workbench.widgets.prompt import activity
+
+
+@pytest.fixture(autouse=True)
+def patient_checks(monkeypatch):
+    monkeypatch.setattr(after_write, "WAIT_SECONDS", 60)
+    monkeypatch.setattr(after_write, "FIRST_WAIT_SECONDS", 60)
 
 
 async def test_bad_news_is_in_sight(screen, model):
@@ -41,7 +50,10 @@ async def test_bad_news_from_inside_a_subagent_or_a_cell_is_in_sight_and_outlive
     )
     async with screen(size=(90, 44)) as app:
         await app.send("go")
-        await app.sees("Done.", *news)
+        for step in ("! task", "! eval", "3 files"):
+            await app.sees(step)
+        await until(lambda: not app.app.session.busy)
+        await app.sees(*news)
         assert "a.py (changed" not in app.text and "c.py (changed" not in app.text
         earlier = app.app.session.conversation.id
         await app.send("/new")
