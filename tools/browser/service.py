@@ -209,10 +209,20 @@ class Tabs:
             await listen_to_workers(own.context.browser, self.workers)
         return own.context
 
-    async def _new_tab(self, name: str, progress: Progress) -> Tab:
+    async def _free_page(self, progress: Progress) -> Page:
         context = await self._context(progress)
         taken = [tab.page for tab in self.by_name.values()]
-        page = next((page for page in context.pages if page not in taken), None) or await context.new_page()
+        return next((page for page in context.pages if page not in taken), None) or await context.new_page()
+
+    async def _new_tab(self, name: str, progress: Progress) -> Tab:
+        try:
+            page = await self._free_page(progress)
+        except Error:
+            if self._own is None or self._own.context.pages:
+                raise
+            # A Chromium that has died closes its pages a moment before its context.
+            await self._end_own()
+            page = await self._free_page(progress)
         tab = self._tab_of(page)
         assert tab
         del self.by_name[tab.name]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from playwright.async_api import BrowserContext
 
 from tests.support.model import say, use
 from tests.support.programs import WORKBENCH, children_with, need, until
@@ -99,7 +100,7 @@ async def test_a_page_is_worked_by_refs_selectors_and_words_in_named_tabs(browse
     assert not running_on(os.environ["XDG_STATE_HOME"])
 
 
-async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site, bench):
+async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site, bench, monkeypatch):
     async def fault(action, **arguments):
         result = await browser(action, **arguments)
         assert result.is_error
@@ -134,6 +135,8 @@ async def test_each_mistake_is_named_and_the_browser_goes_on(browser, site, benc
             process.kill()
     while "main" in (await browser("tabs")).text:
         await asyncio.sleep(0.05)
+    # As when the news of its pages has come, and that of its context not yet.
+    monkeypatch.setattr(BrowserContext, "is_closed", lambda context: False)
     assert "Form" in (await browser("open", url="form.html")).text
     await browser("evaluate", text="document.body.style.height = '200000px'")
     assert "This is its start" in (await browser("screenshot", target="body")).text
