@@ -101,7 +101,10 @@ def _needed_programs() -> Iterator[Path]:
     """What must stay in sight even if it lies in a folder that is replaced."""
     package = Path(__file__).resolve().parents[2]
     folders = [str(package), str(Path.home()), sys.prefix, os.environ.get("VIRTUAL_ENV", "")]
-    for name in (*folders, "/etc/resolv.conf", *os.environ.get("PATH", "").split(os.pathsep)):
+    on_path = os.environ.get("PATH", "").split(os.pathsep)
+    # A virtual environment's programs need the rest of it.
+    folders += (str(Path(name).parent) for name in on_path if os.path.isfile(f"{name}/../pyvenv.cfg"))
+    for name in (*folders, "/etc/resolv.conf", *on_path):
         if os.path.isabs(name) and os.path.exists(name):
             # NixOS reaches its programs through a link in /run.
             yield Path(name if name.startswith("/run/") else os.path.realpath(name))

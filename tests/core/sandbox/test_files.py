@@ -1,6 +1,8 @@
 import os
 import socket
 import subprocess
+import tempfile
+import venv
 
 import pytest
 
@@ -123,3 +125,12 @@ def test_the_macos_profile_puts_inner_paths_last(project):
     writable = profile.index(f'(allow file-read* file-write* (subpath "{project}"))')
     assert writable < profile.index(f'(deny file-write* (subpath "{project}/.git/\\"hooks"))')
     assert "(remote ip)" not in profile
+
+
+async def test_a_virtual_environment_on_path_is_whole_even_under_tmp(sh, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as environment:
+        venv.create(environment, symlinks=True)
+        monkeypatch.setenv("PATH", f"{environment}/bin:{os.environ['PATH']}")
+        assert f"in {environment}" in await sh(
+            f"{environment}/bin/python -c 'import sys; print(\"in\", sys.prefix)'"
+        )
