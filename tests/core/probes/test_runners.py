@@ -207,9 +207,9 @@ def test_gradles_full_format_needs_no_result_file(scan, project):
 
 
 def test_under_tape_the_comment_names_the_test(scan):
-    case = "not ok {} is equal\n  ---\n    operator: equal\n    expected: 7\n    actual:   6\n  ...\n"
+    case = "not ok {} is equal\n  ---\n    operator: equal\n    expected: 7\n    actual:   '7'\n  ...\n"
     printed = "# adds\n" + "ok 1 fine\n" * 100 + case.format(101) + "# takes\n" + case.format(102)
-    said = "expected: 7\nactual: 6\noperator: equal"
+    said = "expected: 7\nactual: '7'\noperator: equal"
     check(scan(printed.encode()), [("adds > is equal", None, said), ("takes > is equal", None, said)])
 
 

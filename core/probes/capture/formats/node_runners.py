@@ -47,7 +47,9 @@ class Tap(Report):
 
     kind = "tap"
     frame = NODE_FRAME
-    _SAYING = ("error", "message", "expected", "actual", "found", "wanted", "diff", "operator")
+    # These keep their quotes, which may be all that tells '6' from 6.
+    _COMPARED = ("expected", "actual", "found", "wanted")
+    _SAYING = ("error", "message", *_COMPARED, "diff", "operator")
     _IN_COMMENT = re.compile(r"(?:at|in test file) (?P<path>\S+?),? line (?P<line>\d{1,9})")
     field = ""
     in_yaml = False
@@ -85,15 +87,18 @@ class Tap(Report):
         if self.in_quotes:
             # vitest does not indent the later lines of a message.
             self.in_quotes = not line.endswith('"')
-            self.fields[self.field] += "\n" + line.removesuffix('"')
+            self.fields[self.field] += "\n" + (
+                line if self.field in self._COMPARED else line.removesuffix('"')
+            )
             return True
         self.in_yaml = self.in_yaml or line.strip() == "---"
         if line.strip() == "..." and len(line) <= 7:
             return False
         if self.in_yaml and (field := re.match(r" {2,8}(\w+):(?: (.*))?$", line)) and self._opens_field(line):
-            self.field, value = field[1], field[2] or ""
+            self.field, value = field[1], (field[2] or "").strip()
             self.in_quotes = value.startswith('"') and not value[1:].endswith('"')
-            self.fields[self.field] = "" if value.startswith(("|", ">")) else value.strip("'\"")
+            value = "" if value.startswith(("|", ">")) else value
+            self.fields[self.field] = value if self.field in self._COMPARED else value.strip("'\"")
         elif self.field == "stack" or (not self.in_yaml and line.lstrip().startswith("at ")):
             self.note_frame(line)
         elif self.in_yaml and self.field:
