@@ -5,8 +5,7 @@ from collections import deque
 from pathlib import Path
 from urllib.parse import unquote
 
-from workbench.core.probes.buffer import ProbeBuffer
-from workbench.core.probes.capture.run_output import Capture
+from workbench.core.probes.buffer import Capture, ProbeBuffer
 from workbench.core.terminal.echoes import Echoes
 from workbench.core.terminal.marks import Mark
 from workbench.core.terminal.shell_state import ShellCommand, ShellState

@@ -11,7 +11,7 @@ from workbench.core import call_log
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
-from workbench.core.probes.capture.run_output import Capture
+from workbench.core.probes.buffer import Capture
 from workbench.core.sandbox.advice import with_advice
 from workbench.core.sandbox.current import current_sandbox
 from workbench.core.system.tasks import BackgroundTasks

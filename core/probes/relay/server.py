@@ -27,7 +27,7 @@ from workbench.core.watch import reports
 
 if TYPE_CHECKING:
     from workbench.core.bench import Bench
-    from workbench.core.probes.capture.run_output import Capture
+    from workbench.core.probes.buffer import Capture
 
 log = logging.getLogger(__name__)
 
