@@ -60,6 +60,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     Toast { padding: 0 1; width: auto; }
     /* With no colours, only its shape can tell which frame has the focus. */
     .no-colour Prompt:focus, .no-colour Chat:focus, .no-colour TerminalPane:focus,
+    .no-colour Editor:focus-within, .no-colour DebuggerView:focus-within,
     .no-colour ProbePanel:focus-within, .no-colour Request:focus-within { border: heavy $primary; }
     .no-colour .option-list--option-highlighted { text-style: bold underline; }
     .no-colour .input--cursor, .no-colour .input--selection,

@@ -100,7 +100,7 @@ class ToolCard(Block):
             if done.is_error or done.failed:
                 mark, tone = "✗", palette.error
             result, seconds = one_line(done.summary, max(8, width // 2)), done.seconds
-        clock = f" {duration(seconds):>6}" if seconds and width >= 50 else ""
+        clock = f"  {duration(seconds):>5}" if seconds and width >= 50 else ""
         name = one_line(self.name, 40)
         room = max(0, width - cell_len(f"x {name}  {result}{clock}"))
         subject = elided(one_line(self.subject), max(1, room))
