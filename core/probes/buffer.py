@@ -123,6 +123,10 @@ class Capture:
         for scanner in self._scanners.values():
             scanner.flush()
 
+    def end_reports(self) -> None:
+        for scanner in self._scanners.values():
+            scanner.end_report()
+
     def close(self, exit_code: int | None = None) -> None:
         """`exit_code` is the shell's, in which a signal that ended the program shows."""
         if exit_code:

@@ -86,7 +86,10 @@ class Runs:
             self._echoes = Echoes()
 
     def ignore_crashes(self) -> None:
+        """A failure that was printed before now still counts, though its report has not ended."""
         self.flush()
+        if self.capture:
+            self.capture.end_reports()
         self._is_ending = True
         self._begin()
 

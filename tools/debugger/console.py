@@ -179,6 +179,7 @@ class ProgramTerminal:
 
     async def close(self, exit_code: int | None) -> None:
         if self.pane:
+            self.catch_up()
             await self.pane.stop()
             if exit_code is not None:
                 self.pane.exit_code = exit_code

@@ -64,6 +64,10 @@ class Scanner:
         if found:
             self._deliver(found, len(line))
 
+    def end_report(self) -> None:
+        if crashes := self._crashes.end():
+            self._deliver(crashes, 0)
+
     def close(self, exit_code: int | None = None) -> None:
         if self._partial:
             self.feed(b"\n")

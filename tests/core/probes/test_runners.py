@@ -219,6 +219,11 @@ def test_a_rust_test_is_named_when_its_output_is_not_captured(scan):
     assert "test" not in scan(panic.format("worker").encode())[0].vals
 
 
+async def test_a_failure_before_a_timeout_is_kept(tool, bench):
+    await tool("run", command=r"printf -- '--- FAIL: TestA (0s)\n    far off\n'; sleep 99", timeout_s=2)
+    check(bench.probes.read().events, [("TestA", None, "far off")])
+
+
 def test_a_stack_is_not_given_to_an_error_that_was_logged_long_before(scan):
     assert scan(("Error: old\n" + "served\n" * 100 + "Trace\n    at f (/a.js:1:1)\n").encode()) == []
 

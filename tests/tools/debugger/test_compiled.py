@@ -249,3 +249,13 @@ async def test_of_cargos_several_test_programs_the_one_in_question_is_taken(debu
     assert "(breakpoint) at tests/a.rs:3" in text and "This is `--test a`, which holds" in text
     await debug("stop")
     assert "all of which pass" in await debug.refused("launch", program="cargo test passes")
+
+
+async def test_a_failed_go_test_is_an_event_and_its_bytes_are_a_list(debug):
+    need("dlv")
+    debug.write("go.mod", "module example\ngo 1.21\n")
+    test = 'func TestId(t *testing.T) {\n id := [2]byte{255, 1}\n t.Errorf("got %v", id)\n}'
+    debug.write("a_test.go", f'package id\nimport "testing"\n{test}')
+    text = await debug("launch", program="go test -run TestId .", probes=[probe("a_test.go", 5, "id")])
+    assert "crash a_test.go:5 TestId: got [255 1]" in text
+    assert debug.events() == [("seen", {"id": [255, 1]})]

@@ -61,7 +61,7 @@ async def as_json(variable: Variable, parts: Callable[[int], Awaitable[VariableP
             return variable.value or "…"
         budget -= 1
         page = await parts(variable.ref)
-        children = [each for each in page.variables if each.name not in ("len()", "[raw]")]
+        children = [each for each in page.variables if each.name not in ("len()", "string()", "[raw]")]
         if len(children) == 1 and is_pointee(children[0], variable):
             return await convert(children[0], depth)
         values = [await convert(each, depth + 1) for each in children]
