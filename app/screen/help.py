@@ -18,7 +18,6 @@ PROMPT_KEYS = (
     ("y, a, n, r", "Answer a request: yes, always, no, no with a reason. Or arrows and Enter"),
 )
 TERMINAL_KEYS = (
-    ("F3", "Back to the prompt. All but F1–F4, F8 and Ctrl+Q goes to the program"),
     ("Ctrl+]", "Send the next key to the program, whatever it is"),
     ("Shift+Page up, down", "Scroll back and forth"),
     ("Drag", "Copy. Hold Shift if the program uses the mouse"),
@@ -43,13 +42,15 @@ async def show_help(app: Parts) -> None:
     in_editor = tuple(
         (app.keymap.label(a.name), a.summary) for a in app.keymap.actions if a.keys and a.in_editor
     )
+    kept = ", ".join(app.keymap.label(a.name) for a in app.keymap.actions if a.keys and a.everywhere)
+    leaving = (app.keymap.label("focus_terminal"), f"Back to the prompt. All but {kept} goes to the program")
     sections = {
         "Prompt": PROMPT_KEYS,
         "Anywhere": anywhere,
         "Commands": tuple((f"/{c.name} {c.usage}".rstrip(), c.summary) for c in commands),
         "Chat": _keys_of(app.chat),
         "Probe panel": _keys_of(app.probe_panel),
-        "Terminal": TERMINAL_KEYS,
+        "Terminal": (leaving, *TERMINAL_KEYS),
     }
     pane = app.panes.pane_of(app.focused)
     sections["Editor"] = in_editor + _keys_of(app.panes.editor) + getattr(app.panes.editor, "TEXT_KEYS", ())

@@ -53,7 +53,7 @@ class Investigator:
     def _reason_to_skip(self, event: ProbeEvent) -> str:
         now = self._clock()
         if not self._bench.settings.probes.auto_investigate:
-            return "auto-investigate is off (F8)"
+            return "auto-investigate is off"
         if self._session.busy or (self._starting and not self._starting.done()):
             return "the agent is busy"
         last = self._last_seen.get((event.label, event.loc))
