@@ -28,3 +28,14 @@ conda_forge() {
     fi
     for program in $programs; do ln -sf "$prefix/bin/$program" "$TOOLS/bin/$program"; done
 }
+
+# npm_packages FOLDER PACKAGE...
+# The date holds every dependency still, so that a release which is half published cannot fail a run.
+npm_packages() {
+    local prefix="$TOOLS/$1"
+    shift
+    [ -e "$prefix/.complete" ] && return
+    command -v npm >/dev/null || debian nodejs npm
+    npm install --before 2026-12-28 --loglevel error --no-audit --no-fund --prefix "$prefix" "$@" >/dev/null
+    touch "$prefix/.complete"
+}

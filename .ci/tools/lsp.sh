@@ -11,14 +11,6 @@ if ! rust-analyzer --version >/dev/null 2>&1; then
     ln -sf /usr/bin/rust-analyzer "$TOOLS/bin/rust-analyzer"
 fi
 
-# npm_packages FOLDER PACKAGE...
-npm_packages() {
-    local prefix="$TOOLS/$1"
-    shift
-    [ -e "$prefix/.complete" ] && return
-    npm install --silent --no-audit --no-fund --prefix "$prefix" "$@"
-    touch "$prefix/.complete"
-}
 npm_packages typescript typescript-language-server@5.1.3 typescript@5.9.3
 ln -sf "$TOOLS/typescript/node_modules/.bin/typescript-language-server" "$TOOLS/bin/"
 # TypeScript 7 has a server of its own and no tsserver.

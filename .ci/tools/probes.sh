@@ -8,8 +8,3 @@ rustfmt --version >/dev/null 2>&1 || debian rustfmt
 { command -v ssh >/dev/null && [ -x /usr/sbin/sshd ]; } || debian openssh-client openssh-server
 conda_forge go "go gofmt" go-nocgo
 command -v chromium >/dev/null || debian chromium
-if [ ! -e "$TOOLS/typescript7/.complete" ]; then
-    npm install --silent --no-audit --no-fund --prefix "$TOOLS/typescript7" typescript@7.1.2
-    touch "$TOOLS/typescript7/.complete"
-fi
-ln -sf "$TOOLS/typescript7/node_modules/.bin/tsc" "$TOOLS/bin/tsc7"

@@ -19,11 +19,7 @@ watched_python() {
 watched_python python-oldest 3.9 pytest pytest-xdist pytest-cov django flask uvicorn sqlalchemy pydantic attrs numpy pandas
 watched_python python-newest 3.15 pytest pytest-xdist pytest-cov
 
-if [ ! -e "$TOOLS/runners/.complete" ]; then
-    npm install --silent --no-audit --no-fund --prefix "$TOOLS/runners" vitest@3 vite@6 jest@29 ts-jest@29 jest-jasmine2@29 \
-        mocha@10 \
-        tsx@4 typescript@5.9 nodemon@3 @types/node@20 @types/jest@29 react@19 react-dom@19 @types/react@19 \
-        @vitejs/plugin-react@4 eslint@9 @eslint/js@9 typescript-eslint@8 prettier@3
-    touch "$TOOLS/runners/.complete"
-fi
+npm_packages runners vitest@3 vite@6 jest@29 ts-jest@29 jest-jasmine2@29 mocha@10 tsx@4 typescript@5.9 nodemon@3 \
+    @types/node@20 @types/jest@29 react@19 react-dom@19 @types/react@19 @vitejs/plugin-react@4 \
+    eslint@9 @eslint/js@9 typescript-eslint@8 prettier@3
 ln -sfn "$TOOLS/runners/node_modules/.bin/vitest" "$TOOLS/bin/vitest3"
