@@ -18,10 +18,12 @@ from workbench.widgets.rows.palette import Palette
 from workbench.widgets.rows.tables import continues_table, is_table_head, parser, table_lines
 
 PIECE_LINES = 12
+PIECE_CHARACTERS = 2000
 LONGEST_PROSE = 20_000
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *(\S*)")
-_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
+_ITEM = re.compile(r" *(?:[-*+]|\d+[.)]) (?=\S)")
+_SENTENCE_GAP = re.compile(r"(?<=[.!?]) (?=[^\W\d_])|(?<=。)(?=[^\W\d_])")
 
 
 class _Heading(Heading):
@@ -51,12 +53,16 @@ class Piece(NamedTuple):
     # Whether it carries on from the piece before, with no gap.
     continues: bool = False
     is_table: bool = False
+    # The markers of the list items that it begins inside, outermost first.
+    within: tuple[str, ...] = ()
 
 
 def pieces(text: str) -> Iterator[Piece]:
     held: list[str] = []
     table: list[str] = []
     fence, language, continues = "", None, False
+    open_items: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()
     for line in text.split("\n"):
         if table and continues_table(table[:2], line):
             table.append(line)
@@ -65,9 +71,8 @@ def pieces(text: str) -> Iterator[Piece]:
             yield Piece("\n".join(table), None, is_table=True)
             table = []
         if held and not fence and is_table_head(held[-1], line):
-            if any(map(str.strip, held[:-1])):
-                yield Piece("\n".join(held[:-1]), None, continues)
-            held, table, continues = [], [held[-1], line], False
+            yield from _prose(held[:-1], continues, within)
+            held, table, continues, within = [], [held[-1], line], False, ()
             continue
         marker = _FENCE.match(line)
         if fence:
@@ -81,11 +86,16 @@ def pieces(text: str) -> Iterator[Piece]:
             continue
         opens_code = marker and not marker[1]
         after_gap = held and not held[-1].strip() and line[:1].strip()
-        long_list = len(held) >= PIECE_LINES and _ITEM.match(line)
-        if opens_code or after_gap or long_list:
-            if any(map(str.strip, held)):
-                yield Piece("\n".join(held), None, continues)
-            held, continues = [], not (opens_code or after_gap)
+        item, margin = _ITEM.match(line), len(line) - len(line.lstrip(" "))
+        if line.strip():
+            open_items = tuple(each for each in open_items if len(each) <= margin)
+        # Further in than its parent's text, a line may be code.
+        is_item = item and margin == len(open_items[-1] if open_items else "")
+        if opens_code or after_gap or (is_item and len(held) >= PIECE_LINES):
+            yield from _prose(held, continues, within)
+            held, continues, within = [], not (opens_code or after_gap), open_items
+        if item and is_item:
+            open_items += (item[0],)
         fence = marker[2] if marker else ""
         if marker and opens_code:
             language = marker[3]
@@ -96,8 +106,25 @@ def pieces(text: str) -> Iterator[Piece]:
     elif language is not None:
         for start in range(0, len(held), PIECE_LINES):
             yield Piece("\n".join(held[start : start + PIECE_LINES]), language, bool(start))
-    elif any(map(str.strip, held)):
-        yield Piece("\n".join(held), None, continues)
+    else:
+        yield from _prose(held, continues, within)
+
+
+def _prose(lines: list[str], continues: bool, within: tuple[str, ...]) -> Iterator[Piece]:
+    """A very long paragraph is cut between sentences."""
+    text, start = "\n".join(lines), 0
+    if text[:1].isalpha() and "\n" not in text.rstrip():
+        for gap in _SENTENCE_GAP.finditer(text, PIECE_CHARACTERS):
+            if gap.start() - start >= PIECE_CHARACTERS and _closes_its_marks(text[start : gap.start()]):
+                yield Piece(text[start : gap.start()], None, continues)
+                start, continues = gap.end(), True
+    if text.strip():
+        yield Piece(text[start:], None, continues, within=within)
+
+
+def _closes_its_marks(text: str) -> bool:
+    is_paired = all(text.count(mark) % 2 == 0 for mark in ("`", "*", "**", "_", "__", "~~"))
+    return is_paired and text.count("[") == text.count("]")
 
 
 def _draw(piece: Piece, width: int, palette: Palette) -> list[Line]:
@@ -115,10 +142,12 @@ def _code_or_prose(piece: Piece, width: int, palette: Palette) -> list[Line]:
     if len(piece.text) > LONGEST_PROSE:
         return wrap_plain(piece.text, width, palette)
     options = palette.console.options.update(width=max(width, 8), height=None)
-    rendered = palette.console.render_lines(_Prose(printable(piece.text)), options, pad=False)
+    # A row for each outer item gives the inner ones their margin, and is then left out.
+    outer = "".join(f"{marker}x\n\n" for marker in piece.within)
+    rendered = palette.console.render_lines(_Prose(outer + printable(piece.text)), options, pad=False)
     # An entity such as &#8238; becomes a control character only now.
     lines = [Line(Strip([Segment(printable(s.text), s.style or Style()) for s in row])) for row in rendered]
-    filled = [number for number, line in enumerate(lines) if line.strip.text.strip()]
+    filled = [number for number, line in enumerate(lines) if line.strip.text.strip()][len(piece.within) :]
     return lines[filled[0] : filled[-1] + 1] if filled else wrap_plain(piece.text.strip(), width, palette)
 
 

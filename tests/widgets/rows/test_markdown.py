@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from workbench.core.views import Location
+from workbench.widgets.rows import markdown
 from workbench.widgets.rows.lines import row
 from workbench.widgets.rows.links import with_links
 from workbench.widgets.rows.markdown import markdown_lines
@@ -44,6 +47,34 @@ def test_a_streamed_reply_ends_up_as_the_whole_one_is_drawn(palette, step):
     for end in range(0, len(REPLY), step):
         markdown_lines(REPLY[:end], 40, palette, drawn)
     assert texts(markdown_lines(REPLY, 40, palette, drawn)) == texts(markdown_lines(REPLY, 40, palette))
+
+
+def nested_list(choose, margin="", depth=0):
+    is_numbered = choose.random() < 0.5
+    for number in range(1, choose.randint(2, 8)):
+        marker = f"{number}. " if is_numbered else "- "
+        inner = margin + " " * len(marker)
+        yield f"{margin}{marker}item **{number}** " + "word " * choose.randrange(12)
+        if choose.random() < 0.15:
+            yield from (f"{inner}```", f"{inner}- no item", f"{inner}```")
+        if depth == 0 or (depth < 3 and choose.random() < 0.4):
+            yield from nested_list(choose, inner, depth + 1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_nested_list_is_cut_into_short_pieces_and_looks_the_same(palette, monkeypatch, seed):
+    text = "- Findings\n" + "\n".join(nested_list(random.Random(seed), "  "))
+    assert max(piece.text.count("\n") for piece in markdown.pieces(text)) < markdown.PIECE_LINES + 3
+    cut = texts(markdown_lines(text, 50, palette))
+    monkeypatch.setattr(markdown, "PIECE_LINES", 10_000)
+    assert cut == texts(markdown_lines(text, 50, palette))
+
+
+def test_a_very_long_paragraph_is_cut_between_sentences_and_outside_its_marks(palette):
+    text = "See `a. B` and **one. Two. Three** here. " * 600
+    assert max(len(piece.text) for piece in markdown.pieces(text)) < markdown.PIECE_CHARACTERS + 50
+    shown = " ".join(texts(markdown_lines(text, 60, palette)))
+    assert shown.split() == text.replace("`", "").replace("*", "").split()
 
 
 def test_a_wide_table_wraps_its_long_cells_and_loses_no_word(palette):
