@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.core.processes.children import is_alive
 from workbench.core.recording.storage.outlines import GAP
-from workbench.core.recording.storage.streams import Part, Store, Stream, sites_in
+from workbench.core.recording.storage.streams import Part, Store, Stream
 
 RECORDING_BYTES = 256 << 20
 ALL_RECORDINGS_BYTES = 1 << 30
@@ -54,7 +54,8 @@ def _drop_passing_tests(store: Store, excess: int) -> None:
         for low, high in reversed(ranges):
             start = next((mark.end for mark in part.marks if mark.offset == low), low)
             if not data.startswith(b"\nK\t", start):
-                data = data[:start] + b"\nK\t" + b" ".join(sites_in(data, start, high)) + data[high:]
+                sites = b" ".join(store.sites_between(part, low, high))
+                data = data[:start] + b"\nK\t" + sites + data[high:]
         if data is not before:
             excess -= _replace(store, part, data)
 

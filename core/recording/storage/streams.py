@@ -104,13 +104,13 @@ class Part:
             edges = [0, *(mark.offset for mark in self.marks), self.size]
             for low, high in itertools.pairwise(edges):
                 self._sites[low, high] = frozenset(
-                    known.setdefault(each, each) for each in sites_in(data, low, high)
+                    known.setdefault(each, each) for each in _sites_in(data, low, high)
                 )
         inside = [found for (low, high), found in self._sites.items() if start <= low and high <= end]
         return inside[0] if len(inside) == 1 else frozenset().union(*inside)
 
 
-def sites_in(data: bytes, start: int, end: int) -> set[bytes]:
+def _sites_in(data: bytes, start: int, end: int) -> set[bytes]:
     found = set(_SITE.findall(data, start, end))
     for kept in _KEPT_SITES.findall(data, start, end):
         found.update(kept.split())
