@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks.tool_calls import copy_of_mypy, seconds, tools_in
 from workbench.tools.lsp.broker.capabilities import initialize_params
-from workbench.tools.lsp.broker.wire import Launch
+from workbench.tools.lsp.broker.wire import ServerLaunch
 from workbench.tools.lsp.service import LanguageServers
 
 ROUNDS = 21
@@ -29,7 +29,7 @@ QUESTIONS = (
 
 
 class BareServer:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: ServerLaunch) -> None:
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(
             launch.server.command,

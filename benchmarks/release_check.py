@@ -35,7 +35,7 @@ def main(folder: Path) -> None:
     check = [WORKBENCH, "release-check"]
     rounds = [
         (
-            seconds([ripgrep()[0], "-l", "@BLYCK@", "."], tree, 0),
+            seconds([ripgrep(tree)[0], "-l", "@BLYCK@", "."], tree, 0),
             seconds(check, small, 1),
             seconds(check, tree, 1),
         )

@@ -12,6 +12,7 @@ from workbench.core.agent.conversation import Conversation
 from workbench.core.agent.entries import Outcome, Prompt, Said
 from workbench.core.bus import Bus
 from workbench.core.events import ToolFinished, ToolStarted
+from workbench.core.model.messages import Text, ToolUse
 from workbench.core.views import CodeView
 
 ROUNDS = 5
@@ -25,11 +26,11 @@ def conversation_of(cards: int, project: Path) -> str:
         if number % 10 == 0:
             conversation.append(Prompt(number + 1, f"Request {number}"))
         call, arguments = f"toolu_{number}", {"path": f"file_{number}.py"}
-        use = {"type": "tool_use", "id": call, "name": "read", "input": arguments}
-        conversation.append(Said(({"type": "text", "text": f"Step **{number}**."}, use), "m", 1000))
+        use = ToolUse(call, "read", arguments)
+        conversation.append(Said((Text(f"Step **{number}**."), use), "m", 1000))
         finished = ToolFinished(call, SOURCE, False, "20 lines", (CodeView(SOURCE, arguments["path"]),), 0.01)
         conversation.append(Outcome(ToolStarted(call, "read", arguments, arguments["path"]), finished))
-    conversation.append(Said(({"type": "text", "text": "The very end."},), "m", 1000))
+    conversation.append(Said((Text("The very end."),), "m", 1000))
     conversation.close()
     return conversation.id
 

@@ -1,4 +1,5 @@
 import ast
+import importlib
 from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
@@ -60,3 +61,8 @@ def test_no_features_import_each_other_in_a_circle(layer):
     for name, imported in modules_of(layer).items():
         features[name[:2]] |= {other[:2] for other in imported} - {name[:2]}
     assert circle_in(features) is None
+
+
+def test_each_benchmark_finds_what_it_imports():
+    names = [name_of(path) for path in (REPOSITORY / "benchmarks").rglob("*.py") if path.stem != "__main__"]
+    assert all([importlib.import_module(".".join(name)) for name in names]) and len(names) > 20
