@@ -65,4 +65,4 @@ def test_no_features_import_each_other_in_a_circle(layer):
 
 def test_each_benchmark_finds_what_it_imports():
     names = [name_of(path) for path in (REPOSITORY / "benchmarks").rglob("*.py") if path.stem != "__main__"]
-    assert all([importlib.import_module(".".join(name)) for name in names]) and len(names) > 20
+    assert len([importlib.import_module(".".join(name)) for name in names]) > 20

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from workbench.core.checkpoints import git
-from workbench.core.checkpoints.scanning import UNSURE, Findings, Scanner, settled_stamp, stamp_of
+from workbench.core.checkpoints.scanning import Findings, Scanner
+from workbench.core.checkpoints.stamps import UNSURE, settled_stamp, stamp_of
 from workbench.core.checkpoints.states import UNKEPT, State, Transition, mode_of, read_listed, same
 from workbench.core.config.locations import cache_dir, name_for
 from workbench.core.errors import WorkbenchError

@@ -1,27 +1,24 @@
 """Finding the files under a root that may have changed, from one `stat` of each."""
 
+import marshal
 import os
-import time
+import sys
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 from workbench.core.checkpoints.ignoring import IgnoreRules
+from workbench.core.checkpoints.stamps import OPEN_FOLDER, UNSURE, restamped, settled_stamp, stamp_of
 from workbench.core.errors import WorkbenchError
+from workbench.core.processes.children import run_blocking
+from workbench.core.processes.launch import Launch
 
 MAX_FILES = 300_000
-# Matches no stamp, so the next scan looks again.
-UNSURE = 0
-
-
-def stamp_of(status: os.stat_result) -> int:
-    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
-
-
-def settled_stamp(status: os.stat_result) -> int:
-    """A second change within one tick of the file system's clock would leave the stamp as it is."""
-    tick = 0.02 if status.st_ctime_ns % 1_000_000_000 else 2
-    return stamp_of(status) if abs(time.time() - status.st_ctime) > tick else UNSURE
+# From this many files on, other processes share the work. Threads would only wait for each other.
+SHARED_FROM_FILES = 20_000
+MOST_SHARES = 8
 
 
 @dataclass
@@ -67,27 +64,51 @@ class Scanner:
 
     def scan(self, stamps: dict[str, int] | None = None, tracked: Collection[str] = ()) -> Findings:
         found, rules = Findings(), IgnoreRules(self._root)
-        waiting = [str(self._root)]
+        waiting, unchanged = [str(self._root)], self._unchanged_folders()
         while waiting:
             path = waiting.pop()
-            folder = self._folders[path]
-            try:
-                descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            except PermissionError:
-                continue
-            except OSError:
-                self._empty(path, found)
-                continue
-            try:
-                if stamp_of(status := os.fstat(descriptor)) != folder.stamp:
-                    folder.stamp = settled_stamp(status)
-                    self._list(path, descriptor, found, rules, stamps or {}, tracked)
-                found.files += [os.path.join(path, name) for name in _restamped(descriptor, folder.files)]
-            finally:
-                os.close(descriptor)
-            prefix = path.rstrip("/")
-            waiting += [f"{prefix}/{name}" for name in folder.subfolders]
+            if path in unchanged or self._look_in(path, found, rules, stamps or {}, tracked):
+                prefix = path.rstrip("/")
+                waiting += [f"{prefix}/{name}" for name in self._folders[path].subfolders]
         return found
+
+    def _unchanged_folders(self) -> set[str]:
+        """In a large root, those that need no closer look."""
+        if self._count < SHARED_FROM_FILES:
+            return set()
+        paths, shares = list(self._folders), min(os.cpu_count() or 1, MOST_SHARES)
+        with ThreadPoolExecutor(shares) as threads:
+            answers = threads.map(self._unchanged_of, (paths[first::shares] for first in range(shares)))
+            return set().union(*answers)
+
+    def _unchanged_of(self, paths: list[str]) -> set[str]:
+        known = [(os.fsencode(path), self._folders[path].stamp, self._folders[path].files) for path in paths]
+        launch = Launch([sys.executable, "-I", "-S", Path(__file__).with_name("stamps.py")], Path("/"))
+        try:
+            return set(compress(paths, run_blocking(launch, stdin=marshal.dumps(known)).stdout))
+        except WorkbenchError:
+            return set()
+
+    def _look_in(
+        self, path: str, found: Findings, rules: IgnoreRules, stamps: dict[str, int], tracked: Collection[str]
+    ) -> bool:
+        """Returns whether the folder could be opened."""
+        folder = self._folders[path]
+        try:
+            descriptor = os.open(path, OPEN_FOLDER)
+        except PermissionError:
+            return False
+        except OSError:
+            self._empty(path, found)
+            return False
+        try:
+            if stamp_of(status := os.fstat(descriptor)) != folder.stamp:
+                folder.stamp = settled_stamp(status)
+                self._list(path, descriptor, found, rules, stamps, tracked)
+            found.files += [os.path.join(path, name) for name in restamped(descriptor, folder.files)]
+        finally:
+            os.close(descriptor)
+        return True
 
     def _list(
         self,
@@ -158,17 +179,3 @@ class Scanner:
 
 class TooManyFiles(WorkbenchError):
     pass
-
-
-def _restamped(descriptor: int, stamps: dict[bytes, int]) -> list[str]:
-    names, lstat = [], os.lstat
-    for name, stamp in stamps.items():
-        try:
-            status = lstat(name, dir_fd=descriptor)
-        except OSError:
-            names.append(name)
-            continue
-        # `stamp_of`, written out: this line runs for every file in every scan.
-        if hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)) != stamp:
-            names.append(name)
-    return [os.fsdecode(name) for name in names]

@@ -32,14 +32,16 @@ def child_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     return Launch((), env=extra or {}).environment()
 
 
-def run_blocking(launch: Launch, timeout: float | None = None) -> Finished:
+def run_blocking(launch: Launch, timeout: float | None = None, *, stdin: bytes | None = None) -> Finished:
     """For code with no event loop. A program that runs out of time gives its output so far, and -9."""
     try:
         done = subprocess.run(
             launch.argv,
             cwd=launch.cwd,
             env=launch.environment(),
-            stdin=subprocess.DEVNULL,
+            # Given even an empty pipe, ripgrep would search that.
+            stdin=subprocess.DEVNULL if stdin is None else None,
+            input=stdin,
             capture_output=True,
             timeout=timeout,
         )
