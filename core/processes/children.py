@@ -86,15 +86,21 @@ def family(leaders: Iterable[int]) -> set[int]:
     import psutil
 
     sessions = set(leaders)
-    found: set[int] = set()
+    found, others = set[int](), list[int]()
     for pid in psutil.pids():
-        with contextlib.suppress(OSError, psutil.Error):
-            if os.getsid(pid) in sessions and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+        with contextlib.suppress(OSError):
+            session = os.getsid(pid)
+            if session in sessions and is_alive(pid):
                 found.add(pid)
-    if found:
-        parents = {p.pid: p.info["ppid"] for p in psutil.process_iter(["ppid"])}
-        while more := {pid for pid, parent in parents.items() if parent in found} - found:
-            found |= more
+            # Asking for a parent is slow, and most processes are the kernel's, which have no session.
+            elif session:
+                others.append(pid)
+    parents = {}
+    for pid in others if found else ():
+        with contextlib.suppress(psutil.Error):
+            parents[pid] = psutil.Process(pid).ppid()
+    while more := {pid for pid, parent in parents.items() if parent in found} - found:
+        found |= more
     return found
 
 
