@@ -163,23 +163,21 @@ def ignored_copies(paths: Iterable[Path], survey: Survey, show: Callable[[Path],
     from workbench.core.workspace.closed_paths import is_closed
     from workbench.core.workspace.listing import ripgrep
 
+    def marked(folder: Path, *options: str) -> tuple[set[Path], bool]:
+        launch = Launch([*ripgrep(folder), *options, "--binary", *SEARCH, "."], folder)
+        done = run_blocking(launch, IGNORED_SECONDS)
+        return {folder / os.fsdecode(name) for name in done.stdout.split(b"\0")[:-1]}, done.code >= 0
+
     copies, lines = set[Path](), []
     for folder in filter(Path.is_dir, paths):
-        visible, every = (
-            run_blocking(
-                Launch([*ripgrep(folder), *options, "--binary", *SEARCH, "."], folder), IGNORED_SECONDS
-            )
-            for options in ((), ("--no-ignore", "--glob=!site-packages"))
-        )
-        names = set(every.stdout.split(b"\0")[:-1]) - set(visible.stdout.split(b"\0"))
-        copies |= {folder / os.fsdecode(name) for name in names}
-        if every.code < 0:
+        every, in_time = marked(folder, "--no-ignore", "--glob=!site-packages")
+        if unlisted := every - {each.path for each in survey.found}:
+            copies |= unlisted - marked(folder)[0]
+        if not in_time:
             lines.append(
                 f"ignored: not all ignored files of {one_line(show(folder))} could be searched in time"
             )
-    if hidden := sorted(
-        path for path in copies - {each.path for each in survey.found} if not is_closed(path)
-    ):
+    if hidden := sorted(path for path in copies if not is_closed(path)):
         names_shown = one_line(listed(map(show, hidden)), 1000)
         lines.append(f"ignored: a marker is also in {names_shown}. If a build put it there, build again.")
     return lines
