@@ -128,7 +128,7 @@ def main() -> None:
     for name, (median, slow) in zip(times, figures, strict=True):
         print(f"  {name:<32} median {median * 1000:5.1f} ms   95th percentile {slow * 1000:5.1f} ms")
     bare, short, ours = figures
-    print(f"  ratio: median {ours[0] / bare[0]:.2f}, 95th percentile {ours[1] / bare[1]:.2f} (goal: 1.2)")
+    print(f"  ratio: median {ours[0] / bare[0]:.2f}, 95th percentile {ours[1] / bare[1]:.2f}")
     print(f"  to 100 lines: median {ours[0] / short[0]:.2f}, 95th percentile {ours[1] / short[1]:.2f}")
     print(f"Requests for each 100 keys at 60 words a minute: {100 * len(requests) / len(PACED):.1f}")
 

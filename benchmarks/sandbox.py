@@ -31,7 +31,7 @@ async def main(folder: Path) -> None:
                 while any(pane.alive for pane in tools.bench.panes.all.values()):
                     await asyncio.sleep(0.005)
     bare, sandboxed = median(times["all"]), median(times["auto"])
-    print(f"bare {bare:.1f} ms, sandboxed {sandboxed:.1f} ms: it adds {sandboxed - bare:.1f} ms (goal 30)")
+    print(f"bare {bare:.1f} ms, sandboxed {sandboxed:.1f} ms: it adds {sandboxed - bare:.1f} ms")
     least = min(times["auto"]) - min(times["all"])
     print(f"between the fastest of each, which other load disturbs least: {least:.1f} ms")
     print(f"the first sandboxed command, which also starts the network: {times['auto'][0]:.0f} ms")
