@@ -127,7 +127,8 @@ def sandbox_pid(pid: int) -> int:
 
 
 def _signal(pids: Iterable[int], *signals: int) -> None:
-    for pid in pids:
+    # Oldest first: a parent that saw its child end could exit before it was asked, and not tidy up.
+    for pid in sorted(pids):
         for number in signals:
             with contextlib.suppress(OSError):
                 os.kill(pid, number)
