@@ -95,8 +95,10 @@ def family(leaders: Iterable[int]) -> set[int]:
             # Asking for a parent is slow, and most processes are the kernel's, which have no session.
             elif session:
                 others.append(pid)
+    if not found:
+        return found
     parents = {}
-    for pid in others if found else ():
+    for pid in others:
         with contextlib.suppress(psutil.Error):
             parents[pid] = psutil.Process(pid).ppid()
     while more := {pid for pid, parent in parents.items() if parent in found} - found:
