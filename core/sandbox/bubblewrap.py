@@ -55,8 +55,10 @@ def command(
     # Set inside, so that a variable such as LD_PRELOAD cannot act on the programs that build the sandbox.
     for name, value in (policy.env | {"TMPDIR": "/tmp"} | dict(env)).items():
         line += ["--setenv", name, value]
-    # The shell lets a program's path hold a `=`, which env would take for a variable.
-    start = [program("env"), "--default-signal=INT,QUIT", "/bin/sh", "-c", 'exec "$@"', "sh"]
+    start = [program("env"), "--default-signal=INT,QUIT", "--"]
+    if "=" in str(argv[0]):
+        # env would take such a path for a variable.
+        start += ["/bin/sh", "-c", 'exec "$@"', "sh"]
     return [*line, "--chdir", str(cwd), "--", *start, *map(str, argv)]
 
 
@@ -65,9 +67,8 @@ def _mounts(policy: Policy) -> list[str]:
     mounts: dict[Path, list[str]] = {}
     for folder in filter(Path.is_dir, _REPLACED):
         mounts[folder.resolve()] = ["--bind", str(policy.tmp)] if folder.name == "tmp" else ["--tmpfs"]
-    for path in _needed_programs():
-        if any(path.is_relative_to(folder) and path != folder for folder in _REPLACED):
-            mounts[path] = ["--ro-bind", str(path)]
+    replaced = tuple(f"{folder}/" for folder in _REPLACED)
+    mounts |= {Path(name): ["--ro-bind", name] for name in _needed_programs() if name.startswith(replaced)}
     mounts |= {path: ["--bind", str(path)] for path in policy.writable}
     mounts |= {path: ["--ro-bind", str(path)] for path in policy.read_only}
     empty = cache_dir("sandbox") / "empty"
@@ -82,10 +83,13 @@ def _mounts(policy: Policy) -> list[str]:
         holder = _holder(path, mounts)
         if holder is None or mounts[holder][-1] == str(holder):
             mounts[path] = ["--ro-bind", "/dev/null"]
-    # A mount point cannot be renamed, so no guarded path can be moved aside with a folder above it.
     for path in list(mounts):
         holder = _holder(path, mounts)
-        if holder and mounts[holder] == ["--bind", str(holder)]:
+        if holder is None and mounts[path] == ["--ro-bind", str(path)]:
+            # It is read-only as it stands, and each mount takes time.
+            del mounts[path]
+        elif holder and mounts[holder] == ["--bind", str(holder)]:
+            # A mount point cannot be renamed, so no guarded path can be moved aside with a folder above it.
             between = (folder for folder in path.parents if folder.is_relative_to(holder))
             mounts |= {folder: ["--bind", str(folder)] for folder in between}
     line = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
@@ -97,7 +101,7 @@ def _holder(path: Path, mounts: Mapping[Path, object]) -> Path | None:
     return next((folder for folder in path.parents if folder in mounts), None)
 
 
-def _needed_programs() -> Iterator[Path]:
+def _needed_programs() -> Iterator[str]:
     """What must stay in sight even if it lies in a folder that is replaced."""
     package = Path(__file__).resolve().parents[2]
     folders = [str(package), str(Path.home()), sys.prefix, os.environ.get("VIRTUAL_ENV", "")]
@@ -107,7 +111,7 @@ def _needed_programs() -> Iterator[Path]:
     for name in (*folders, "/etc/resolv.conf", *on_path):
         if os.path.isabs(name) and os.path.exists(name):
             # NixOS reaches its programs through a link in /run.
-            yield Path(name if name.startswith("/run/") else os.path.realpath(name))
+            yield os.path.normpath(name) if name.startswith("/run/") else os.path.realpath(name)
 
 
 def _host_sockets() -> Iterator[Path]:

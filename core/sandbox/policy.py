@@ -48,7 +48,7 @@ def build_policy(
     policy = Policy(tmp, settings.network, [tmp, caches], env=_cache_variables(caches, settings.network))
     home = Path.home()
     ours = (config_dir(), state_path(), cache_dir())
-    policy.hidden += _existing(*ours, *(home / name for name in places()["hidden"]))
+    policy.hidden += _existing(*ours, *(f"{home}/{name}" for name in places()["hidden"]))
     for root in roots.all:
         folder = Path(root.path)
         if root.read_only or not writes_roots:
@@ -65,8 +65,8 @@ def build_policy(
     return policy
 
 
-def _existing(*paths: Path) -> list[Path]:
-    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
+def _existing(*paths: str | Path) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths if os.access(path, os.F_OK)]
 
 
 def _guard(root: Path, policy: Policy) -> None:

@@ -9,7 +9,9 @@ import pytest
 from tests.support.programs import need, until
 from tests.tools.debugger.test_compiled import GO, C
 from tests.tools.lsp.projects import SAMPLES, at, listed
+from workbench.core.processes.launch import Launch
 from workbench.core.sandbox import bubblewrap
+from workbench.core.sandbox.service import Sandbox
 
 KILLED = """
 import asyncio, pathlib
@@ -45,6 +47,14 @@ async def test_a_daemon_lives_until_its_pane_stops_and_may_tidy_up(sh, tool, pro
     await tool("terminal", action="stop")
     await until(lambda: not running_in(project))
     assert (project / "tidied").exists()
+
+
+async def test_a_program_whose_path_looks_like_a_variable_is_run(bench, project):
+    program = project / "a=b"
+    program.write_text('#!/bin/sh\necho "ran $1"\n')
+    program.chmod(0o755)
+    done = await bench.processes.complete(await bench.service(Sandbox).wrap(Launch([program, "it"])))
+    assert done.stdout == b"ran it\n"
 
 
 async def test_nothing_outlives_a_killed_workbench(project):
