@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from workbench.core.config.locations import cache_dir
@@ -41,7 +42,7 @@ def command(
 ) -> list[str]:
     """`network_of` is a process whose private network to join. `terminal` is one to lend the program."""
     # Ctrl+C must reach the program, and not end the sandbox around it.
-    line = [program("env"), "--ignore-signal=INT,QUIT"]
+    line = ["/bin/sh", "-c", 'trap "" INT QUIT; exec "$@"', "sh"]
     if network_of:
         line += [program("nsenter"), f"--target={network_of}", "--user", "--net", "--preserve-credentials"]
     line += [program("bwrap"), "--die-with-parent", "--cap-drop", "ALL"]
@@ -67,8 +68,8 @@ def _mounts(policy: Policy) -> list[str]:
     mounts: dict[Path, list[str]] = {}
     for folder in filter(Path.is_dir, _REPLACED):
         mounts[folder.resolve()] = ["--bind", str(policy.tmp)] if folder.name == "tmp" else ["--tmpfs"]
-    replaced = tuple(f"{folder}/" for folder in _REPLACED)
-    mounts |= {Path(name): ["--ro-bind", name] for name in _needed_programs() if name.startswith(replaced)}
+    needed = _needed_programs(Path.home(), os.environ.get("VIRTUAL_ENV", ""), os.environ.get("PATH", ""))
+    mounts |= {path: ["--ro-bind", str(path)] for path in needed if path.exists()}
     mounts |= {path: ["--bind", str(path)] for path in policy.writable}
     mounts |= {path: ["--ro-bind", str(path)] for path in policy.read_only}
     empty = cache_dir("sandbox") / "empty"
@@ -101,17 +102,17 @@ def _holder(path: Path, mounts: Mapping[Path, object]) -> Path | None:
     return next((folder for folder in path.parents if folder in mounts), None)
 
 
-def _needed_programs() -> Iterator[str]:
-    """What must stay in sight even if it lies in a folder that is replaced."""
-    package = Path(__file__).resolve().parents[2]
-    folders = [str(package), str(Path.home()), sys.prefix, os.environ.get("VIRTUAL_ENV", "")]
-    on_path = os.environ.get("PATH", "").split(os.pathsep)
+@cache
+def _needed_programs(home: Path, virtual_env: str, search_path: str) -> list[Path]:
+    """What lies in a folder that is replaced, and must stay in sight."""
+    on_path = search_path.split(os.pathsep)
+    names = [str(Path(__file__).resolve().parents[2]), str(home), sys.prefix, virtual_env, "/etc/resolv.conf"]
     # A virtual environment's programs need the rest of it.
-    folders += (str(Path(name).parent) for name in on_path if os.path.isfile(f"{name}/../pyvenv.cfg"))
-    for name in (*folders, "/etc/resolv.conf", *on_path):
-        if os.path.isabs(name) and os.path.exists(name):
-            # NixOS reaches its programs through a link in /run.
-            yield os.path.normpath(name) if name.startswith("/run/") else os.path.realpath(name)
+    names += (str(Path(name).parent) for name in on_path if os.path.isfile(f"{name}/../pyvenv.cfg"))
+    absolute = filter(os.path.isabs, (*names, *on_path))
+    # NixOS reaches its programs through a link in /run.
+    paths = (Path(name if name.startswith("/run/") else os.path.realpath(name)) for name in absolute)
+    return [path for path in paths if any(folder in path.parents for folder in _REPLACED)]
 
 
 def _host_sockets() -> Iterator[Path]:

@@ -72,6 +72,8 @@ class Pane:
         self.reported_bytes = self.bytes_at_last_input = 0
         self.watched: Watched | None = None
         self._changed = asyncio.Event()
+        self._looking = asyncio.Lock()
+        self._is_empty = False
         self._quiet_timer: asyncio.TimerHandle | None = None
 
     def start(self, launch: Launch, secret: str) -> None:
@@ -146,7 +148,17 @@ class Pane:
 
     async def left_behind(self) -> set[int]:
         """Processes still running in the pane, apart from those that hold it open."""
-        members = await asyncio.to_thread(family, [self.pty.pid]) - {self.pty.pid} if self.alive else set()
+        # Several callers ask as a command ends. Once nothing is left, nothing can start.
+        async with self._looking:
+            if self._is_empty or not self.alive:
+                return set()
+            has_ended = self.exit_code is not None
+            left = await asyncio.to_thread(self._programs)
+            self._is_empty = has_ended and not left
+            return left
+
+    def _programs(self) -> set[int]:
+        members = family([self.pty.pid]) - {self.pty.pid}
         # In a sandbox, 1 is its init and 2 the shell that reports the exit code.
         # One that has just gone has no number there.
         return {
