@@ -19,6 +19,7 @@ from workbench.widgets.rows.tables import continues_table, is_table_head, parser
 
 PIECE_LINES = 12
 PIECE_CHARACTERS = 2000
+LONGEST_MARKED = 500
 LONGEST_PROSE = 20_000
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *(\S*)")
@@ -115,14 +116,17 @@ def _prose(lines: list[str], continues: bool, within: tuple[str, ...]) -> Iterat
     text, start = "\n".join(lines), 0
     if text[:1].isalpha() and "\n" not in text.rstrip():
         for gap in _SENTENCE_GAP.finditer(text, PIECE_CHARACTERS):
-            if gap.start() - start >= PIECE_CHARACTERS and _closes_its_marks(text[start : gap.start()]):
+            if gap.start() - start >= PIECE_CHARACTERS and _can_end_a_piece(text[start : gap.start()]):
                 yield Piece(text[start : gap.start()], None, continues)
                 start, continues = gap.end(), True
     if text.strip():
         yield Piece(text[start:], None, continues, within=within)
 
 
-def _closes_its_marks(text: str) -> bool:
+def _can_end_a_piece(text: str) -> bool:
+    # A mark that stays open for so long is a plain character, as in a_name or 2 * 3.
+    if len(text) > PIECE_CHARACTERS + LONGEST_MARKED:
+        return True
     is_paired = all(text.count(mark) % 2 == 0 for mark in ("`", "*", "**", "_", "__", "~~"))
     return is_paired and text.count("[") == text.count("]")
 

@@ -77,6 +77,13 @@ def test_a_very_long_paragraph_is_cut_between_sentences_and_outside_its_marks(pa
     assert shown.split() == text.replace("`", "").replace("*", "").split()
 
 
+@pytest.mark.parametrize("stray", ["a_name", "2 * 3", "a[0"])
+def test_a_mark_that_is_never_closed_does_not_keep_a_paragraph_whole(palette, stray):
+    text = f"See {stray} here. " + "Then more follows. " * 600
+    assert max(len(piece.text) for piece in markdown.pieces(text)) < 2 * markdown.PIECE_CHARACTERS
+    assert " ".join(texts(markdown_lines(text, 60, palette))).split() == text.split()
+
+
 def test_a_wide_table_wraps_its_long_cells_and_loses_no_word(palette):
     words = [f"word{number}" for number in range(20)]
     lines = markdown_lines(f"| a | b |\n|-|-|\n| 日本語 | {' '.join(words)} |", 30, palette)
