@@ -32,8 +32,8 @@ GLANCE_CHARACTERS = 6000
 FIND_SECONDS = 3
 SCREENSHOT_SIDE = 4000
 OUTSIDE_THE_SANDBOX = (
-    "[In the sandbox, the browser reaches only ports where a sandboxed command listens. "
-    "Start the server, or open an outside URL, which asks the user.]"
+    "[ERR_SOCKS_CONNECTION_FAILED: no sandboxed command listened there at the time. The browser is in the "
+    "sandbox too; opening an outside URL asks the user.]"
 )
 OPTIONS = "element => [...((element.control ?? element).options ?? [])].map((option) => option.label)"
 

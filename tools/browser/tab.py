@@ -144,6 +144,9 @@ class Tab:
 
     async def go(self, url: str | None) -> Response | None:
         """Loads a page, or with no `url` the same one again."""
+        if self._navigating and self._session:
+            # A Vite page reloads when its server is back. Playwright would take that load's end for ours.
+            await self._session.send("Page.stopLoading")
         try:
             # Going to the address that it is at loads nothing, if that has a `#`.
             if url and url != self.page.url:

@@ -1,5 +1,8 @@
 """A page's errors are placed in its sources, and its failed requests are events."""
 
+import asyncio
+import contextlib
+
 import pytest
 
 from tests.support.programs import need, until
@@ -45,3 +48,27 @@ async def test_a_failed_request_is_an_event(tool, bench, project):
     assert (refused["url"], refused["error"]) == (closed, "net::ERR_CONNECTION_REFUSED")
     assert absent["status"] == 404 and "File not found" in absent["body"]
     assert "failed request: GET" in text and "Failed to load resource" not in text
+
+
+async def test_open_works_while_the_page_is_reloading_itself(tool):
+    """As Vite's pages do when their server comes back."""
+    need("chromium")
+    loads = []
+
+    async def serve(reader, writer):
+        if (await reader.readuntil(b"\r\n\r\n")).startswith(b"GET / "):
+            loads.append(writer)
+            if len(loads) == 2:
+                return
+        page = f"<h1>Load {len(loads)}</h1><button onclick='setTimeout(() => location.reload(), 500)'>Go"
+        writer.write(f"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{page}".encode())
+        writer.close()
+
+    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    with contextlib.closing(server):
+        await tool("browser", action="open", url=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/")
+        await tool("browser", action="click", target="Go")
+        await until(lambda: len(loads) == 2)
+        result = await tool("browser", action="open")
+        loads[1].close()
+    assert not result.is_error and f"Load {len(loads)}" in result.text, result.text
