@@ -116,17 +116,23 @@ def draw_row(row: Row, palette: Palette, base: Style, gutter: int, left: int, wi
     text.append(" ")
     if cursor is not None:
         text.stylize(Style(reverse=True), cursor, cursor + 1)
+    # Up to here the text must stay, so that the cursor can be seen.
+    kept = left if cursor is None else cell_len(text.plain[: cursor + 1].expandtabs(TAB_COLUMNS))
     text.expand_tabs(TAB_COLUMNS)
+    right = left + width - gutter
     for mark in row.marks[:1]:
         # The value that the person asked for must not be out of sight.
-        room = left + width - gutter - min(cell_len(str(mark)) + 1, (width - gutter) // 2)
-        if row.has_probe and mark.kind != "probe" and cursor is None and text.cell_len > room > left:
+        room = right - min(cell_len(str(mark)) + 1, (width - gutter) // 2)
+        if row.has_probe and mark.kind != "probe" and text.cell_len > room > kept:
             text.truncate(room, overflow="ellipsis")
-        text.append(f" {mark}", mark.style(palette) + Style(italic=True))
+        if text.cell_len < right:
+            text.append(f" {mark}", mark.style(palette) + Style(italic=True))
+            # A number that is merely cut off would read as another number.
+            text.truncate(right, overflow="ellipsis")
     tints = {"+": palette.added, "-": palette.removed, "": Style() if cursor is None else palette.raised}
     if row.is_stop:
         tints[""] = palette.stopped
-    body = Strip(text.render(palette.console)).crop_extend(left, left + width - gutter, None)
+    body = Strip(text.render(palette.console)).crop_extend(left, right, None)
     return Strip([*_gutter(row, palette, gutter), *body]).apply_style(base + tints[row.sign])
 
 

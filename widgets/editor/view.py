@@ -145,9 +145,8 @@ class EditorView(TextArea):
             row = Row(row, self.lines[row])
         if row.number is not None:
             row = self._decorated(row, row.number)
-        return draw_row(
-            row, palette_of(self.app), self._base, self.gutter_width, self.scroll_offset.x, self.size.width
-        )
+        width = self.scrollable_content_region.width
+        return draw_row(row, palette_of(self.app), self._base, self.gutter_width, self.scroll_offset.x, width)
 
     def _decorated(self, row: Row, number: int) -> Row:
         palette = palette_of(self.app)

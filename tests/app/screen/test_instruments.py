@@ -43,6 +43,18 @@ async def click_gutter(app, line, button=1):
     await app.pilot.click(text, offset=(2, line - 1 - text.scroll_offset.y), button=button)
 
 
+async def test_a_value_on_a_long_line_is_whole_or_shown_as_cut(screen, source):
+    source.write_text(f"total = cost{' + 1' * 80}\n" + "pass\n" * 80)
+    async with screen() as app:
+        await app.send("/open a.py:1:9")
+        await app.sees("total = cost")
+        await app.press("ctrl+l")
+        await app.sees("1◆")
+        for value, shown in ((123.456, "… ◂ cost=123.456"), (10**70, "000…")):
+            app.app.bench.probes.add("cost", {"cost": value}, loc="a.py:1", source="debugger", session_id="r")
+            await until(lambda: any("1◆" in row and shown in row for row in app.text.splitlines()))  # noqa: B023
+
+
 async def test_probes_follow_edits_and_show_values_from_the_persons_own_command(screen, source, tool):
     async with screen() as app:
         await ran_then_opened(app, "python3 a.py", "a.py:6:5")
