@@ -77,7 +77,7 @@ class Findings:
             cause
             for each, causes in list(self.escaped.items())
             if language in (each, None)
-            for cause in causes
+            for cause in list(causes)
         ]
 
     def missing_from_recording(self) -> list[str]:
@@ -109,9 +109,9 @@ class Findings:
             )
         if escaped:
             return f"{NOT_WATCHED}: {_listed(escaped)}"
-        return self.absence(number, point, so_far)
+        return self._absence(number, point, so_far)
 
-    def absence(self, number: int, point: Point, so_far: str) -> str:
+    def _absence(self, number: int, point: Point, so_far: str) -> str:
         """The state of a point whose code was never seen."""
         language = language_of(point.path) if point.path else None
         processes = sum(len(pids) for each, pids in list(self.started.items()) if language in (each, None))
@@ -138,6 +138,8 @@ class Findings:
         if point.path:
             return ""
         last = point.function.rpartition(".")[2]
+        if last in self._names and last == point.function:
+            return f". If `{last}` is a class, name one of its methods"
         if last in self._names:
             return f". There is a `{last}`, under another class or module"
         if near := difflib.get_close_matches(last.strip("*"), list(self._names), 3, 0.7):

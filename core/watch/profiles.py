@@ -12,6 +12,7 @@ from workbench.core.syntax.sourcemaps import map_of_file
 from workbench.core.watch.javascript import outline
 from workbench.core.watch.javascript.script import Script
 from workbench.core.watch.plan import Profile, is_own
+from workbench.core.workspace import textfile
 from workbench.core.workspace.roots import Roots
 
 ROWS = 12
@@ -88,8 +89,6 @@ def _in_source(row: _Row, script: Script | None) -> tuple[Path, int, str]:
 
 
 def _line_text(path: Path, line: int) -> str:
-    from workbench.core.workspace import textfile
-
     with contextlib.suppress(WorkbenchError, OSError, IndexError):
         return textfile.load(path).lines[line - 1].strip()
     return f"line {line}"

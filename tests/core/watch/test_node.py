@@ -1,9 +1,13 @@
 import json
+import os
+import subprocess
 
 import pytest
 
-from tests.support.programs import until
+from tests.support.programs import need, until
 from tests.support.watching import probe, seen, use_node, write
+from workbench.core.watch.points import Point
+from workbench.core.watch.session import Watch
 
 CART = """
     // The types move the lines below when they are compiled.
@@ -227,3 +231,27 @@ async def test_the_programs_own_options_keep_working(tool, bench, project, node,
         "hello\n"
     )
     assert seen(bench) == ["hello"]
+
+
+async def test_a_condition_that_always_fails_is_capped_like_any_hit(tool, bench, project, monkeypatch):
+    monkeypatch.setattr("workbench.core.watch.plan.MOST_EVENTS", 3)
+    write(project, {"a.js": "for (let n = 0; n < 9; n++) {\n  globalThis.last = n;\n}\n"})
+    probes = [probe("a.js", 2, "n", condition="missing"), probe("a.js", 2, "missing", label="q")]
+    result = await tool("run", command="node a.js", probes=probes)
+    assert seen(bench) == seen(bench, "q") == [None] * 3
+    assert result.text.count("only its first") == 2
+
+
+def test_a_process_that_outlives_the_watch_waits_for_no_answer(bench, project):
+    write(project, {"late.js": "function total() {}\n"})
+    watch = Watch(bench.roots, [Point("trace", function="total")], lambda events: None)
+    env = os.environ | watch.variables("node", project, os.environ)
+    argv = [need("node"), "-e", "console.log(); process.stdin.once('data', () => require('./late.js'))"]
+    with subprocess.Popen(argv, cwd=project, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as node:
+        try:
+            node.stdout.readline()
+            watch.close()
+            node.communicate(b"\n", timeout=20)
+        finally:
+            node.kill()
+    assert node.returncode == 0

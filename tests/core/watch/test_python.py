@@ -266,6 +266,17 @@ async def test_what_gave_nothing_says_why(tool, own, command, asked, words):
     assert words in (await tool("run", command=command, **asked)).text
 
 
+async def test_what_a_probes_expression_calls_gives_no_event(tool, bench, own):
+    probes = [probe("main.py", 3, "shop.total(1, 1)", label="q"), AMOUNT, probe("shop.py", 3, "missing")]
+    await tool("run", command="python3 main.py", probes=probes)
+    assert seen(bench, "q") == [1] and seen(bench) == [None, 6]
+
+
+async def test_a_trace_of_a_class_is_pointed_to_its_methods(tool, own):
+    result = await tool("run", command="python3 -m unittest", trace=["Prices"])
+    assert "If `Prices` is a class, name one of its methods" in result.text
+
+
 async def test_a_running_program_says_what_it_has_loaded_so_far(tool, bench, own):
     command = "python3 -c 'import shop; print(\"up\"); input(); shop.total(1, 1)'"
     assert "not reached so far" in (await tool("run", command=command, probes=[AMOUNT])).text

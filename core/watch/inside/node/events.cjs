@@ -23,14 +23,18 @@ function send(point, label, vals, level, path, line) {
 function hit(point, line, value, condition) {
   if (state.busy) return false;
   const { label, expr, path } = plan.points[point];
+  let isCounted = false;
   state.busy = true;
   try {
     if (condition && !condition()) {
       if (!hits.has(point)) report("passed", { point });
       hits.set(point, hits.get(point) ?? 0);
-    } else if (hasRoom(point)) send(point, label, { [expr]: plain(value()) }, "debug", path, line);
+    } else if (hasRoom(point)) {
+      isCounted = true;
+      send(point, label, { [expr]: plain(value()) }, "debug", path, line);
+    }
   } catch (error) {
-    send(point, label, { [expr]: null, error: cut(describeError(error)) }, "warn", path, line);
+    if (isCounted || hasRoom(point)) send(point, label, { [expr]: null, error: cut(describeError(error)) }, "warn", path, line);
   } finally {
     state.busy = false;
   }

@@ -39,7 +39,8 @@ function ask(path, text) {
     append(`questions/${name}`, text);
     report("question", { name, path });
     for (let waited = 0; !existsSync(answer); waited += 1) {
-      if (waited > ANSWER_SECONDS * 1000 || existsSync(`${folder}/closed`)) throw new Error("the workbench did not answer");
+      // The plan is removed when the watch ends, which a daemon outlives.
+      if (waited > ANSWER_SECONDS * 1000 || !existsSync(`${folder}/plan.json`)) throw new Error("the workbench did not answer");
       wait(sleeper, 0, 0, 1);
     }
   }

@@ -103,4 +103,4 @@ function remember(path, text) {
   rewritten.set(path, text);
 }
 
-module.exports = { OPEN, insertionsIn, mayBeProbed, mayBeRewritten, original, pathOf, probes, refuse, remember, rewrite, rewritten, state, traces };
+module.exports = { OPEN, insertionsIn, mayBeProbed, mayBeRewritten, original, pathOf, refuse, remember, rewrite, rewritten, state, traces };

@@ -40,15 +40,16 @@ def _send(point: int, label: str, vals: dict[str, Any], level: str, place: tuple
             release()
 
 
-def hit(point: int, line: int, value: Any) -> None:
-    if _has_room(point):
+def hit(point: int, line: int, value: Any, holds: bool = True) -> None:
+    """Unless this probe `holds` the thread, a busy one is running another probe's expression."""
+    if (holds or get_ident() not in busy) and _has_room(point):
         probe = plan["points"][point]
         _send(point, probe["label"], {probe["expr"]: plain(value)}, "debug", (probe["path"], line))
 
 
-def failed(point: int, line: int) -> None:
+def failed(point: int, line: int, holds: bool = True) -> None:
     error = sys.exc_info()[1]
-    if error is not None and _has_room(point):
+    if error is not None and (holds or get_ident() not in busy) and _has_room(point):
         probe = plan["points"][point]
         vals = {probe["expr"]: None, "error": cut(describe_error(error))}
         _send(point, probe["label"], vals, "warn", (probe["path"], line))

@@ -151,18 +151,16 @@ def _insert_in_expression(scope: Any, probe: ast.expr) -> None:
 def _statement(
     number: int, line: int, value: ast.expr, condition: ast.expr | None, at: dict[str, Any]
 ) -> ast.stmt:
-    body = [nodes.statement(EVENTS, "hit", at, number, line, value)]
+    parts = (node for part in (value, condition) if part for node in ast.walk(part))
+    # The expression may call watched code, or even reach this probe again.
+    holds = any(isinstance(node, (ast.Call, ast.Attribute)) for node in parts)
+    body = [nodes.statement(EVENTS, "hit", at, number, line, value, holds)]
     if condition is not None:
         body = [ast.If(condition, body, [nodes.statement(EVENTS, "passed", at, number)], **at)]
     failure = ast.Attribute(ast.Constant(EVENTS, **at), "Failure", nodes.LOAD, **at)
-    handlers = [ast.ExceptHandler(failure, None, [nodes.statement(EVENTS, "failed", at, number, line)], **at)]
-    if not any(
-        isinstance(node, (ast.Call, ast.Attribute))
-        for part in (value, condition)
-        if part
-        for node in ast.walk(part)
-    ):
+    failed = nodes.statement(EVENTS, "failed", at, number, line, holds)
+    handlers = [ast.ExceptHandler(failure, None, [failed], **at)]
+    if not holds:
         return ast.Try(body, handlers, [], [], **at)
-    # The expression may call watched code, or even reach this probe again.
     attempt = ast.Try(body, handlers, [], [nodes.statement(EVENTS, "release", at)], **at)
     return ast.If(nodes.call(EVENTS, "hold", at), [attempt], [], **at)
