@@ -43,6 +43,9 @@ class Point:
         if line and self.line:
             self.moved_to = 0 if line == self.line else line
 
+    def condition_failed(self, error: str) -> None:
+        self.problem = f"its condition failed, so it stops each time: {one_line(error, 300).rstrip('.')}"
+
     def title(self, roots: Roots) -> str:
         where = f"{roots.show(self.path)}:{self.line}" if self.path else self.function
         label = f" {self.label} at" if self.kind == "probe" else ""

@@ -259,3 +259,32 @@ async def test_a_failed_go_test_is_an_event_and_its_bytes_are_a_list(debug):
     text = await debug("launch", program="go test -run TestId .", probes=[probe("a_test.go", 5, "id")])
     assert "crash a_test.go:5 TestId: got [255 1]" in text
     assert debug.events() == [("seen", {"id": [255, 1]})]
+
+
+async def test_a_condition_that_fails_is_reported_and_not_taken_for_true(debug, launch):
+    name = launch["program"]
+    probes = [probe(name, 14, "total") | {"condition": "missing > 1"}]
+    text = await debug("launch", **launch, probes=probes, breakpoints=[at(name, 14, condition="missing")])
+    assert f"Breakpoint {name}:14 if missing: its condition failed, so it stops each time" in text
+    [(_, vals)] = debug.events()
+    assert vals["total"] is None and "missing" in vals["error"]
+
+
+async def test_a_string_that_ends_in_one_repeated_character_keeps_its_end(debug):
+    need("gdb")
+    source = f'int main(void) {{\n char *rule = "total {"-" * 30}", name[40] = "ab";\n return 0;\n}}\n'
+    debug.write("a.c", source)
+    await debug("launch", program="a.c", probes=[probe("a.c", 3, "rule"), probe("a.c", 3, "name", "other")])
+    [(_, rule), (_, name)] = debug.events()
+    assert "'-' <repeats 30 times>" in rule["rule"] and name == {"name": "ab"}
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "outcome"), [("uncaught", "none", "Exited with code 101"), ("none", "all", "(panic)")]
+)
+async def test_whether_a_rust_panic_stops_can_be_changed_later(debug, first, then, outcome):
+    need("rustc")
+    need("gdb")
+    debug.write("a.rs", 'fn main() {\n let n = 1;\n panic!("{n}");\n}\n')
+    await debug("launch", program="a.rs", breakpoints=[at("a.rs", 2)], exceptions=first)
+    assert outcome in await debug("continue", exceptions=then)

@@ -267,6 +267,9 @@ class DapBackend:
         if offered:
             names = {each["filter"] for each in offered}
             await self._ask("setExceptionBreakpoints", filters=[name for name in filters if name in names])
+        if self._started and self._process.is_rust:
+            # A panic is caught by a function breakpoint.
+            await self._set_functions()
 
     async def next_halt(self) -> Halt | None:
         if (stop := await self._stops.get()) is None:
@@ -331,22 +334,27 @@ class DapBackend:
         stays = not here
         for point in here:
             if point.kind == "probe":
-                if await self._holds(point.condition, frame):
-                    await self._probe(point, frame)
-            elif self._adapter_checks(here) or await self._holds(point.condition, frame):
+                await self._probe(point, frame)
+            elif self._adapter_checks(here) or await self._stops_at(point, frame):
                 if reason != "step":
                     point.hits += 1
                 stays = True
         return reason if stays or reason == "step" else "passing"
 
     async def _holds(self, condition: str, frame: Frame) -> bool:
+        return not condition or bool(scalar((await self.evaluate(condition, frame)).value))
+
+    async def _stops_at(self, point: Point, frame: Frame) -> bool:
         try:
-            return not condition or bool(scalar((await self.evaluate(condition, frame)).value))
-        except DebuggerRefusal:
+            return await self._holds(point.condition, frame)
+        except DebuggerRefusal as error:
+            point.condition_failed(str(error))
             return True
 
     async def _probe(self, point: Point, frame: Frame) -> None:
         try:
+            if not await self._holds(point.condition, frame):
+                return
             vals = {point.expr: await as_json(await self.evaluate(point.expr, frame), self.variables)}
         except DebuggerRefusal as error:
             vals = {point.expr: None, "error": str(error)}

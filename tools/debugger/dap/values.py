@@ -16,8 +16,9 @@ _WORDS = {"true": True, "false": False, "nil": None, "null": None, "nullptr": No
 _WORDS |= {"True": True, "False": False, "None": None}
 # gdb adds the character to a char, and delve the hexadecimal to an unsigned number.
 _NUMBER = re.compile(r"(-?\d+(\.\d*)?([eE][-+]?\d+)?)(?: '.*'| = 0x\w+| \(0x\w+\))?")
+# gdb folds a run of one character. Only a run of NULs is no part of the string.
 _STRING = re.compile(
-    r'(?:0x[0-9a-f]+ (?:<.*?> )?)?("(?:[^"\\]|\\.)*")(?:, .*<repeats \d+ times>)?', re.DOTALL
+    r"""(?:0x[0-9a-f]+ (?:<.*?> )?)?("(?:[^"\\]|\\.)*")(?:, '\\000' <repeats \d+ times>.*)?""", re.DOTALL
 )
 _INDEX = re.compile(r"\[?\d+\]?")
 _NOT_A_SCALAR = object()

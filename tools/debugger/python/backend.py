@@ -139,7 +139,7 @@ class PythonBackend(DapBackend):
                 if point.kind != "breakpoint":
                     self._record(point, point.label + suffix, vals, Path(path), at)
                 elif vals:
-                    point.problem = f"its condition failed, so it stops each time: {vals['error']}"
+                    point.condition_failed(vals["error"])
         return bool(data)
 
     def _catch_up(self) -> None:
