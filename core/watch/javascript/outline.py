@@ -16,7 +16,7 @@ DECLARATIONS = ("lexical_declaration", "variable_declaration")
 LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 JUMPS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
 STATEMENTS = (*DECLARATIONS, *LOOPS, *JUMPS, "expression_statement", "if_statement", "switch_statement")
-_CLASSES = ("class_declaration", "class", "abstract_class_declaration")
+CLASSES = ("class_declaration", "class", "abstract_class_declaration")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
@@ -154,7 +154,7 @@ def parameters(function: SgNode) -> list[SgNode]:
     return bound_names(function.field("parameters") or function.field("parameter"))
 
 
-def _given_name(node: SgNode) -> str:
+def given_name(node: SgNode) -> str:
     """Its own name, or that of what it is assigned to."""
     if name := node.field("name"):
         return name.text().strip("'\"")
@@ -180,14 +180,14 @@ def _given_name(node: SgNode) -> str:
 
 def function_name(function: SgNode) -> str:
     """`total`, `Cart.total`, `outer.inner`, or `outer.<map callback>` for one with no name."""
-    name = _given_name(function) or _callback_name(function)
+    name = given_name(function) or _callback_name(function)
     for ancestor in function.ancestors():
-        holder = ancestor.kind() in (*_CLASSES, *FUNCTIONS) or (
+        holder = ancestor.kind() in (*CLASSES, *FUNCTIONS) or (
             ancestor.kind() == "object" and "." not in name
         )
-        if holder and (outer := _given_name(ancestor)) and outer != "module.exports":
+        if holder and (outer := given_name(ancestor)) and outer != "module.exports":
             name = f"{outer}.{name}"
-            if ancestor.kind() in _CLASSES:
+            if ancestor.kind() in CLASSES:
                 break
     return " ".join(name.split())
 

@@ -134,7 +134,7 @@ class NodeThread:
             if spot.condition:
                 await self._values.evaluate(spot.condition, self._frames[0]["callFrameId"])
         except DebuggerRefusal as error:
-            spot.point.problem = f"its condition failed, so it stops each time: {error}"
+            spot.point.condition_failed(str(error))
 
     async def _catch_up(self) -> None:
         scripts, self._new_scripts = self._new_scripts, []
@@ -244,7 +244,7 @@ class NodeThread:
             return False
         if not any(map(scripts.in_project, frames)) and not (self.libraries or self._is_tracing):
             return self._exceptions != "none" and bool(error.get("uncaught")) and self._target.attaches
-        unwound, _ = await self._catchers.unwinding(frames)
+        unwound = await self._catchers.unwinding(frames)
         await self._tracer.unwound(frames, unwound, error)
         if self._exceptions in ("all", "reported") and (own == 0 or own < unwound):
             return True

@@ -11,7 +11,7 @@ from workbench.core.watch.javascript.script import Unwatchable
 from workbench.core.watch.plan import is_own
 from workbench.core.watch.points import Point
 from workbench.tools.debugger.backend import DebuggerRefusal
-from workbench.tools.debugger.node.outline import Function, find_functions
+from workbench.tools.debugger.node.functions import Function, find_functions
 from workbench.tools.debugger.node.scripts import Compiled, Loaded, Scripts
 from workbench.tools.debugger.node.values import describe
 from workbench.tools.debugger.node.wire import Inspector

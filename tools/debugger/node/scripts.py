@@ -16,7 +16,7 @@ from workbench.core.watch.javascript.outline import Outline
 from workbench.core.watch.javascript.script import Script, Unwatchable
 from workbench.core.watch.plan import is_own
 from workbench.tools.debugger.backend import Frame
-from workbench.tools.debugger.node.outline import Position
+from workbench.tools.debugger.node.functions import Position
 from workbench.tools.debugger.node.wire import Inspector
 from workbench.tools.debugger.replies import Json
 

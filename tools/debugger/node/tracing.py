@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from workbench.core.watch.points import Point
 from workbench.tools.debugger.backend import DebuggerRefusal, Record
-from workbench.tools.debugger.node.outline import Function
+from workbench.tools.debugger.node.functions import Function
 from workbench.tools.debugger.node.scripts import Scripts
 from workbench.tools.debugger.node.values import INSIDE, Values, describe
 from workbench.tools.debugger.node.wire import Inspector
@@ -18,7 +18,7 @@ class Tracer:
         # By the place where a function starts, once it has been called.
         self._known: dict[str, tuple[Point, Function]] = {}
         self._looping: set[tuple[str, int]] = set()
-        self.returns: dict[str, Point] = {}
+        self._returns: dict[str, Point] = {}
 
     async def entered(self, point: Point, function: Function, frames: Sequence[Json]) -> None:
         top = frames[0]
@@ -46,7 +46,7 @@ class Tracer:
             if place.pop("type", "") == "return":
                 with contextlib.suppress(DebuggerRefusal):
                     placed = await self._wire.ask("Debugger.setBreakpoint", location=place)
-                    self.returns[placed["breakpointId"]] = point
+                    self._returns[placed["breakpointId"]] = point
 
     async def maybe_returned(self, frames: Sequence[Json]) -> None:
         if "returnValue" in frames[0] and _identity(frames[0]) in self._known:
@@ -72,9 +72,9 @@ class Tracer:
     def keep_only(self, points: Sequence[Point]) -> list[str]:
         """Forget other functions, and give the breakpoints that they no longer need."""
         self._known = {key: found for key, found in self._known.items() if found[0] in points}
-        stale = [identity for identity, point in self.returns.items() if point not in points]
+        stale = [identity for identity, point in self._returns.items() if point not in points]
         for identity in stale:
-            del self.returns[identity]
+            del self._returns[identity]
         return stale
 
 
