@@ -79,8 +79,14 @@ class JoinedPython(PythonBackend):
         if levels > 1:
             # Or it would leave out the frames of libraries and of generated code.
             await self._filter(None)
-        frames = await super().stack(thread, levels)
-        return [each for each in frames if not (each.path and each.path.is_relative_to(INSIDE))]
+        frames = []
+        for each in await super().stack(thread, levels):
+            if not (each.path and each.path.is_relative_to(INSIDE)):
+                frames.append(each)
+            elif each.name == "_run_main":
+                # Below lies only the script that the rewritten one runs in place of.
+                break
+        return frames
 
     async def move(self, how: Move, thread: int) -> None:
         frames = await self.stack(thread) if how == "step_out" else []

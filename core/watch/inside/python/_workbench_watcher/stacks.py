@@ -44,6 +44,10 @@ def take(interrupted: FrameType | None = None) -> list[dict[str, Any]]:
 
 def _callers(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
+        code = frame.f_code
+        if code.co_name == "_run_main" and code.co_filename.endswith("_watcher/loading.py"):
+            # Below lies only the script that the rewritten one runs in place of.
+            return
         yield frame
         frame = frame.f_back
 
