@@ -1,5 +1,6 @@
 """What a debugger must offer, whatever protocol it speaks."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,6 +53,11 @@ class Target:
     @property
     def attaches(self) -> bool:
         return bool(self.pid or self.port)
+
+    @property
+    def is_isolated(self) -> bool:
+        """Python ignores the watcher under these flags, and so debugpy's own launcher must start it."""
+        return self.kind == "python" and any(re.fullmatch(r"-\w*[IES]\w*", flag) for flag in self.runtime)
 
 
 class Halt(NamedTuple):

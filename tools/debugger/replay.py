@@ -24,6 +24,8 @@ STATEMENT_LINES = 3
 # Time for a line that the program has just written to cross the terminal.
 TERMINAL_SECONDS = 0.01
 BEFORE_THE_CHECK = "This check throws nothing, so the stop is before it. It may fail only on a later pass."
+# A pattern such as `./...`, or several folders in a row.
+_GO_PACKAGES = re.compile(r"(?<= )(?:\S*\.\.\.|\.[^\s;&|]*(?= \.))(?: \.[^\s;&|]*)*(?![^\s;&|])")
 
 
 def find_event(bench: Bench, seq: int) -> ProbeEvent:
@@ -56,7 +58,7 @@ def _narrowed(bench: Bench, event: ProbeEvent, line: str) -> str:
         return line
     if place and re.search(r"\bgo test\b", line):
         package = shlex.quote(str(place[0].parent))
-        line = re.sub(r"(?<= )\S*\.\.\.(?= |$)", lambda _: package, line)
+        line = _GO_PACKAGES.sub(lambda _: package, line)
         only = shlex.quote("/".join(f"^{re.escape(part)}$" for part in test.split("/")))
         return re.sub(r"\bgo test\b", lambda _: f"go test -run {only}", re.sub(r" -run[ =]\S+", "", line))
     return re.sub(

@@ -56,9 +56,7 @@ class _Step(NamedTuple):
 def _backend(
     bench: Bench, adapter: Adapter, program: str, target: Target, console: ProgramTerminal, record: Record
 ) -> Backend:
-    # Python ignores the watcher under these flags, and so debugpy's own launcher must start it.
-    isolated = target.kind == "python" and any(re.fullmatch(r"-\w*[IES]\w*", flag) for flag in target.runtime)
-    if adapter.protocol != "dap" and not target.attaches and not isolated:
+    if adapter.protocol != "dap" and not target.attaches and not target.is_isolated:
         return CommandBackend(bench, target, console, record)
     if adapter.protocol == "inspector":
         return AttachedNode(bench, target, record)

@@ -240,6 +240,14 @@ async def test_a_step_shows_only_what_the_programs_own_calls_returned(debug, pro
     assert "(return) half = 2" in text and text.count("(return)") == 1
 
 
+async def test_a_probed_script_is_on_the_stack_once(debug):
+    debug.write("a.py", "import threading\ndef main():\n    threading.Event().wait()\nmain()\n")
+    text = await debug("launch", program="a.py", breakpoints=[at("a.py", 3)], probes=[probe("a.py", 1, "1")])
+    assert "#0 main a.py:3\n  #1 <module> a.py:4" in text and "#2" not in text
+    await debug("continue", timeout_s=0.5)
+    assert (await debug("pause")).count("<module>") == 1
+
+
 async def test_a_request_tells_of_the_stop_and_a_running_server_is_not_replayed(debug, tool, bench, project):
     port = free_port()
     source = f"""
@@ -354,3 +362,28 @@ async def test_a_crash_in_compiled_typescript_is_placed_and_replayed_in_its_sour
     [event] = bench.probes.read(label="crash").events
     assert event.vals["stack"] == ["cart.ts:7", "bad.ts:2"]
     assert "(exception) at cart.ts:7" in await debug("launch", replay=event.seq)
+
+
+async def test_an_isolated_python_gets_its_lines_variables(debug):
+    debug.write("a.py", "import os\nn = os.environ.get('N')\nprint(n)\n")
+    assert "n = '4'" in await debug("launch", program="N=4 python3 -I a.py", breakpoints=[at("a.py", 3)])
+
+
+async def test_an_isolated_python_that_needs_a_shell_runs_as_written_and_unwatched(debug):
+    debug.write("a.py", "n = input()\nprint(n * 2)\n")
+    debug.write("in", "ab\n")
+    text = await debug("launch", program="python3 -I a.py < in", breakpoints=[at("a.py", 2)])
+    assert "abab" in text and "not watched: Python ignores PYTHONPATH because of -I" in text
+
+
+@pytest.mark.parametrize("name", ["wrapped", "cart.total", "exports.total", "cart.tax", "shop.users.get"])
+async def test_a_node_function_is_found_by_each_of_its_names(debug, name):
+    source = """
+        const wrapped = ((n) => { return n; });
+        exports.total = function (n) { return n; };
+        const { total } = exports, shop = { users: { get(n) { return n; } } };
+        module.exports = { tax(n) { return n; } };
+        [wrapped, total, shop.users.get, module.exports.tax].forEach((each) => each("😀"));
+    """
+    debug.write("cart.js", source)
+    assert 'n = "😀"' in await debug("launch", program="cart.js", breakpoints=[{"function": name}])

@@ -1,3 +1,4 @@
+import os
 import re
 
 import pytest
@@ -106,6 +107,10 @@ async def test_an_event_with_no_command_is_refused(debug, bench):
         ("cd app; make && A='1 2' timeout 5 ./a.c 2; echo $?", ("2",), {"A": "1 2"}),
         ("export A=1; cd app; ./a.c '|' '$x' | tail -n 3", ("|", "$x"), {"A": "1"}),
         ("cd app && workbench run -- ./a.c *.c", ("a.c",), {}),
+        ("app/a.c \\\n  x a#b '#' # it's why\n# done", ("x", "a#b", "#"), {}),
+        ("cd app; ./a.c ?.[c] '{1,2}' |& tee log", ("a.c", "{1,2}"), {}),
+        ("A=~/x B='~' app/a.c", (), {"A": os.path.expanduser("~/x"), "B": "~"}),
+        ('export A_PATH=/a; export A_PATH="${A_PATH}:/b c"; app/a.c', (), {"A_PATH": "/a:/b c"}),
     ],
 )
 def test_a_compiled_program_is_found_in_a_shell_line(debug, project, line, args, env):
@@ -114,11 +119,26 @@ def test_a_compiled_program_is_found_in_a_shell_line(debug, project, line, args,
     assert (target.program, target.args, target.env) == (str(project / "app/a.c"), args, env)
 
 
-@pytest.mark.parametrize("line", ["./a.c < in", "./a.c $(date)", "cat x | ./a.c"])
+@pytest.mark.parametrize(
+    "line", ["./a.c < in", "./a.c $(date)", "cat x | ./a.c", "./a.c {1,2}", "export A=$TOKEN && ./a.c"]
+)
 def test_a_compiled_program_that_needs_a_shell_is_refused(debug, project, line):
     debug.write("a.c", "")
     with pytest.raises(WorkbenchError, match="Launch the program"):
         from_line(project, line)
+
+
+def test_a_continued_line_is_one_command(debug, project):
+    debug.write("tests/test_a.py", "")
+    assert from_line(project, "pytest \\\n  tests/").kind == "command"
+
+
+def test_go_test_of_several_packages_is_refused_and_not_cut_to_the_last(debug, project):
+    for name in ("a/a.go", "a/a_test.go", "b/b_test.go"):
+        debug.write(name, "")
+    assert from_line(project, "go test a/a.go a/a_test.go").program == str(project / "a")
+    with pytest.raises(WorkbenchError, match=r"one package at a time. Name one: ./a, ./b"):
+        from_line(project, "go test ./a ./b")
 
 
 async def test_a_script_is_replayed_with_its_whole_line(debug, tool):
@@ -127,13 +147,14 @@ async def test_a_script_is_replayed_with_its_whole_line(debug, tool):
     assert "at app/a.py:3" in text and "n = 0" in text
 
 
-async def test_a_failed_go_test_stops_where_it_reported(debug, tool):
+@pytest.mark.parametrize("packages", ["./...", "./sums ./other"])
+async def test_a_failed_go_test_stops_where_it_reported(debug, tool, packages):
     need("dlv")
     debug.write("go.mod", "module example\ngo 1.21\n")
     test = 'import "testing"\nfunc TestSum(t *testing.T) {\n\tgot := 6\n\tt.Errorf("got %d", got)\n}\n'
     debug.write("sums/sum_test.go", f"package sums\n{test}")
     debug.write("other/a_test.go", "package other\n")
-    text = await replay_last(debug, tool, "go test ./...", label="crash")
+    text = await replay_last(debug, tool, f"go test {packages}", label="crash")
     assert "at sums/sum_test.go:5" in text and "got = 6" in text
 
 

@@ -153,8 +153,8 @@ def _go(cwd: Path, verb: str, words: list[str]) -> Target:
     command = shlex.join(["go", verb, *words])
     build: list[str] = []
     args: list[str] = []
-    package = ""
-    while words and (verb == "test" or not package):
+    packages: list[str] = []
+    while words and (verb == "test" or not packages):
         word = words.pop(0)
         if verb == "test" and (flag := _GO_TEST_FLAGS.fullmatch(word.replace("-test.", "-", 1))):
             value = flag[2] or ("" if flag[1] in _GO_SWITCHES or not words else f"={words.pop(0)}")
@@ -162,14 +162,8 @@ def _go(cwd: Path, verb: str, words: list[str]) -> Target:
         elif word.startswith("-"):
             build += [word, *([words.pop(0)] if word in ("-tags", "-ldflags", "-mod") and words else [])]
         else:
-            package = word
-    if package.endswith("..."):
-        tested = sorted({file.parent for file in (cwd / package[:-3]).rglob("*_test.go")})
-        if len(tested) != 1:
-            listed = ", ".join(f"./{os.path.relpath(each, cwd)}" for each in tested[:20]) or "none has tests"
-            raise WorkbenchError(f"Delve debugs one package at a time. Name one: {listed}.")
-        package = str(tested[0])
-    program = _existing(cwd, package or ".")
+            packages.append(word)
+    program = _one_package(cwd, packages)
     if verb == "test":
         # Tests run in their package's folder.
         cwd = Path(program) if os.path.isdir(program) else Path(program).parent
@@ -177,3 +171,18 @@ def _go(cwd: Path, verb: str, words: list[str]) -> Target:
     return Target(
         "go", cwd, program, "", (*args, *words), tuple(build), is_test=verb == "test", command=command
     )
+
+
+def _one_package(cwd: Path, words: list[str]) -> str:
+    """Several words may name the files of one."""
+    paths: list[Path] = []
+    for word in words or ["."]:
+        if word.endswith("..."):
+            paths += [file.parent for file in (cwd / word[:-3]).rglob("*_test.go")]
+        else:
+            paths.append(Path(_existing(cwd, word)))
+    folders = sorted({each if each.is_dir() else each.parent for each in paths})
+    if len(folders) != 1:
+        listed = ", ".join(f"./{os.path.relpath(each, cwd)}" for each in folders[:20]) or "none has tests"
+        raise WorkbenchError(f"Delve debugs one package at a time. Name one: {listed}.")
+    return os.path.abspath(paths[-1])
