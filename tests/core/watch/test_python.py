@@ -295,3 +295,23 @@ async def test_a_probe_that_runs_code_needs_approval_even_for_an_allowed_command
         AMOUNT | {"condition": "f()"},
     ):
         assert "needs approval" in (await tool("run", command="python3 main.py", probes=[given])).text
+
+
+@pytest.mark.parametrize(
+    ("expr", "condition"), [("amount", "qty"), ("amount", "not qty"), ("str(amount)", "not qty")]
+)
+async def test_a_debugger_is_told_once_of_a_probed_line(python, tool, project, expr, condition):
+    tracing = """
+        import shop, sys
+        lines = []
+        def trace(frame, event, _):
+            if event == "line" and frame.f_code.co_name == "total":
+                lines.append(frame.f_lineno)
+            return trace
+        sys.settrace(trace)
+        shop.total(2, 3)
+        print("lines", lines)
+    """
+    write(project, {"traced.py": tracing})
+    probes = [probe("shop.py", 4, expr, condition=condition)]
+    assert "lines [3, 4]" in (await tool("run", command="python3 traced.py", probes=probes)).text

@@ -155,12 +155,14 @@ def _statement(
     # The expression may call watched code, or even reach this probe again.
     holds = any(isinstance(node, (ast.Call, ast.Attribute)) for node in parts)
     body = [nodes.statement(EVENTS, "hit", at, number, line, value, holds)]
+    # Where branches meet, Python leaves a jump with no line, and a debugger would stop at this line again.
+    meeting = ast.Pass(**at)
     if condition is not None:
-        body = [ast.If(condition, body, [nodes.statement(EVENTS, "passed", at, number)], **at)]
+        body = [ast.If(condition, body, [nodes.statement(EVENTS, "passed", at, number)], **at), meeting]
     failure = ast.Attribute(ast.Constant(EVENTS, **at), "Failure", nodes.LOAD, **at)
     failed = nodes.statement(EVENTS, "failed", at, number, line, holds)
-    handlers = [ast.ExceptHandler(failure, None, [failed], **at)]
+    attempt = ast.Try(body, [ast.ExceptHandler(failure, None, [failed], **at)], [], [], **at)
     if not holds:
-        return ast.Try(body, handlers, [], [], **at)
-    attempt = ast.Try(body, handlers, [], [nodes.statement(EVENTS, "release", at)], **at)
-    return ast.If(nodes.call(EVENTS, "hold", at), [attempt], [], **at)
+        return attempt
+    held = ast.Try([attempt, meeting], [], [], [nodes.statement(EVENTS, "release", at)], **at)
+    return ast.If(nodes.call(EVENTS, "hold", at), [held, meeting], [], **at)
