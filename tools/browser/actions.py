@@ -29,6 +29,7 @@ from workbench.tools.browser.targets import find
 
 # How much of the page follows an action. `observe` gives more.
 GLANCE_CHARACTERS = 6000
+OBSERVED_CHARACTERS = 24_000
 FIND_SECONDS = 3
 SCREENSHOT_SIDE = 4000
 OUTSIDE_THE_SANDBOX = (
@@ -148,11 +149,11 @@ async def open_page(tab: Tab, arguments: BrowserArguments, call: Call) -> Result
 
 async def observe(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:
     if not arguments.target:
-        return await _page(tab, 4 * GLANCE_CHARACTERS)
+        return await _page(tab, OBSERVED_CHARACTERS)
     part = await tab.outline(await _find(tab, arguments))
     # Only the references of the latest outline work, and those outside this part must go on working.
     await tab.outline()
-    return Result(clip(part))
+    return Result(clip(part, OBSERVED_CHARACTERS))
 
 
 async def click(tab: Tab, arguments: BrowserArguments, call: Call) -> Result:

@@ -58,6 +58,10 @@ def formatted(arguments: list[str]) -> str:
     return " ".join([re.sub(r"%[sdifoOc]", filled, first), *rest])
 
 
+def _placed(text: str, loc: str | None) -> str:
+    return f"{text} ({loc})" if loc else text
+
+
 class Console:
     def __init__(self, bench: Bench, pane_id: str, sources: ErrorPlaces | None = None) -> None:
         self._bench, self.pane_id, self.sources = bench, pane_id, sources
@@ -65,7 +69,7 @@ class Console:
         self._lines: deque[str] = deque(maxlen=KEPT_LINES)
         self._total = 0
         self._news: deque[str] = deque(maxlen=KEPT_NEWS)
-        self._new_probes = 0
+        self._dropped_news = self._new_probes = 0
         self._run: Run | None = None
         self._batch: list[wire.Probe] = []
         self._batch_size = 0
@@ -98,7 +102,7 @@ class Console:
         elif kind in ("error", "assert") and not text.startswith("Failed to load resource"):
             self._with_places(
                 [Place(url, line, column)],
-                lambda places: self.tell(f"console {kind}: {text} ({self._loc(*places[0][:2])})"),
+                lambda places: self.tell(_placed(f"console {kind}: {text}", self._loc(*places[0][:2]))),
             )
         self._keep(f"{kind}: {text}")
 
@@ -137,7 +141,7 @@ class Console:
             vals["stack"] = list(dict.fromkeys(locs))[:STACK_FRAMES]
         self.add(run, "crash", vals, "error", loc)
         self.tell(f"crash at {loc}: {message}" if loc else f"crash: {message}")
-        self._keep(f"uncaught: {message} ({loc})")
+        self._keep(_placed(f"uncaught: {message}", loc))
 
     def add(self, run: Run, label: str, vals: dict[str, object], level: str, loc: str | None = None) -> None:
         """`run` is the load that it belongs to, which may be over by now."""
@@ -149,13 +153,16 @@ class Console:
     def tell(self, news: str) -> None:
         """Something that the next result must mention."""
         if (line := one_line(news, 300)) not in self._news:
+            self._dropped_news += len(self._news) == KEPT_NEWS
             self._news.append(line)
 
     def take_news(self) -> tuple[list[str], int]:
         self._flush()
         news, probes = list(self._news), self._new_probes
+        if self._dropped_news:
+            news.insert(0, f"{count(self._dropped_news, 'earlier note')} not shown")
         self._news.clear()
-        self._new_probes = 0
+        self._dropped_news = self._new_probes = 0
         return news, probes
 
     def text(self) -> str:
@@ -165,7 +172,7 @@ class Console:
 
     def _keep(self, line: str) -> None:
         self._total += 1
-        self._lines.append(line[:LINE_CHARACTERS])
+        self._lines.append(line if len(line) <= LINE_CHARACTERS else f"{line[:LINE_CHARACTERS]}…")
 
     def _deliver(self, probes: list[wire.Probe], size: int) -> None:
         """Lines come one at a time, and all that watch the buffer work once for each delivery."""
