@@ -8,6 +8,7 @@ import base64
 import contextlib
 import json
 import re
+import threading
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -32,6 +33,8 @@ NO_TREE = (
 )
 
 Request = dict[str, Any]
+# An element of a tree, after its depth.
+Row = tuple[int, xa11y.Element]
 
 
 class Desktop:
@@ -70,12 +73,14 @@ class Desktop:
         if not windows:
             raise WorkbenchError(f"No such window. {self.windows(request)}")
         self._elements.clear()
-        lines, deadline = [], time.monotonic() + TREE_SECONDS
-        for line in (line for _, window in windows for line in self._outline(window, 0)):
-            lines.append(line)
-            if len(lines) >= MOST_ELEMENTS or time.monotonic() > deadline:
-                lines.append("[The rest is cut. Name one window as the target, or take a screenshot.]")
-                break
+        found, is_cut = _within_limits(each for _, window in windows for each in _outline(window, 0))
+        lines = []
+        for depth, element in found:
+            self._numbered += 1
+            self._elements[reference := f"e{self._numbered}"] = element
+            lines.append(f"{' ' * depth}{_describe(element)} [ref={reference}]")
+        if is_cut:
+            lines.append("[The rest is cut. Name one window as the target, or take a screenshot.]")
         return "\n".join(lines)
 
     def click(self, request: Request) -> None:
@@ -142,18 +147,6 @@ class Desktop:
                 found += [(app, window) for window in app.as_element().children()]
         return found
 
-    def _outline(self, element: xa11y.Element, depth: int) -> Iterator[str]:
-        if not element.visible and depth:
-            return
-        if not depth or element.name or element.value or element.actions or element.focusable:
-            self._numbered += 1
-            self._elements[reference := f"e{self._numbered}"] = element
-            yield f"{' ' * depth}{_describe(element)} [ref={reference}]"
-            depth += 1
-        with contextlib.suppress(xa11y.XA11yError):
-            for child in element.children():
-                yield from self._outline(child, depth)
-
     def _place(self, target: str) -> xa11y.Element | tuple[int, int]:
         if point := re.fullmatch(r"[\s(\[]*(\d{1,6})\s*[, ]\s*(\d{1,6})[\s)\]]*", target):
             shot, x, y = self._shot or self._capture(), int(point[1]), int(point[2])
@@ -188,6 +181,39 @@ class Desktop:
         if not named:
             raise WorkbenchError(f"{target!r} is neither x,y nor a ref or name from the last observe.")
         return named.popitem()[1]
+
+
+def _outline(element: xa11y.Element, depth: int) -> Iterator[Row]:
+    if not element.visible and depth:
+        return
+    if not depth or element.name or element.value or element.actions or element.focusable:
+        yield depth, element
+        depth += 1
+    with contextlib.suppress(xa11y.XA11yError):
+        for child in element.children():
+            yield from _outline(child, depth)
+
+
+def _within_limits(rows: Iterator[Row]) -> tuple[list[Row], bool]:
+    """The first rows, and whether there are more.
+
+    A thread reads them, since one call fetches all of an element's children, and can outlast the limit.
+    """
+    found: list[Row] = []
+    late, ended = threading.Event(), threading.Event()
+
+    def read() -> None:
+        for row in rows:
+            if late.is_set() or len(found) == MOST_ELEMENTS:
+                return
+            found.append(row)
+        ended.set()
+
+    (reader := threading.Thread(target=read, daemon=True)).start()
+    reader.join(TREE_SECONDS)
+    is_cut = not ended.is_set()
+    late.set()
+    return found.copy(), is_cut
 
 
 def _key(name: str) -> str:

@@ -2,6 +2,7 @@ import base64
 import io
 import re
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 from tests.support.programs import need, until
 from tests.support.site import virtual_display
 from workbench.core import events
+from workbench.tools.computer import desktop
 from workbench.tools.computer.control import Control
 
 
@@ -110,3 +112,18 @@ async def test_what_cannot_work_says_why(computer, bench, monkeypatch):
     assert "Nokey" in await computer("press", text="Ctrl+Nokey", fails=True)
     monkeypatch.delenv("DISPLAY")
     assert "DISPLAY is not set" in await computer("screenshot", fails=True)
+
+
+def test_a_tree_is_cut_at_its_size_and_at_its_time_even_within_one_call(monkeypatch):
+    assert desktop._within_limits(iter(range(1500))) == (list(range(1500)), False)
+    assert desktop._within_limits(iter(range(1501))) == (list(range(1500)), True)
+
+    def stalling():
+        yield "window"
+        answered.wait(20)
+        yield "button"
+
+    answered = threading.Event()
+    monkeypatch.setattr(desktop, "TREE_SECONDS", 0.5)
+    assert desktop._within_limits(stalling()) == (["window"], True)
+    answered.set()
