@@ -15,12 +15,15 @@ SENT_BYTES = 1_000_000
 
 
 def fitted(image: Image.Image) -> ImageView:
+    """Changes `image` where it can, since each copy of a large one takes 400 MB."""
     image.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
-    image = ImageOps.exif_transpose(image)
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I;16"):
         image = image.convert("I").point(lambda value: value / 256)
     grey = image.mode in ("1", "L")
-    image = image.convert("RGBA" if image.has_transparency_data else "L" if grey else "RGB")
+    mode = "RGBA" if image.has_transparency_data else "L" if grey else "RGB"
+    if mode != image.mode:
+        image = image.convert(mode)
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     image.save(saved := io.BytesIO(), "PNG", compress_level=1)
     if saved.tell() <= SENT_BYTES:
