@@ -107,7 +107,7 @@ class ThinkingBlock(Block):
             rows.append(row(("… show less", palette.muted), target=self))
         elif len(rows) > NOTE_LINES + 1:
             rows[NOTE_LINES:] = [row(("… more", palette.muted), target=self)]
-        return indent(map(with_links, rows), "∴ ", style=palette.muted)
+        return indent(with_links(rows, width - 2), "∴ ", style=palette.muted)
 
 
 class NoticeBlock(Block):

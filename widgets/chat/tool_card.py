@@ -156,7 +156,7 @@ class ToolCard(Block):
         filled = [line.rstrip() for line in shortened(text).split("\n") if line.strip()]
         ending = [_RULE.sub(r"\1\1\1", line[: 2 * width]) for line in filled[-ENDING_LINES:]]
         rows = wrap_plain("\n".join(ending), width - 2, palette) if ending else []
-        lines = indent(map(with_links, rows[-ENDING_LINES - 2 :]), "│ ", "│ ", palette.faint)
+        lines = indent(list(with_links(rows, width - 2))[-ENDING_LINES - 2 :], "│ ", "│ ", palette.faint)
         if len(filled) > ENDING_LINES or len(rows) > len(lines):
             lines.insert(0, row(("… earlier output", palette.muted), target=self))
         return lines
@@ -171,7 +171,7 @@ class ToolCard(Block):
             lines += wrap_plain(f"changed {names}", width, palette, palette.muted)
         if done.warning:
             rows = wrap_plain(done.warning, width, palette, palette.warning)
-            lines += self._first(map(with_links, rows), most, palette)
+            lines += self._first(with_links(rows, width), most, palette)
         return lines
 
     def _everything(self, width: int, palette: Palette) -> list[Line]:

@@ -57,4 +57,7 @@ class Stream:
 def _headings(before: ProbeEvent | None, event: ProbeEvent) -> list[StreamRow]:
     if before is None or before.session_id != event.session_id:
         return [StreamRow(event, "run"), *([StreamRow(event, "test")] if its_test(event) else [])]
-    return [StreamRow(event, "test")] if its_test(event) != its_test(before) else []
+    # pytest's report leaves out the file, and writes a dot after a class.
+    test, earlier = (its_test(each).replace("::", ".") for each in (event, before))
+    is_same = test == earlier or (not event.test and earlier.endswith(f".py.{test}"))
+    return [] if is_same else [StreamRow(event, "test")]

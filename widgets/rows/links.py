@@ -1,6 +1,7 @@
-"""Finding each `path:line` in a row, so that it can be opened."""
+"""Finding each `path:line` in rows, so that it can be opened."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -30,14 +31,41 @@ class Links(NamedTuple):
         return next((link.location for link in self.all if link.start <= column < link.end), None)
 
 
-def with_links(line: Line) -> Line:
-    if line.target:
-        return line
-    strip, links = line.strip, []
-    for found in _PLACE.finditer(text) if ":" in (text := strip.text) else ():
+def with_links(lines: Iterable[Line], width: int) -> Iterator[Line]:
+    """A path that is longer than `width` lies on several rows, and each of them opens it."""
+    joined: list[Line] = []
+    for line in lines:
+        if joined and not _is_folded(joined[-1].strip.text.rstrip(), line.strip.text.lstrip(), width):
+            yield from _linked(joined)
+            joined = []
+        joined.append(line)
+    yield from _linked(joined)
+
+
+def _is_folded(text: str, following: str, width: int) -> bool:
+    # Code has a margin of one cell, and a list's item a wider one.
+    is_one_word = cell_len(text) >= width - 1 and cell_len(text.rpartition(" ")[2]) >= width * 3 // 4
+    return is_one_word and (following[:1].isdecimal() or not re.search(r":\d+$", text))
+
+
+def _linked(lines: list[Line]) -> Iterator[Line]:
+    """The rows of one stretch of text."""
+    places = list(_places("".join(line.strip.text.strip() for line in lines)))
+    before = 0
+    for line in lines:
+        strip, text, links = line.strip, line.strip.text, []
+        margin, length = len(text) - len(text.lstrip()), len(text.strip())
+        for first, last, location in places if not line.target else ():
+            if (first := max(first - before, 0)) < (last := min(last - before, length)):
+                start, end = cell_len(text[: margin + first]), cell_len(text[: margin + last])
+                strip = overlay(strip, start, end, Style(underline=True))
+                links.append(Link(start, end, location))
+        before += length
+        yield Line(strip, Links(tuple(links))) if links else line
+
+
+def _places(text: str) -> Iterator[tuple[int, int, Location]]:
+    for found in _PLACE.finditer(text) if ":" in text else ():
         # A bracket belongs to a path such as app/[id]/page.tsx only if it is closed there.
         path = found[1] if "]" in found[1] else found[1].lstrip("[")
-        start, end = cell_len(text[: found.end(1) - len(path)]), cell_len(text[: found.end()])
-        strip = overlay(strip, start, end, Style(underline=True))
-        links.append(Link(start, end, Location(path, int(found[2]))))
-    return Line(strip, Links(tuple(links))) if links else line
+        yield found.end(1) - len(path), found.end(), Location(path, int(found[2]))

@@ -134,7 +134,7 @@ def _can_end_a_piece(text: str) -> bool:
 def _draw(piece: Piece, width: int, palette: Palette) -> list[Line]:
     if piece.is_table:
         return table_lines(piece.text, width, palette)
-    return list(map(with_links, _code_or_prose(piece, width, palette)))
+    return list(with_links(_code_or_prose(piece, width, palette), width))
 
 
 def _code_or_prose(piece: Piece, width: int, palette: Palette) -> list[Line]:

@@ -82,11 +82,11 @@ def _row_lines(cells: tuple[Cell, ...], widths: tuple[int, ...], palette: Palett
             looks = (palette.console.get_style(f"markdown.{name}") for name in styles)
             text.append(part, sum(looks, Style()))
         columns.append([_aligned(line.strip, width, cell.alignment) for line in wrap(text, width, palette)])
-    lines = []
+    lines: list[Line] = []
     for strips in zip_longest(*columns):
         filled = (strip or Strip.blank(width, Style()) for strip, width in zip(strips, widths, strict=True))
         segments = [each for strip in filled for each in (*strip, Segment(" " * GAP, Style()))]
-        lines.append(with_links(Line(Strip(segments[:-1]))))
+        lines += with_links([Line(Strip(segments[:-1]))], sum(widths))
     return lines
 
 

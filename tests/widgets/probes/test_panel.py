@@ -133,6 +133,17 @@ async def test_it_counts_what_is_new_while_held_and_follows_when_the_focus_leave
         await screen.sees("live", "later19")
 
 
+async def test_a_failure_stands_under_the_heading_of_its_tests_probes(bench):
+    run = bench.probes.run_info(emit(bench))
+    bench.probes.append([from_values("n", {}, "debug", None)[0]], run, "debugger", "p", 1, "t.py::A::test_a")
+    for test in ("A.test_a", "A.test_b"):
+        crash = from_values("crash", {"test": test, "message": "boom"}, "error", None)[0]
+        bench.probes.append([crash], run, "terminal", "p", 1)
+    async with panel(bench) as screen:
+        await screen.sees("in t.py::A::test_a", "in A.test_b")
+        assert "in A.test_a" not in screen.text
+
+
 async def test_runs_and_tests_have_headings_and_a_narrow_row_keeps_its_place(bench):
     emit(bench, wire("total", {"text": "x" * 90}, loc="src/deep/down/cart.py:12"))
     run = bench.probes.run_info(emit(bench))

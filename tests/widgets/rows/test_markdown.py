@@ -108,10 +108,20 @@ def test_no_control_character_is_drawn(palette, text):
     ],
 )
 def test_places_are_told_from_addresses_and_times(text, places):
-    target = with_links(row((text, None))).target
+    target = next(with_links([row((text, None))], 80)).target
     assert [link.location for link in (target.all if target else ())] == [Location(*each) for each in places]
 
 
 def test_a_click_finds_its_place_after_wide_characters():
-    links = with_links(row(("日本語 a.py:4", None))).target
+    links = next(with_links([row(("日本語 a.py:4", None))], 80)).target
     assert (links.at(6), links.at(7), links.at(13)) == (None, Location("a.py", 4), None)
+
+
+@pytest.mark.parametrize("form", ["See {} now", "- See {} now", "```\n{}\n```"])
+def test_each_row_of_a_folded_path_opens_the_whole_of_it(palette, form):
+    path = "src/" + "folder/" * 9 + "number.py"
+    for width in range(24, 90):
+        lines = markdown_lines(form.format(f"{path}:316"), width, palette)
+        links = [(line, link) for line in lines if line.target for link in line.target.all]
+        assert {link.location for _, link in links} == {Location(path, 316)}, width
+        assert "".join(line.strip.text[link.start : link.end] for line, link in links) == f"{path}:316"
