@@ -1,27 +1,34 @@
 """Goes past the limits of docs/limits.md under a cap on memory: `python -m benchmarks.limits [WORDS]`.
 
-Each case runs in a process of its own, whose cap its children inherit. It exits 1 on a wrong answer.
+Each case runs in a process of its own, whose cap its children inherit, Chromium too.
+It exits 1 on a wrong answer.
 """
 
 import asyncio
 import multiprocessing
 import os
+import re
 import resource
 import sys
 import tempfile
 import time
 
-from benchmarks.limits import tools, turns
+from benchmarks.limits import browser, counts, desktop, servers, tools, turns, web
+from benchmarks.limits.app import editor, prompt, suggestions
+from benchmarks.limits.scene import Scene
 from workbench.core.plaintext import one_line
 
 CAP_BYTES = 1 << 30
+GROUPS = (tools, counts, turns, servers, web, browser, desktop, prompt, editor, suggestions)
 
 
-def attempt(case: tools.Case | turns.Turn) -> None:
+def attempt(case: tools.Case | turns.Turn | Scene) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
     start = time.perf_counter()
     text = asyncio.run(case.answer())
-    seconds, found = time.perf_counter() - start, text.find(case.expected)
+    seconds = time.perf_counter() - start
+    match = re.search(re.escape(case.expected) if isinstance(case.expected, str) else case.expected, text)
+    found = match.start() if match else -1
     workbench = resource.RUSAGE_CHILDREN if isinstance(case, turns.Turn) else resource.RUSAGE_SELF
     peak = resource.getrusage(workbench).ru_maxrss >> 10
     shown = one_line(text[max(found - 60, 0) :], 160) if found >= 0 else f"{text[:600]} … {text[-600:]}"
@@ -33,7 +40,7 @@ def attempt(case: tools.Case | turns.Turn) -> None:
 
 def main(wanted: str = "") -> int:
     failures, fork = 0, multiprocessing.get_context("fork")
-    cases = [case for case in (*tools.CASES, *turns.CASES) if wanted in case.name]
+    cases = [case for group in GROUPS for case in group.CASES if wanted in case.name]
     for case in cases:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)

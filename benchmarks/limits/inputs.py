@@ -79,6 +79,15 @@ def huge_image() -> None:
     )
 
 
+def picture(side: int) -> Callable[[], None]:
+    def write() -> None:
+        from PIL import Image
+
+        Image.new("RGB", (side, side)).save("a.png")
+
+    return write
+
+
 def huge_sheet() -> None:
     import openpyxl
 

@@ -1,5 +1,6 @@
 """Tool calls that go past a limit."""
 
+import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -28,7 +29,7 @@ class Case(NamedTuple):
     name: str
     # Tool calls, of which the last is the one judged.
     calls: list[tuple[str, dict[str, Any]]]
-    expected: str
+    expected: str | re.Pattern[str]
     prepare: Callable[[], object] = lambda: None
 
     async def answer(self) -> str:

@@ -3,10 +3,10 @@
 import asyncio
 import json
 import os
-import sys
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT
+from subprocess import PIPE, STDOUT
 from typing import Any, NamedTuple
 
 from benchmarks.limits.inputs import files, text
@@ -14,39 +14,35 @@ from benchmarks.rig import private_home
 from tests.support.model import Scripted, say, use
 from tests.support.programs import WORKBENCH
 
-WORDY_SERVER = """
-from mcp.server.mcpserver import MCPServer
-server = MCPServer("wordy", instructions="i" * 10_000_000)
-server.add_tool(lambda: 1, name="talk", description="d" * 10_000_000)
-server.run()
-"""
-
 
 class Turn(NamedTuple):
     name: str
     steps: Sequence[Scripted]
     # Looked for in what the process printed, and in the last request that it sent.
-    expected: str
+    expected: str | re.Pattern[str]
     prepare: Callable[[], object] = lambda: None
     approval: str = "all"
     over_acp: bool = False
+    prompt: str = "go"
 
     async def answer(self) -> str:
         with private_home() as (_, model):
             model.script(*self.steps)
-            printed = await (_behind_an_editor() if self.over_acp else _headless(self.approval))
+            printed = await (_behind_an_editor() if self.over_acp else _headless(self.approval, self.prompt))
         return printed + json.dumps(
             [[each.get("tools"), each["system"], each["messages"]] for each in model.requests[-1:]],
             ensure_ascii=False,
         )
 
 
-async def _headless(approval: str) -> str:
-    flags = ("-p", "go", "--trust", "--approval", approval)
-    process = await asyncio.create_subprocess_exec(
-        WORKBENCH, *flags, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
-    )
-    return (await process.communicate())[0].decode()
+async def _headless(approval: str, prompt: str) -> str:
+    """A file named `stdin` is its input."""
+    flags = ("-p", prompt, "--trust", "--approval", approval)
+    with open("stdin" if os.path.exists("stdin") else os.devnull) as piped:
+        process = await asyncio.create_subprocess_exec(
+            WORKBENCH, *flags, stdin=piped, stdout=PIPE, stderr=STDOUT
+        )
+    return f"{(await process.communicate())[0].decode()}[exit {process.returncode}]"
 
 
 async def _behind_an_editor() -> str:
@@ -94,11 +90,6 @@ def folders(count: int, holding: dict[str, str] | None = None, under: str = "man
     return write
 
 
-def wordy_server() -> None:
-    server = {"command": sys.executable, "args": ["-c", WORDY_SERVER]}
-    Path(".mcp.json").write_text(json.dumps({"mcpServers": {"wordy": server}}))
-
-
 def running(command: str) -> list[Scripted]:
     return [say(use("run", command=command))]
 
@@ -117,6 +108,16 @@ CASES = (
         "Summarised",
         files(150, ".txt", ("word " * 30 + "\n") * 180),
     ),
+    Turn("model: 41 steps", [say(use("find", glob=f"{n}")) for n in range(41)], "[exit 3]"),
+    Turn("prompt: 1 GB of input", [], "over 2 MB", text("stdin", "x" * 1000, 1_000_000)),
+    Turn(
+        "prompt: 21 files",
+        [],
+        "Only the first 20 files",
+        files(21, "", "x"),
+        prompt=" ".join(f"@many/f{n}" for n in range(21)),
+    ),
+    Turn("set-up: 500 kB of instructions", [], "[cut; read", text("AGENTS.md", "word\n", 100_000)),
     Turn(
         "set-up: 1 GB of instructions", [], "too large to include", text("AGENTS.md", "x" * 1000, 1_000_000)
     ),
@@ -138,8 +139,6 @@ CASES = (
         "8 times",
         configured('[[hooks.Stop]]\nhooks = [{ command = "exit 2" }]'),
     ),
-    Turn("mcp: 10 MB of instructions", [], "ii\\n[the rest is cut]", wordy_server),
-    Turn("mcp: a 10 MB description", [], "dd\\n[the rest is cut]", wordy_server),
     Turn(
         "acp: an editor that is silent",
         [say(use("read", path="a"))],
