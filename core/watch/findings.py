@@ -80,7 +80,7 @@ class Findings:
             for cause in list(causes)
         ]
 
-    def missing_from_recording(self) -> list[str]:
+    def unseen(self) -> list[str]:
         return [*self.gaps, *self.blind_spots()]
 
     def _state(self, number: int, point: Point, running: bool) -> str:

@@ -72,7 +72,7 @@ class OutsideWatch:
         if watch.record:
             recording = Recording(watch.store, self._roots, "this run", self._command)
             recording.running, recording.cut_short = False, code < 0 or code in (130, 137, 143)
-            recording.exit_code, recording.blind_spots = code, watch.findings.missing_from_recording()
+            recording.exit_code, recording.blind_spots = code, watch.findings.unseen()
             facts = Recorded(watch.folder.name, code, recording.cut_short, recording.blind_spots)
             kept = self._uplink.send_frame(Kind.RECORDED, msgspec.json.encode(facts))
             lines.append(digest(recording).rpartition("\n")[0])

@@ -41,22 +41,28 @@ class Cost(NamedTuple):
 Costs = dict[tuple[str, str], Cost]
 
 
-def read(folder: Path, roots: Roots) -> Costs:
+def read(folder: Path, roots: Roots) -> tuple[Costs, int]:
+    """With the number of profiles that are not whole, as on a full disk."""
     costs: Costs = {}
+    damaged = 0
     scripts: dict[str, Script | None] = {}
     for file in (folder / "profiles").iterdir():
         if file.name.startswith("script-") or file.suffix == ".draft":
             continue
-        with contextlib.suppress(OSError, msgspec.MsgspecError):
-            for row in msgspec.json.decode(file.read_bytes(), type=list[_Row]):
-                if row.script and row.script not in scripts:
-                    scripts[row.script] = _script(Path(row.path), folder / "profiles" / Path(row.script).name)
-                path, line, name = _in_source(row, scripts.get(row.script))
-                if is_own(path, roots.paths):
-                    key = roots.show(path), name or _line_text(path, line)
-                    old = costs.get(key, Cost(line, 0, 0, 0))
-                    costs[key] = Cost(line, old.own + row.own, old.total + row.total, old.calls + row.calls)
-    return costs
+        try:
+            rows = msgspec.json.decode(file.read_bytes(), type=list[_Row])
+        except (OSError, msgspec.MsgspecError):
+            damaged += 1
+            continue
+        for row in rows:
+            if row.script and row.script not in scripts:
+                scripts[row.script] = _script(Path(row.path), folder / "profiles" / Path(row.script).name)
+            path, line, name = _in_source(row, scripts.get(row.script))
+            if is_own(path, roots.paths):
+                key = roots.show(path), name or _line_text(path, line)
+                old = costs.get(key, Cost(line, 0, 0, 0))
+                costs[key] = Cost(line, old.own + row.own, old.total + row.total, old.calls + row.calls)
+    return costs, damaged
 
 
 def _script(path: Path, copy: Path) -> Script | None:

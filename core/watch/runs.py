@@ -109,7 +109,7 @@ class WatchedRun:
         if self.recording and self.pane:
             self.recording.running = not self.watch.closed
             self.recording.cut_short = self.pane.cut_short or self.pane.exit_code in (124, 137, 143)
-            self.recording.blind_spots = self.watch.findings.missing_from_recording()
+            self.recording.blind_spots = self.watch.findings.unseen()
             self.recording.exit_code = self.pane.exit_code
 
     async def catch_up(self) -> bool:
@@ -191,10 +191,12 @@ class WatchedRun:
 
         lines = []
         if kind := self.watch.profile:
-            costs = profiles.read(self.watch.folder, self._bench.roots)
+            costs, damaged = profiles.read(self.watch.folder, self._bench.roots)
             key = self.command, self.cwd, kind
             lines += profiles.table(costs, self._watches.profiles.get(key), kind)
-            lines += [f"Not profiled: {cause}." for cause in self.watch.findings.blind_spots()[:3]]
+            lines += [f"Not profiled: {cause}." for cause in self.watch.findings.unseen()[:3]]
+            if damaged:
+                lines.append(f"Not profiled: {count(damaged, 'process', 'processes')} saved only a part.")
             if costs:
                 self._watches.profiles[key] = costs
             if self.watch.closed and not self.recording:

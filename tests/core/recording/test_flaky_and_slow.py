@@ -92,3 +92,10 @@ async def test_profiles_name_the_costly_code_and_the_change(tool, project, monke
     assert "since the last profile" in (await tool("run", command=command, profile="cpu")).text
     memory = (await tool("run", command=command, profile="memory")).text
     assert re.search(rf"calls\.\n *\d+% .*MB own.*main\.{language}:[45] ", memory)
+
+
+async def test_a_profile_that_could_not_be_saved_is_named(tool, project, monkeypatch):
+    use_python(monkeypatch, "own")
+    no_room = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))\n"
+    write(project, {"main.py": no_room + "".join(f"def f{n}(): pass\nf{n}()\n" for n in range(200))})
+    assert "1 process saved only a part" in (await tool("run", command="python3 main.py", profile="cpu")).text

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.core.recording.conftest import number
-from tests.support.watching import write
+from tests.support.watching import probe, use_python, write
 
 
 async def test_tree_lists_tests_then_calls(shop, ask):
@@ -111,3 +111,13 @@ async def test_a_bad_question_names_its_fault(shop, tool, question, words):
     result = await tool("recording", **question)
     assert result.is_error
     assert words in result.text
+
+
+async def test_what_a_probe_calls_is_not_in_the_recording(tool, project, monkeypatch):
+    use_python(monkeypatch, "own")
+    write(project, {"main.py": "def double(n):\n    return 2 * n\nprint(double(1))\n"})
+    ran = await tool(
+        "run", command="python3 main.py", record=True, probes=[probe("main.py", 3, "double(77)")]
+    )
+    calls = (await tool("recording", action="find", name="double")).text
+    assert "154" in ran.text and "n=1" in calls and "77" not in calls

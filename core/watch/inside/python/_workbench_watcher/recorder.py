@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _thread import get_ident
 from itertools import count
 from sys import _getframe, exc_info
 from types import FrameType
@@ -11,7 +12,7 @@ from typing import Any
 from . import tests
 from .steps import writer
 from .summaries import line, summary
-from .views import MISSING, describe_error, follow
+from .views import MISSING, busy, describe_error, follow
 
 _COROUTINE = 0x80
 # What is called to word a failure or to show a value, such as `__repr__`, is no part of the program.
@@ -82,7 +83,8 @@ def enter(site: str, *arguments: Any) -> None:
                 break
             caller = caller.f_back
         context = _context(frame, parent is None)
-    if parent is _UNRECORDED:
+    # A busy thread is working out a probe's expression.
+    if parent is _UNRECORDED or (busy and get_ident() in busy):
         _calls[id(frame)] = _UNRECORDED
         return
     _calls[id(frame)] = number = str(next(_numbers))
