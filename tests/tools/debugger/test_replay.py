@@ -109,6 +109,7 @@ async def test_an_event_with_no_command_is_refused(debug, bench):
         ("cd app && workbench run -- ./a.c *.c", ("a.c",), {}),
         ("app/a.c \\\n  x a#b '#' # it's why\n# done", ("x", "a#b", "#"), {}),
         ("cd app; ./a.c ?.[c] '{1,2}' |& tee log", ("a.c", "{1,2}"), {}),
+        ("/usr/bin/env A=1 /usr/bin/timeout 5 app/a.c", (), {"A": "1"}),
         ("A=~/x B='~' app/a.c", (), {"A": os.path.expanduser("~/x"), "B": "~"}),
         ('export A_PATH=/a; export A_PATH="${A_PATH}:/b c"; app/a.c', (), {"A_PATH": "/a:/b c"}),
     ],

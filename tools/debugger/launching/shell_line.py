@@ -111,11 +111,12 @@ def _words(cwd: Path, tokens: list[str]) -> list[str]:
 def _unwrap(words: list[str]) -> tuple[list[str], dict[str, str]]:
     env = {}
     while words:
-        wrapper = next((each for each in _WRAPPERS if tuple(words[: len(each)]) == each), None)
+        named = (re.sub(r"^(?:/usr)?/bin/", "", words[0]), *words[1:])
+        wrapper = next((each for each in _WRAPPERS if named[: len(each)] == each), None)
         if assignment := _ASSIGNMENT.fullmatch(words[0]):
             env[assignment[1]] = assignment[2]
             words = words[1:]
-        elif wrapper or words[0] == "timeout":
+        elif wrapper or named[0] == "timeout":
             words = words[len(wrapper) if wrapper else 2 :]
         else:
             break
