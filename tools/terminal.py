@@ -57,16 +57,18 @@ def access(arguments: TerminalArguments, bench: Bench) -> Access:
     return EXEC if arguments.action in ("stop", "stacks") and bench.settings.approval == "plan" else READ
 
 
-def _list(bench: Bench) -> Result:
+async def _list(bench: Bench) -> Result:
+    panes = list(bench.panes.all.values())
+    lingering = [pane for pane in panes if pane.exit_code is not None and await pane.left_behind()]
     rows = tuple(
         (
             pane.id,
             "running"
             if pane.exit_code is None
-            else f"exit {pane.exit_code}{', children running' if pane.alive else ''}",
+            else f"exit {pane.exit_code}{', children running' if pane in lingering else ''}",
             "(the user's own shell)" if pane.owner == "user" else one_line(pane.command),
         )
-        for pane in bench.panes.all.values()
+        for pane in panes
     )
     text = "\n".join("  ".join(row) for row in rows) or "No panes."
     return Result(text, count(len(rows), "pane"), (TableView(("pane", "state", "command"), rows),))
@@ -83,7 +85,7 @@ async def terminal(arguments: TerminalArguments, call: Call) -> Result:
     from workbench.core.terminal.outcomes import WAITING, matcher, report, watch
 
     if arguments.action == "list":
-        return _list(call.bench)
+        return await _list(call.bench)
     pane = _pane(arguments, call.bench)
     if arguments.action == "read":
         return await report(pane, call, whole=True)

@@ -37,7 +37,7 @@ class LastCommand:
     async def ready_to_run(self) -> ShellCommand | None:
         """Asks for another if there is none that can run, and before it ends one that still does."""
         if (command := self.find()) is None:
-            question = "You have run nothing in your shell yet. Which command should run?"
+            question = "Your shell has no recent command to repeat. Which command should run?"
             return await self._ask(question, ShellCommand("", self._ui.bench.roots.cwd, 0, ShellState()))
         if function := command.shell.function_in(command.line):
             question = f"Only your shell has the function {one_line(function, 12)}. What should run instead?"

@@ -68,7 +68,9 @@ CASES = (
         "find: 201 long results", oldest_output, re.compile(r"(?s)many/.*last 200"), files(2000, ".txt", "")
     ),
     Scene(
-        "edit: a version 150 MB ago", forgotten_version, re.compile(r"(?s)not applied.*It now reads.*1:zero")
+        "edit: a version 150 MB ago",
+        forgotten_version,
+        re.compile(r"(?s)not applied.*still remembered.*It now reads.*1:zero"),
     ),
     Case(
         "lsp: 300 symbols",
@@ -97,7 +99,7 @@ CASES = (
     Case(
         "debug_release_check: 5,000 markers",
         call("debug_release_check"),
-        "1,000 markers",
+        "the last 4,000 markers of a.txt",
         text("a.txt", "@BLYCK@ {}\n", 5000),
     ),
     Case(

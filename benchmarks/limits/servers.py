@@ -48,6 +48,6 @@ WORDY, LARGE = mcp_server(WORDY_SERVER), mcp_server(LARGE_SERVER)
 CASES = (
     Turn("mcp: 10 MB of instructions", once_connected("talk"), "ii\\n[the rest is cut]", WORDY),
     Turn("mcp: a 10 MB description", once_connected(), "dd\\n[the rest is cut]", WORDY),
-    Turn("mcp: a 40 MB answer", once_connected("t0"), "The MCP server own failed", LARGE),
+    Turn("mcp: a 40 MB answer", once_connected("t0"), "a message of over 32 MiB", LARGE),
     Turn("mcp: 501 tools", once_connected("t500"), re.compile("t499.*no tool named 'mcp__own__t500'"), LARGE),
 )

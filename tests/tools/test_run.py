@@ -54,6 +54,13 @@ async def test_children_left_behind_stay_until_the_pane_is_stopped(tool, project
     await until(lambda: is_gone(pid))
 
 
+async def test_the_list_tells_of_children_only_where_there_are_some(tool):
+    await tool("run", command="sleep 600 &")
+    await tool("run", command="true")
+    first, second = (await tool("terminal", action="list")).text.splitlines()
+    assert "children running" in first and "children" not in second
+
+
 async def test_a_timeout_ends_even_children_that_resist(tool, project):
     command = "trap '' TERM HUP; setsid sleep 60 & echo $! > pid; echo $$ >> pid; sleep 60"
     result = await tool("run", command=command, timeout_s=1)

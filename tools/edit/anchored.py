@@ -69,9 +69,8 @@ def _anchor(path: Path, section: Section, roots: Roots, seen: Seen, budget: int)
     current = version is not None and version.digest == digest_of(source)
     if version is None or not (current or version.data is not None):
         lines = show(seen, path, source, [_around(each) for each in section.operations], budget)
-        raise WorkbenchError(
-            f"#{section.tag} is not a version of {name} that you have read. It now reads:\n{lines}"
-        )
+        which = "that is still remembered" if version else "that you have read"
+        raise WorkbenchError(f"#{section.tag} is not a version of {name} {which}. It now reads:\n{lines}")
     tagged = source if current else source_from(version.data or b"", name, raw=not version.cells)
     _check_places(section.operations, len(tagged.lines), name)
     unseen = _unseen(section.operations, version, len(tagged.lines))

@@ -10,6 +10,8 @@ from workbench.core.config.settings import McpServer
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.children import child_environment
 
+LONGEST_MESSAGE = 32 << 20
+
 
 class _ProjectFile(msgspec.Struct, rename="camel"):
     mcp_servers: dict[str, McpServer] = {}

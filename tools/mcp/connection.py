@@ -12,7 +12,7 @@ from workbench.core.config.settings import McpServer
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.plaintext import count, one_line
-from workbench.tools.mcp.config import expanded
+from workbench.tools.mcp.config import LONGEST_MESSAGE, expanded
 
 if TYPE_CHECKING:
     from mcp.client import Client
@@ -25,7 +25,6 @@ REFRESH_SECONDS = 1
 CALL_SECONDS = 600
 LEAVE_SECONDS = 0.5
 MOST_TOOLS = 500
-LONGEST_MESSAGE = 32 << 20
 
 
 class Connection:
@@ -149,6 +148,8 @@ class Connection:
             await self.refresh()
             return result
         except MCPError as error:
+            if self._last_words:
+                raise WorkbenchError(f"it ended: {one_line(self._last_words)}") from None
             # A server that was restarted turns the call away unrun, and a new session must begin.
             if not (
                 again and self.server.url and re.search("(?i)session (terminated|not found)", str(error))

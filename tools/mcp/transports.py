@@ -13,6 +13,7 @@ from mcp.shared.message import SessionMessage
 
 from workbench.core.config.settings import McpServer
 from workbench.core.system.network import http_client
+from workbench.tools.mcp.config import LONGEST_MESSAGE
 from workbench.tools.mcp.mending import parse_line
 
 
@@ -56,10 +57,15 @@ async def over_stdio(child: asyncio.subprocess.Process, ended: Callable[[str], N
 
     async def read() -> None:
         async with to_client:
-            with contextlib.suppress(ValueError, anyio.BrokenResourceError):
+            try:
                 while child.stdout and (line := await child.stdout.readline()):
                     if message := parse_line(line):
                         await to_client.send(message)
+            except ValueError:
+                ended(f"it sent a message of over {LONGEST_MESSAGE >> 20} MiB")
+                return
+            except anyio.BrokenResourceError:
+                pass
             await asyncio.wait([complaint], timeout=0.5)
             ended(complaint.result() if complaint.done() else "")
 

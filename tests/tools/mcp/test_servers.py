@@ -49,9 +49,19 @@ async def test_a_stdio_server_gives_tools_that_need_approval_and_starts_again_wh
     bench.change_setting("approval", "all", save=False)
     await dispatcher.call("mcp__calc__grow", {})
     await until(lambda: "mcp__calc__sum" in dispatcher.tools)
-    assert (await dispatcher.call("mcp__calc__die", {})).is_error
+    died = await dispatcher.call("mcp__calc__die", {})
+    assert died.is_error and "out of cheese" in died.text
     assert (await dispatcher.call("mcp__calc__add", {"a": 1, "b": 1})).text == "2"
     assert "stopped (it ended: out of cheese)" in agent.saw(Notice)[-1].message
+
+
+async def test_an_answer_past_the_limit_is_named_as_the_cause(agent, bench, project, monkeypatch):
+    monkeypatch.setattr("workbench.tools.mcp.connection.LONGEST_MESSAGE", 50_000)
+    configure(project, calc={"command": sys.executable, "args": [SAMPLE], "env": {"A": "x" * 100_000}})
+    dispatcher = await agent.session.dispatcher()
+    await bench.service(McpServers).start(dispatcher.tools, wait=True)
+    getter = next(name for name in dispatcher.tools if name.startswith("mcp__calc__env_get"))
+    assert "it sent a message of over" in (await dispatcher.call(getter, {"name": "A"})).text
 
 
 async def test_a_tool_that_appears_between_calls_is_in_the_next_request(agent, bench, model, project):

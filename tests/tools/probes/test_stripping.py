@@ -153,3 +153,8 @@ async def test_only_the_running_scripts_of_a_page_are_stripped(tool, project):
     assert "a.html:4: removable" in (await tool("debug_release_check")).text
     await tool("debug_strip")
     assert (project / "a.html").read_text() == page % ""
+
+
+async def test_markers_past_those_listed_are_counted(tool, project):
+    (project / "log.txt").write_text("@BLYCK@ {}\n" * 1003)
+    assert "the last 3 markers of log.txt" in (await tool("debug_release_check")).text

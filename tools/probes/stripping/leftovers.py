@@ -71,7 +71,7 @@ def survey_files(paths: Iterable[Path], show: Callable[[Path], str], *, added_on
             if file.text.startswith(f"// {FILE_MARK}"):
                 companions.append(path)
             elif MARKER in file.text:
-                _survey_file(path, file, result, added_only)
+                _survey_file(path, show(path), file, result, added_only)
         except (WorkbenchError, OSError) as error:
             result.skipped.append(str(error))
     if companions or result.changes:
@@ -79,7 +79,7 @@ def survey_files(paths: Iterable[Path], show: Callable[[Path], str], *, added_on
     return result
 
 
-def _survey_file(path: Path, file: textfile.TextFile, result: Survey, added_only: bool) -> None:
+def _survey_file(path: Path, name: str, file: textfile.TextFile, result: Survey, added_only: bool) -> None:
     language = languages.of_file(path, file.text)
     if language is None and path.suffix.lower() in PAGES:
         _survey_page(path, file, result, added_only)
@@ -89,6 +89,8 @@ def _survey_file(path: Path, file: textfile.TextFile, result: Survey, added_only
         result.found.extend(
             Leftover(path, number, False, "not code", line) for number, line in rows[:LISTED_PER_FILE]
         )
+        if more := len(rows[LISTED_PER_FILE:]):
+            result.skipped.append(f"the last {count(more, 'marker')} of {name}, which is not code")
         return
     from workbench.core.workspace.changes import Change
     from workbench.tools.probes.stripping.removal import survey
