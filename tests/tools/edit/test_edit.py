@@ -101,6 +101,15 @@ async def test_a_stale_tag_is_refused_where_there_is_doubt(tool, opened, project
     assert (project / "a.txt").read_text() == now
 
 
+async def test_a_version_that_was_forgotten_is_not_called_unread(tool, opened, project, monkeypatch):
+    monkeypatch.setattr("workbench.core.reading.seen.REMEMBERED_BYTES", len(TEN))
+    header = await opened("a.txt", TEN)
+    await opened("b.txt", TEN)
+    (project / "a.txt").write_text("new\n" + TEN)
+    result = await tool("edit", patch=f"{header}\nPUT 7\n+seven")
+    assert result.is_error and "still remembered" in result.text
+
+
 async def test_a_colliding_tag_lets_no_wrong_edit_through(tool, opened, project):
     header = await opened("a.txt", "original\n")
     texts = (f"other {number}\n" for number in itertools.count())
