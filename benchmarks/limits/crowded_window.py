@@ -2,18 +2,23 @@
 
 import sys
 
-import gi
 
-gi.require_version("Gtk", "3.0")
-from gi.repository import Gtk  # noqa: E402
+def main(groups: int, buttons: int) -> None:
+    import gi
 
-groups, buttons = map(int, sys.argv[1:])
-window, row = Gtk.Window(title="Crowd"), Gtk.Box()
-for _ in range(groups):
-    row.add(box := Gtk.Fixed())
-    for _ in range(buttons):
-        box.put(Gtk.Button(label="b"), 0, 0)
-window.add(row)
-window.connect("map-event", lambda *_: print("shown", flush=True))
-window.show_all()
-Gtk.main()
+    gi.require_version("Gtk", "3.0")
+    from gi.repository import Gtk
+
+    window, row = Gtk.Window(title="Crowd"), Gtk.Box()
+    for _ in range(groups):
+        row.add(box := Gtk.Fixed())
+        for _ in range(buttons):
+            box.put(Gtk.Button(label="b"), 0, 0)
+    window.add(row)
+    window.connect("map-event", lambda *_: print("shown", flush=True))
+    window.show_all()
+    Gtk.main()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
