@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class TerminalArguments(Arguments):
     action: Literal["list", "read", "send", "wait", "stacks", "stop"]
-    pane: str | None = Field(None, description="Default: your latest.")
+    pane: str | None = Field(None, description="Default: your latest that still runs, if any does.")
     text: str | None = Field(
         None, description="send: typed as is; end with \\n for Enter, \\u0003 is Ctrl+C."
     )
@@ -101,6 +101,8 @@ async def terminal(arguments: TerminalArguments, call: Call) -> Result:
             raise WorkbenchError("send needs `text`.")
         if not pane.alive:
             raise WorkbenchError(f"{pane.id} has ended (exit code {pane.exit_code}).")
+        if pane.sandbox:
+            await pane.sandbox.guards.renew()
         pane.write(arguments.text.replace("\r\n", "\n").replace("\n", "\r").encode(errors="replace"))
         quiet = None if matches else 0.8
     outcome = await watch(pane, arguments.timeout_s, matches=matches, quiet=quiet, guesses=False)

@@ -1,4 +1,4 @@
-"""What checkpoints ask of git. Each question only reads, and runs nothing that a repository names."""
+"""Questions to git. Each only reads, and runs nothing that a repository names."""
 
 import hashlib
 import os
@@ -37,6 +37,12 @@ def head(folder: Path) -> str:
 
 def branch(folder: Path) -> str:
     return _line(folder, "symbolic-ref", "--quiet", "--short", "HEAD") or head(folder)[:7]
+
+
+def tracked_in(folder: Path) -> list[str]:
+    """The files below a folder that the repository around it tracks, named from that folder."""
+    found = _ask(folder.parent, "--literal-pathspecs", "ls-files", "-z", "--", f"{folder.name}/")
+    return [name for each in os.fsdecode(found).split("\0") if (name := each.partition("/")[2])]
 
 
 def exclude_files(folder: Path) -> list[Path]:

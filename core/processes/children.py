@@ -180,7 +180,7 @@ class Processes:
             if launch.on_end:
                 launch.on_end()
             raise _cannot_start(launch, error) from error
-        self.adopt(process.pid, launch.on_end)
+        self.adopt(process.pid, launch)
         self._transports.add(process._transport)  # type: ignore[attr-defined]
         return process
 
@@ -219,9 +219,11 @@ class Processes:
         """Short for `complete` with a plain launch."""
         return await self.complete(Launch(argv, cwd, env or {}), stdin=stdin, timeout=timeout)
 
-    def adopt(self, leader: int, on_end: Callable[[], None] | None = None) -> None:
+    def adopt(self, leader: int, launch: Launch | None = None) -> None:
         """Take charge of a session leader that a library started."""
-        self._leaders[leader] = on_end
+        self._leaders[leader] = launch.on_end if launch else None
+        if launch and launch.on_start:
+            launch.on_start(leader)
 
     def release(self, leader: int) -> None:
         """Leave a process running after quit, or forget one that is known to be gone."""

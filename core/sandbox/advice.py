@@ -1,7 +1,11 @@
 """What a command's result says about the sandbox."""
 
 import re
+import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from workbench.core.plaintext import listed
 
 if TYPE_CHECKING:
     from workbench.core.sandbox.service import Sandbox
@@ -11,12 +15,16 @@ _NO_NETWORK = (
     r"Name or service not known|no such host|dial (?:tcp|udp)|dns error|failed to lookup address"
 )
 _REFUSED = r"Connection refused|ECONNREFUSED|Failed to connect to|could not connect"
+_UNWRITABLE = r"Read-only file system|EROFS|Device or resource busy|EBUSY"
+# With what git says of a file that it cannot read.
+_CLOSED = rf"{_UNWRITABLE}|denied|EACCES|not permitted|No such file|^(?:error|fatal):|^ ?M\s|modified:"
 _CAUSES = (
     (
-        r"Read-only file system|EROFS|Device or resource busy|EBUSY",
+        _UNWRITABLE,
         "only the project and /tmp are writable, without git's hooks and config or agents' settings",
     ),
     (r"Permission denied|EACCES|Operation not permitted", "credentials and denied paths are closed"),
+    (r"No such file.*'/tmp/|/tmp/\S+ No such file", "its /tmp is not the one that the file tools see"),
     (r"No such process", "a command sees only its own processes, so end a pane with terminal stop"),
     (
         r"docker\.sock|Docker daemon|open display|authentication agent|connect to bus|"
@@ -33,14 +41,38 @@ _NETWORK_CAUSES = (
 async def with_advice(sandbox: "Sandbox", output: str, *, failed: bool) -> str:
     # A pipe into `tail` hides a failure, and these words leave no doubt.
     failed = failed or bool(re.search("Read-only file system|Network is unreachable", output))
-    notes = [_likely_cause(sandbox, output) if failed else "", await _moved_ports(sandbox)]
-    return "\n".join(filter(None, [output, *notes]))
+    cause = _rules_met(sandbox, output) or (_likely_cause(sandbox, output) if failed else "")
+    return "\n".join(filter(None, [output, cause, await _moved_ports(sandbox)]))
+
+
+def _rules_met(sandbox: "Sandbox", output: str) -> str:
+    """Of the paths that the user's rules deny, those that the output complains of."""
+    policy = sandbox.latest_policy
+    if policy is None or not (policy.denied or policy.unwritable):
+        return ""
+
+    def named(paths: list[Path], complaint: str) -> list[str]:
+        lines = "\n".join(line for line in output.split("\n") if re.search(complaint, line, re.IGNORECASE))
+        names = map(sandbox.shown, paths)
+        return [name for name in names if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", lines)]
+
+    notes = []
+    if closed := named(policy.denied, _CLOSED):
+        excluded = " ".join(shlex.quote(f":!{name}") for name in closed[:10])
+        notes.append(
+            f"[The user's rules close {listed(closed)} to commands. Do not work around them. Git then takes "
+            f"tracked files there for changed: give it `-- . {excluded}`.]"
+        )
+    if kept := named(policy.unwritable, _UNWRITABLE):
+        notes.append(f"[The user's rules keep {listed(kept)} read-only. Do not work around them.]")
+    return "\n".join(notes)
 
 
 def _likely_cause(sandbox: "Sandbox", output: str) -> str:
     """For a program that failed: a sentence if the sandbox probably caused that, or else ""."""
     causes = (*_NETWORK_CAUSES, *_CAUSES) if sandbox.is_private else _CAUSES
-    found = [cause for pattern, cause in causes if re.search(pattern, output, re.IGNORECASE)]
+    # Not inside a word: FileNotFoundError holds ENOTFOUND.
+    found = [cause for pattern, cause in causes if re.search(rf"(?i)(?<![a-z])(?:{pattern})", output)]
     if not found:
         return ""
     return f"[The sandbox may be the cause: {'; '.join(found)}. run with unsandboxed asks the user.]"

@@ -52,7 +52,10 @@ def command(
     line += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     if terminal:
         line += ["--dev-bind", terminal, TERMINAL]
-    line += _mounts(policy)
+    mounts = _mounts(policy)
+    line += (word for path in sorted(mounts) for word in (*mounts[path], str(path)))
+    emptied = (path for path, mount in mounts.items() if mount == ["--tmpfs"])
+    line += (word for path in emptied for word in ("--remount-ro", str(path)))
     # Set inside, so that a variable such as LD_PRELOAD cannot act on the programs that build the sandbox.
     for name, value in (policy.env | {"TMPDIR": "/tmp"} | dict(env)).items():
         line += ["--setenv", name, value]
@@ -63,8 +66,19 @@ def command(
     return [*line, "--chdir", str(cwd), "--", *start, *map(str, argv)]
 
 
-def _mounts(policy: Policy) -> list[str]:
-    """Outer paths come first. Of two mounts on one path, the later wins."""
+def guards(policy: Policy) -> dict[Path, str]:
+    """The paths that a policy closes, outermost first, each with its kind as remount.py names it."""
+    kinds = {}
+    for path in sorted(_mounts(policy)):
+        if path in policy.hidden or path in policy.denied:
+            kinds[path] = "empty_folder" if path.is_dir() else "closed" if path in policy.denied else "empty"
+        elif path in policy.read_only:
+            kinds[path] = "read_only"
+    return kinds
+
+
+def _mounts(policy: Policy) -> dict[Path, list[str]]:
+    """Of two mounts on one path, the later wins."""
     mounts: dict[Path, list[str]] = {}
     for folder in filter(Path.is_dir, _REPLACED):
         mounts[folder.resolve()] = ["--bind", str(policy.tmp)] if folder.name == "tmp" else ["--tmpfs"]
@@ -79,7 +93,7 @@ def _mounts(policy: Policy) -> list[str]:
     mounts |= {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", str(empty)] for path in policy.hidden}
     for path in policy.denied:
         mounts = {other: mount for other, mount in mounts.items() if not other.is_relative_to(path)}
-        mounts[path] = ["--tmpfs"] if path.is_dir() else ["--ro-bind", "/dev/null"]
+        mounts[path] = ["--ro-bind", str(policy.stand_ins.get(path, "/dev/null"))]
     for path in _host_sockets():
         holder = _holder(path, mounts)
         if holder is None or mounts[holder][-1] == str(holder):
@@ -93,9 +107,7 @@ def _mounts(policy: Policy) -> list[str]:
             # A mount point cannot be renamed, so no guarded path can be moved aside with a folder above it.
             between = (folder for folder in path.parents if folder.is_relative_to(holder))
             mounts |= {folder: ["--bind", str(folder)] for folder in between}
-    line = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
-    emptied = (path for path, mount in mounts.items() if mount == ["--tmpfs"])
-    return line + [word for path in emptied for word in ("--remount-ro", str(path))]
+    return mounts
 
 
 def _holder(path: Path, mounts: Mapping[Path, object]) -> Path | None:

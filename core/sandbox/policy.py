@@ -1,5 +1,6 @@
 """What a sandboxed program may read and write, whichever system enforces it."""
 
+import contextlib
 import os
 import sys
 import tomllib
@@ -9,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from workbench.core.checkpoints import git
 from workbench.core.config.locations import cache_dir, config_dir, name_for, state_path
 from workbench.core.config.settings import SandboxSettings
 from workbench.core.errors import WorkbenchError
@@ -36,6 +38,10 @@ class Policy:
     hidden: list[Path] = field(default_factory=list)
     # Closed by the user's rules, whatever lies inside them.
     denied: list[Path] = field(default_factory=list)
+    # For each denied folder, what is shown in its place.
+    stand_ins: dict[Path, Path] = field(default_factory=dict)
+    # Those of `read_only` that the user's rules name.
+    unwritable: list[Path] = field(default_factory=list)
     # Paths that do not exist, and must not be created.
     reserved: list[Path] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
@@ -61,8 +67,22 @@ def build_policy(
     # Workbench runs its own Python outside the sandbox, even where that lies in the project.
     policy.read_only += _existing(Path(sys.prefix), Path(sys.base_prefix))
     policy.denied += _matches([rule for rule in deny if rule.kind == "Read"], roots)
-    policy.read_only += _matches([rule for rule in deny if rule.kind == "Edit"], roots)
+    policy.stand_ins = {path: _stand_in(path) for path in policy.denied if path.is_dir()}
+    policy.unwritable = _matches([rule for rule in deny if rule.kind == "Edit"], roots)
+    policy.read_only += policy.unwritable
     return policy
+
+
+def _stand_in(folder: Path) -> Path:
+    """Its tracked files, unreadable. Were they absent, `git add -A` would commit their removal."""
+    names = git.tracked_in(folder)
+    made = cache_dir("sandbox", "closed", name_for(Path(folder, *names)))
+    for name in names:
+        with contextlib.suppress(OSError):
+            if not os.path.lexists(made / name):
+                (made / name).parent.mkdir(parents=True, exist_ok=True)
+                (made / name).touch(0)
+    return made
 
 
 def _existing(*paths: str | Path) -> list[Path]:
@@ -72,14 +92,14 @@ def _existing(*paths: str | Path) -> list[Path]:
 def _guard(root: Path, policy: Policy) -> None:
     guarded = [root / name for name in places()["guarded"]]
     reserved = [root / name for name in places()["guarded_when_absent"]]
-    git = root / ".git"
-    if git.is_dir():
-        for folder in _git_folders(git):
+    repository = root / ".git"
+    if repository.is_dir():
+        for folder in _git_folders(repository):
             guarded += [folder / name for name in ("config", "config.worktree", "hooks", "commondir")]
-        reserved.append(git / "hooks")
+        reserved.append(repository / "hooks")
     else:
         # In a worktree or a submodule it is a file, which says where the config is.
-        guarded.append(git)
+        guarded.append(repository)
     policy.read_only += _existing(*guarded)
     policy.reserved += [path for path in reserved if not path.is_symlink()]
 

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from workbench.core.plaintext import one_line
 from workbench.core.processes.children import run_blocking
 from workbench.core.processes.launch import Launch
 from workbench.core.sandbox import bubblewrap, seatbelt
+from workbench.core.sandbox.guards import Guards
 from workbench.core.sandbox.network import Holder, Network
 from workbench.core.sandbox.placeholders import Placeholders
 from workbench.core.sandbox.policy import Policy, build_policy, places
@@ -65,6 +66,8 @@ class Sandbox:
         self._holder: Holder | None = None
         self._network: Network | None = None
         self._starting = asyncio.Lock()
+        self.guards = Guards(bench)
+        self.latest_policy: Policy | None = None
         # Ports of the host that the user opened in answer to a request.
         self.granted_ports: set[int] = set()
 
@@ -107,7 +110,7 @@ class Sandbox:
 
     async def wrap(self, launch: Launch, *, terminal: str = "") -> Launch:
         """The same launch, inside the sandbox. `terminal` is the path of one that it may use."""
-        policy = await asyncio.to_thread(self._policy, self.tmp)
+        policy = self.latest_policy = await asyncio.to_thread(self._policy, self.tmp)
         policy.writable += [path.resolve() for path in launch.writable if path.is_dir()]
         outer = _outer(launch)
         if sys.platform == "darwin":
@@ -120,6 +123,7 @@ class Sandbox:
         redirections = [path for root in policy.writable if not (path := root / ".git/commondir").exists()]
 
         def tidy() -> None:
+            self.guards.forget(policy)
             placeholders.release()
             for path in redirections:
                 with contextlib.suppress(OSError):
@@ -139,7 +143,15 @@ class Sandbox:
         except BaseException:
             tidy()
             raise
-        return replace(outer, argv=argv, on_end=tidy)
+        return replace(outer, argv=argv, on_start=partial(self.guards.keep, policy), on_end=tidy)
+
+    def has_in_tmp(self, path: Path) -> bool:
+        """Whether commands find this path in their own /tmp."""
+        is_private = "tmp" in vars(self) and sys.platform != "darwin" and path.is_relative_to("/tmp")
+        return is_private and os.path.lexists(self.tmp.joinpath(*path.parts[2:]))
+
+    def shown(self, path: Path) -> str:
+        return self._bench.roots.show(path)
 
     def name_inside(self, terminal: str) -> str:
         """The path under which a program sees the terminal that `wrap` was given."""
@@ -165,6 +177,7 @@ class Sandbox:
         self._network = None
 
     async def aclose(self) -> None:
+        self.guards.close()
         self._close_network()
         if self._holder:
             self._holder.close()

@@ -84,7 +84,7 @@ class Pane:
             if launch.on_end:
                 launch.on_end()
             raise
-        self._bench.processes.adopt(self.pty.pid, launch.on_end)
+        self._bench.processes.adopt(self.pty.pid, launch)
 
     def _output(self, data: bytes) -> None:
         for piece in self._splitter.split(data):

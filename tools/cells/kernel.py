@@ -164,6 +164,8 @@ class Kernel:
         self._loss = ""
 
     async def _prepare(self, reset: bool) -> KernelProcess:
+        if self._process and self._process.sandbox:
+            await self._process.sandbox.guards.renew()
         if self._process and (reset or self._process.folder != self._bench.roots.cwd):
             self._loss = "was in the former working directory"
             await self._process.end()

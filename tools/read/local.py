@@ -24,6 +24,11 @@ async def read(target: FileTarget, call: Call) -> Page:
     path, name, suffix = target.path, target.name, target.suffix
     if os.path.isdir(path):
         return await asyncio.to_thread(folders.read, path, name, suffix)
+    if not os.path.lexists(path):
+        from workbench.core.sandbox.service import Sandbox
+
+        if call.bench.service(Sandbox).has_in_tmp(path):
+            raise WorkbenchError(f"{name} is in the sandbox's own /tmp, which only commands see. Use run.")
     head, size = await asyncio.to_thread(_peek, path, name)
     if kinds.kind_of(head) and not (suffix.startswith(":raw") and _is_text(head)):
         return await call.bench.service(Workers).call(name, content.read_file, path, name, suffix)

@@ -1,17 +1,23 @@
 import os
+import re
 import socket
 import subprocess
+import sys
 import tempfile
+import uuid
 import venv
 
 import pytest
 
 from tests.core.agent.test_approvals import answering
 from tests.support.programs import need, until
+from tests.support.watching import write
 from workbench.core.bench import Bench
 from workbench.core.config.locations import config_dir, state_dir
+from workbench.core.events import Notice
 from workbench.core.sandbox import bubblewrap, seatbelt
 from workbench.core.sandbox.policy import Policy
+from workbench.core.sandbox.service import Sandbox
 
 
 def names(folder):
@@ -90,6 +96,99 @@ async def test_denied_paths_are_closed_to_commands(bench, sh, project):
     text = await sh('grep -rl content .; rm -r migrations; python3 -c \'import os; os.rename("app", "x")\'')
     assert "./migrations/1.sql\n" in text and "secrets" not in text and "b.pem\n" not in text
     assert (project / "migrations/1.sql").exists() and (project / "app/secrets/a").exists()
+
+
+@pytest.mark.parametrize("rule", ["Read(./secrets/**)", "Read(secrets/deep/key)"])
+async def test_git_does_not_take_a_denied_file_for_removed(bench, sh, project, rule):
+    write(project, {"secrets/deep/key": "made up", "a": "one"})
+    git = "git -c user.name=a -c user.email=a@a.test"
+    await sh(f"git init -q; git add -A; {git} commit -qm first; echo two > a; echo x > secrets/untracked")
+    bench.change_setting("permissions.deny", [rule], save=False)
+    assert "rules close secrets" in await sh("git status --short")
+    refused = await sh(f"git add -A && {git} commit -qm second")
+    assert "unsandboxed" not in refused
+    await sh(f"git add {re.search('`(-- .*)`', refused)[1]} && {git} commit -qm second")
+    assert (await sh("git show HEAD:a HEAD:secrets/deep/key")).startswith("two\nmade up")
+
+
+async def test_a_write_that_a_rule_stops_is_not_blamed_on_the_sandbox(bench, sh, project):
+    (project / "a.lock").touch()
+    bench.change_setting("permissions.deny", ["Edit(*.lock)"], save=False)
+    text = await sh("""python3 -c 'open("a" + ".lock", "a")'""")
+    assert "rules keep a.lock read-only" in text and "unsandboxed" not in text
+
+
+@pytest.mark.parametrize("code", ["import absent", "open('absent')"])
+async def test_an_ordinary_failure_is_not_blamed_on_the_sandbox(sh, code):
+    text = await sh(f'python3 -c "{code}"')
+    assert "NotFoundError" in text and "sandbox" not in text.rpartition("NotFoundError")[2]
+
+
+TRY_EACH = """
+def attempt(name, mode):
+    try:
+        with open(name, mode) as file:
+            return file.read() if mode == "r" else "written"
+    except OSError:
+        return "closed"
+def attempts():
+    return [attempt(*each) for each in %r]
+"""
+
+
+@pytest.fixture
+def guarded(home, bench, project):
+    """Code that tries each kind of guard, and a function that replaces each file as an editor would."""
+    files = [project / "my key", project / "secrets/a", home / ".netrc", project / ".git/config"]
+    write(project, dict.fromkeys(files, "secret"))
+    bench.change_setting("permissions.deny", ["Read(my key)", "Read(./secrets/**)"], save=False)
+
+    def save():
+        (project / "secrets").rename(project / "old")
+        write(project, {f"{path}.new": "secret" for path in files})
+        for path in files:
+            os.replace(f"{path}.new", path)
+
+    return TRY_EACH % list(zip(map(str, files), "rrra", strict=True)), save
+
+
+async def test_a_cell_finds_a_replaced_file_closed_again(tool, guarded):
+    code, save = guarded
+    closed = "['closed', 'closed', '', 'closed']"
+    assert closed in (await tool("eval", language="python", code=f"{code}\nattempts()")).text
+    save()
+    assert (await tool("eval", language="python", code="attempts()")).text == closed
+
+
+async def test_a_running_command_finds_a_replaced_file_closed_again(tool, guarded, project):
+    code, save = guarded
+    waiting = (
+        "import os, time\nwhile not (os.path.exists('saved') and attempts() == before): time.sleep(0.05)"
+    )
+    (project / "a.py").write_text(f"{code}\nbefore = attempts()\nprint('up')\n{waiting}\nprint(before)")
+    await tool("run", command="python3 a.py", background=True)
+    await tool("terminal", action="wait", pattern="up")
+    save()
+    (project / "saved").touch()
+    assert "['closed', 'closed', '', 'closed']\n[exit code 0" in (await tool("terminal", action="wait")).text
+
+
+async def test_a_program_that_cannot_be_guarded_again_is_ended(tool, guarded, bench, monkeypatch):
+    code, save = guarded
+    notices = []
+    bench.bus.subscribe(Notice, notices.append)
+    await tool("eval", language="python", code=code)
+    monkeypatch.setattr(sys, "executable", "/bin/false")
+    save()
+    await bench.service(Sandbox).guards.renew()
+    assert "my key" in notices[0].message and "could not be closed" in notices[0].message
+
+
+async def test_the_commands_own_tmp_is_named_to_a_read(bench, sh, tool):
+    name = f"/tmp/{uuid.uuid4()}"
+    await sh(f"echo ok > {name}")
+    answering(bench, "y")
+    assert "sandbox's own /tmp" in (await tool("read", path=name)).text
 
 
 async def test_unsandboxed_asks_even_for_an_allowed_command(home, bench, tool):
