@@ -117,9 +117,17 @@ class Masks:
         hidden = self.hide(value)
         # Lexers and parsers call their words tokens, and those are short.
         is_word = name.lower().endswith(("token", "key")) and not _is_distinctive(value)
-        if self.enabled and value and hidden == value and is_secret_key(name) and not is_word:
+        is_absent = value in ("", "undefined")
+        if self.enabled and hidden == value and is_secret_key(name) and not (is_word or is_absent):
             return value if MASK.fullmatch(value) else self.mask_of(value)
         return hidden
+
+    def hide_traced(self, label: str, values: dict[str, Any]) -> Any:
+        """For an event's values. A function called `get_token` returns a secret."""
+        if label.endswith(":return"):
+            function = re.split(r"[.:]", label)[-2]
+            return {key: self.hide_captured(each, function) for key, each in values.items()}
+        return self.hide_captured(values)
 
     def restored(self, arguments: Any, paths: Sequence[Path]) -> Any:
         """The arguments of a write, with each mask turned back into the value that the file holds."""

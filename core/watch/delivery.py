@@ -25,6 +25,6 @@ def add_events(
     masks, shown = bench.service(Masks), dict[str, str]()
     for event in events:
         path = shown.get(event.path) or shown.setdefault(event.path, bench.roots.show(Path(event.path)))
-        values = event.vals if event.point in asked_for else masks.hide_captured(event.vals)
+        values = event.vals if event.point in asked_for else masks.hide_traced(event.label, event.vals)
         probe, size = from_values(event.label, values, event.level, f"{path}:{event.line}")
         bench.probes.append([probe], run, "debugger", pane_id, size, event.test or None)

@@ -119,7 +119,7 @@ class DebugSession:
             self._shown_paths[path] = self.bench.roots.show(self.bench.roots.resolve(self.target.cwd / path))
         self.bench.probes.add(
             label,
-            vals if point.kind == "probe" else self.bench.service(Masks).hide_captured(vals),
+            vals if point.kind == "probe" else self.bench.service(Masks).hide_traced(label, vals),
             level="warn"
             if label.endswith(":raise") or (point.kind == "probe" and len(vals) > 1)
             else "debug",

@@ -19,6 +19,17 @@ async def test_captured_secrets_are_masked_and_still_tell_values_apart(record, a
     assert "ann" in calls
 
 
+async def test_a_trace_masks_what_a_recording_masks(record, ask):
+    traced = await record(
+        "def get_password(secret=None):\n    return 'hunter' + '2'\nget_password()",
+        "function get_password(secret) { return 'hunter' + '2'; }\nget_password();",
+        trace=["get_password"],
+    )
+    (mask,) = set(re.findall(r"\[masked:\w+\]", traced))
+    assert "get_password:return" in traced and "hunter2" not in traced
+    assert mask in await ask("find", name="get_password")
+
+
 async def test_a_providers_key_is_not_kept_in_a_recording(record, ask, project, monkeypatch):
     key = "sk-dummy-" + "0123456789abcdef" * 8
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)
