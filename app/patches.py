@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,6 +19,22 @@ def resume_collector() -> None:
     """What was imported lives for good, so the collector need never walk it again."""
     gc.freeze()
     gc.enable()
+
+
+def defer_unused_sdk_modules() -> None:
+    """Anthropic's SDK loads some 2,600 modules that no request needs. Python 3.15 can leave them till used.
+
+    Not for the screen, where a module that loads late would stall typing.
+    """
+
+    def may_wait(importer: str | None, imported: str, _: object) -> bool:
+        # Pydantic looks a field's type up in its module's own dict, where a lazy name would not load.
+        is_model = str(importer).startswith("anthropic.types.") and not imported.startswith(f"{importer}.")
+        return imported.startswith("anthropic.") and not is_model
+
+    if sys.version_info >= (3, 15):
+        sys.set_lazy_imports_filter(may_wait)
+        sys.set_lazy_imports("all")
 
 
 def keep_tasks_lazy() -> None:

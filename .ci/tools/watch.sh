@@ -19,6 +19,11 @@ watched_python() {
 watched_python python-oldest 3.9 pytest pytest-xdist pytest-cov django flask uvicorn sqlalchemy pydantic attrs numpy pandas
 watched_python python-newest 3.15 pytest pytest-xdist pytest-cov
 
+# For Workbench itself on the newest Python, where ast-grep-py has no wheel.
+conda_forge python-for-workbench "" python=3.15
+ln -sfn "$TOOLS/python-for-workbench/bin/python3" "$TOOLS/bin/python-for-workbench"
+uv pip install --quiet --python "$TOOLS/bin/python-for-workbench" -r pyproject.toml --excludes <(echo ast-grep-py)
+
 npm_packages runners vitest@3 vite@6 jest@29 ts-jest@29 jest-jasmine2@29 mocha@10 tsx@4 typescript@5.9 nodemon@3 \
     @types/node@20 @types/jest@29 react@19 react-dom@19 @types/react@19 @vitejs/plugin-react@4 \
     eslint@9 @eslint/js@9 typescript-eslint@8 prettier@3

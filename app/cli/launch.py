@@ -97,6 +97,7 @@ def main(argv: list[str]) -> int:
     if flags.prompt is not None:
         from workbench.app.cli.headless import run_headless
 
+        patches.defer_unused_sdk_modules()
         return run_headless(bench, conversation, flags.prompt, flags.output_format or "text")
     require_terminal()
     from workbench.app.screen.app import WorkbenchApp

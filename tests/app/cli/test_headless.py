@@ -1,11 +1,12 @@
 import json
+import os
 import signal
 import subprocess
 
 import pytest
 
-from tests.support.model import Scripted, results, say, use
-from tests.support.programs import WORKBENCH
+from tests.support.model import Scripted, results, say, think, use
+from tests.support.programs import REPOSITORY, WORKBENCH, need
 
 
 @pytest.fixture
@@ -62,6 +63,32 @@ def test_exit_codes_for_failure_and_the_step_limit(workbench, model):
     failed = workbench("-p", "go")
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
     assert workbench("-p", "go", "--max-steps", "1").returncode == 3
+
+
+def test_the_newest_python_loads_little_of_the_sdk_and_still_reads_its_answers(project, model, tmp_path):
+    (tmp_path / "workbench").symlink_to(REPOSITORY)
+    code = (
+        "import sys; from workbench.app.cli import main; "
+        "print(main(), sum(name.startswith('anthropic.types.beta') for name in sys.modules))"
+    )
+    model.server.model_info = {
+        "max_tokens": 4096,
+        "capabilities": {"thinking": {"types": {"adaptive": {"supported": True}}}},
+    }
+    model.script(say(think("Hm."), "A look.", use("find", glob="*")), Scripted(status=401))
+    done = subprocess.run(
+        [need("python-for-workbench"), "-c", code, "-p", "go"],
+        cwd=project,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        input="",
+        capture_output=True,
+        text=True,
+    )
+    status, loaded = map(int, done.stdout.split()[-2:])
+    assert status == 1 and "key was rejected" in done.stderr and loaded < 1000
+    last = model.requests[1]
+    assert (last["max_tokens"], last["thinking"]["type"]) == (4096, "adaptive")
+    assert [block["type"] for block in last["messages"][1]["content"]] == ["thinking", "text", "tool_use"]
 
 
 def test_an_interrupt_ends_the_command_and_exits_130(project, model):
