@@ -13,13 +13,13 @@ import sys
 import tempfile
 import time
 
-from benchmarks.limits import browser, counts, desktop, servers, tools, turns, web
+from benchmarks.limits import browser, counts, desktop, evidence, servers, tools, turns, waits, web
 from benchmarks.limits.app import editor, prompt, suggestions
 from benchmarks.limits.scene import Scene
 from workbench.core.plaintext import one_line
 
 CAP_BYTES = 1 << 30
-GROUPS = (tools, counts, turns, servers, web, browser, desktop, prompt, editor, suggestions)
+GROUPS = (tools, counts, turns, servers, waits, evidence, web, browser, desktop, prompt, editor, suggestions)
 
 
 def attempt(case: tools.Case | turns.Turn | Scene) -> None:
@@ -29,7 +29,8 @@ def attempt(case: tools.Case | turns.Turn | Scene) -> None:
     seconds = time.perf_counter() - start
     match = re.search(re.escape(case.expected) if isinstance(case.expected, str) else case.expected, text)
     found = match.start() if match else -1
-    workbench = resource.RUSAGE_CHILDREN if isinstance(case, turns.Turn) else resource.RUSAGE_SELF
+    in_child = isinstance(case, turns.Turn) or (isinstance(case, Scene) and case.in_child)
+    workbench = resource.RUSAGE_CHILDREN if in_child else resource.RUSAGE_SELF
     peak = resource.getrusage(workbench).ru_maxrss >> 10
     shown = one_line(text[max(found - 60, 0) :], 160) if found >= 0 else f"{text[:600]} … {text[-600:]}"
     print(

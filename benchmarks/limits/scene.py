@@ -11,3 +11,5 @@ class Scene(NamedTuple):
     answer: Callable[[], Awaitable[str]]
     expected: str | re.Pattern[str]
     prepare: Callable[[], object] = lambda: None
+    # Workbench runs as a process of its own, whose memory is the one to report.
+    in_child: bool = False

@@ -28,14 +28,14 @@ class Turn(NamedTuple):
     async def answer(self) -> str:
         with private_home() as (_, model):
             model.script(*self.steps)
-            printed = await (_behind_an_editor() if self.over_acp else _headless(self.approval, self.prompt))
+            printed = await (_behind_an_editor() if self.over_acp else headless(self.approval, self.prompt))
         return printed + json.dumps(
             [[each.get("tools"), each["system"], each["messages"]] for each in model.requests[-1:]],
             ensure_ascii=False,
         )
 
 
-async def _headless(approval: str, prompt: str) -> str:
+async def headless(approval: str, prompt: str) -> str:
     """A file named `stdin` is its input."""
     flags = ("-p", prompt, "--trust", "--approval", approval)
     with open("stdin" if os.path.exists("stdin") else os.devnull) as piped:

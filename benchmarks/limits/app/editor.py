@@ -78,11 +78,11 @@ async def many_places() -> str:
     async with opened("a.txt") as (screen, _):
         add = partial(screen.app.bench.probes.add, "p", source="log", session_id="one")
         add({"early": 1}, loc="a.txt:1")
-        await screen.sees("early=1")
+        await screen.sees("◂ early=1")
         for line in range(50_000):
             add({"n": line}, loc=f"other.txt:{line}")
         add({"late": 2}, loc="a.txt:2")
-        await screen.sees("late=2")
+        await screen.sees("◂ late=2")
         remembered = len(screen.app.editing._values._latest)
         return f"{remembered} places remembered. {await line_with(screen, 'early=1')}"
 
