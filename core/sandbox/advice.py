@@ -1,7 +1,6 @@
 """What a command's result says about the sandbox."""
 
 import re
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +15,13 @@ _NO_NETWORK = (
 )
 _REFUSED = r"Connection refused|ECONNREFUSED|Failed to connect to|could not connect"
 _UNWRITABLE = r"Read-only file system|EROFS|Device or resource busy|EBUSY"
-# With what git says of a file that it cannot read.
-_CLOSED = rf"{_UNWRITABLE}|denied|EACCES|not permitted|No such file|^(?:error|fatal):|^ ?M\s|modified:"
+_CLOSED = rf"{_UNWRITABLE}|denied|EACCES|not permitted|No such file"
+_GIT_COULD_NOT_WRITE = r"^(?:error|warning|fatal): (?:unable to (?:unlink|create|rmdir)|cannot create dir)"
+_GIT_COULD_NOT_READ = (
+    r"^ ?M\s|^\s+modified: |"
+    r"^(?:error|fatal): (?:open\(|cannot hash|.*can only add regular|.*unsupported file)"
+)
+_GIT_WANTS_A_CLEAN_TREE = r"You have unstaged changes|local changes to the following files would be"
 _CAUSES = (
     (
         _UNWRITABLE,
@@ -42,7 +46,8 @@ async def with_advice(sandbox: "Sandbox", output: str, *, failed: bool) -> str:
     # A pipe into `tail` hides a failure, and these words leave no doubt.
     failed = failed or bool(re.search("Read-only file system|Network is unreachable", output))
     cause = _rules_met(sandbox, output) or (_likely_cause(sandbox, output) if failed else "")
-    return "\n".join(filter(None, [output, cause, await _moved_ports(sandbox)]))
+    ended, sandbox.guards.untold = [f"[{each}]" for each in sandbox.guards.untold], []
+    return "\n".join(filter(None, [output, cause, *ended, await _moved_ports(sandbox)]))
 
 
 def _rules_met(sandbox: "Sandbox", output: str) -> str:
@@ -56,13 +61,23 @@ def _rules_met(sandbox: "Sandbox", output: str) -> str:
         names = map(sandbox.shown, paths)
         return [name for name in names if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", lines)]
 
-    notes = []
-    if closed := named(policy.denied, _CLOSED):
-        excluded = " ".join(shlex.quote(f":!{name}") for name in closed[:10])
-        notes.append(
-            f"[The user's rules close {listed(closed)} to commands. Do not work around them. Git then takes "
-            f"tracked files there for changed: give it `-- . {excluded}`.]"
+    if behind := named([*policy.denied, *policy.unwritable], _GIT_COULD_NOT_WRITE):
+        return (
+            f"[The user's rules kept git from updating {listed(behind)}. If it went on, they are out of "
+            "date, and a commit of them would undo their changes. Do not stage them. Ask the user to run "
+            "git restore on them.]"
         )
+    stopped = named(policy.denied, _GIT_COULD_NOT_READ)
+    if stopped or (policy.denied and re.search(_GIT_WANTS_A_CLEAN_TREE, output)):
+        closed = listed(map(sandbox.shown, policy.denied[:10])) + " and more" * (len(policy.denied) > 10)
+        return (
+            f"[The user's rules close {closed} to commands, so git takes tracked files there for changed. "
+            "Name the paths that you mean to git, without -A, -a or `.`. "
+            "A switch, merge or rebase that they block is for the user to run.]"
+        )
+    notes = []
+    if unread := named(policy.denied, _CLOSED):
+        notes.append(f"[The user's rules close {listed(unread)} to commands. Do not work around them.]")
     if kept := named(policy.unwritable, _UNWRITABLE):
         notes.append(f"[The user's rules keep {listed(kept)} read-only. Do not work around them.]")
     return "\n".join(notes)

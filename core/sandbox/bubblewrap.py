@@ -67,14 +67,10 @@ def command(
 
 
 def guards(policy: Policy) -> dict[Path, str]:
-    """The paths that a policy closes, outermost first, each with its kind as remount.py names it."""
-    kinds = {}
-    for path in sorted(_mounts(policy)):
-        if path in policy.hidden or path in policy.denied:
-            kinds[path] = "empty_folder" if path.is_dir() else "closed" if path in policy.denied else "empty"
-        elif path in policy.read_only:
-            kinds[path] = "read_only"
-    return kinds
+    """The paths that a policy closes, each with its guard as remount.py names it."""
+    named = dict.fromkeys(policy.read_only, "read_only") | dict.fromkeys(policy.hidden, "empty")
+    named |= {path: str(policy.stand_ins.get(path, "closed")) for path in policy.denied}
+    return {path: named[path] for path in _mounts(policy) if path in named}
 
 
 def _mounts(policy: Policy) -> dict[Path, list[str]]:

@@ -8,6 +8,9 @@ import contextlib
 import os
 import re
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,57 +27,81 @@ if TYPE_CHECKING:
 POLL_SECONDS = 1
 
 
+@dataclass
+class _Running:
+    policy: Policy
+    # What is mounted here, if anything, is no longer the right thing.
+    outdated: set[Path] = field(default_factory=set)
+
+    @cached_property
+    def guards(self) -> dict[Path, str]:
+        return bubblewrap.guards(self.policy)
+
+
 class Guards:
-    def __init__(self, bench: "Bench") -> None:
-        self._bench = bench
-        # The policy of each sandbox that runs, by its outermost process.
-        self._running: dict[int, Policy] = {}
-        self._renewing = asyncio.Lock()
+    def __init__(self, bench: "Bench", policy_now: Callable[[], Policy]) -> None:
+        self._bench, self._policy_now = bench, policy_now
+        # By each sandbox's outermost process.
+        self._running: dict[int, _Running] = {}
+        self._covering = asyncio.Lock()
         self._polling: asyncio.Task[None] | None = None
+        # Why programs were ended, until a result has told the model.
+        self.untold: list[str] = []
 
     def keep(self, policy: Policy, leader: int) -> None:
-        self._running[leader] = policy
+        self._running[leader] = _Running(policy)
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
 
     def forget(self, policy: Policy) -> None:
-        self._running = {leader: each for leader, each in self._running.items() if each is not policy}
+        self._running = {leader: each for leader, each in self._running.items() if each.policy is not policy}
 
     async def _poll(self) -> None:
         while self._running:
             await asyncio.sleep(POLL_SECONDS)
-            await self.renew()
+            async with self._covering:
+                await self._cover_all()
 
     async def renew(self) -> None:
-        async with self._renewing:
-            for leader, policy in list(self._running.items()):
-                inner, lost = await asyncio.to_thread(_lost, leader, policy)
-                # Another save may have come between, so one failure does not end a program.
-                for _ in range(3):
-                    if lost:
-                        await self._cover(inner, lost)
-                        inner, lost = await asyncio.to_thread(_lost, leader, policy)
-                if lost:
-                    await self._bench.processes.end(leader)
-                    names = listed(map(self._bench.roots.show, lost))
-                    self._bench.bus.publish(
-                        Notice(f"A sandboxed program was ended, as {names} could not be closed to it again.")
-                    )
+        """Close to each running program all that would be closed to a new one."""
+        if not self._running:
+            return
+        wanted = await asyncio.to_thread(lambda: bubblewrap.guards(self._policy_now()))
+        async with self._covering:
+            for each in self._running.values():
+                each.outdated |= {path for path, guard in wanted.items() if each.guards.get(path) != guard}
+                each.guards |= wanted
+            await self._cover_all()
 
-    async def _cover(self, inner: int, lost: dict[Path, str]) -> None:
+    async def _cover_all(self) -> None:
+        for leader, running in list(self._running.items()):
+            # A save in the middle of covering makes it fail, so one failure does not end a program.
+            for _ in range(5):
+                inner, lost = await asyncio.to_thread(_lost, leader, running)
+                if not lost or await self._cover(inner, lost):
+                    running.outdated -= lost.keys()
+                    break
+            else:
+                await self._bench.processes.end(leader)
+                names = listed(map(self._bench.roots.show, lost))
+                self.untold.append(f"A sandboxed program was ended, as {names} could not be closed to it.")
+                self._bench.bus.publish(Notice(self.untold[-1]))
+
+    async def _cover(self, inner: int, lost: dict[Path, str]) -> bool:
         script = Path(__file__).with_name("remount.py")
-        words = (word for path, kind in lost.items() for word in (kind, str(path)))
+        words = (word for path, guard in lost.items() for word in (guard, str(path)))
         with contextlib.suppress(WorkbenchError):
             launch = Launch([sys.executable, "-I", "-S", script, str(inner), *words], Path("/"))
-            await self._bench.processes.complete(launch, timeout=10)
+            return (await self._bench.processes.complete(launch, timeout=10)).code == 0
+        return False
 
     def close(self) -> None:
         if self._polling:
             self._polling.cancel()
 
 
-def _lost(leader: int, policy: Policy) -> tuple[int, dict[Path, str]]:
-    """A process in the sandbox, and the guarded paths that it sees with no mount on them."""
+def _lost(leader: int, running: _Running) -> tuple[int, dict[Path, str]]:
+    """A process in the sandbox, and the guards that it lacks, outermost first."""
     import psutil
 
     try:
@@ -85,12 +112,12 @@ def _lost(leader: int, policy: Policy) -> tuple[int, dict[Path, str]]:
         rows = []
     if not rows:
         return 0, {}
-    mounted = {Path(os.fsdecode(_unescaped(row.split(b" ")[4]))) for row in rows}
+    covered = {Path(os.fsdecode(_unescaped(row.split(b" ")[4]))) for row in rows} - running.outdated
     seen = f"/proc/{inner[0].pid}/root"
     return inner[0].pid, {
-        path: kind
-        for path, kind in bubblewrap.guards(policy).items()
-        if path not in mounted and os.path.exists(f"{seen}{path}") and os.path.realpath(path) == str(path)
+        path: guard
+        for path, guard in sorted(running.guards.items())
+        if path not in covered and os.path.exists(f"{seen}{path}") and os.path.realpath(path) == str(path)
     }
 
 

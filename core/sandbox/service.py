@@ -66,7 +66,7 @@ class Sandbox:
         self._holder: Holder | None = None
         self._network: Network | None = None
         self._starting = asyncio.Lock()
-        self.guards = Guards(bench)
+        self.guards = Guards(bench, lambda: self._policy(self.tmp))
         self.latest_policy: Policy | None = None
         # Ports of the host that the user opened in answer to a request.
         self.granted_ports: set[int] = set()

@@ -1,5 +1,4 @@
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -98,17 +97,71 @@ async def test_denied_paths_are_closed_to_commands(bench, sh, project):
     assert (project / "migrations/1.sql").exists() and (project / "app/secrets/a").exists()
 
 
+@pytest.fixture
+def git(project):
+    """The person's own, in a repository whose branch `old` lacks the files that rules will name."""
+
+    def run(line):
+        return subprocess.run(
+            line, shell=True, cwd=project, check=True, capture_output=True, text=True
+        ).stdout
+
+    run("git init -qb main; git config user.name a; git config user.email a@a.test")
+    run("echo one > a; git add -A; git commit -qm first; git branch old")
+    write(project, {"secrets/deep/key": "made up", "frozen.lock": "1"})
+    run("git add -A; git commit -qm second")
+    return run
+
+
 @pytest.mark.parametrize("rule", ["Read(./secrets/**)", "Read(secrets/deep/key)"])
-async def test_git_does_not_take_a_denied_file_for_removed(bench, sh, project, rule):
-    write(project, {"secrets/deep/key": "made up", "a": "one"})
-    git = "git -c user.name=a -c user.email=a@a.test"
-    await sh(f"git init -q; git add -A; {git} commit -qm first; echo two > a; echo x > secrets/untracked")
+async def test_git_does_not_take_a_denied_file_for_removed(bench, sh, git, rule):
+    git("echo two > a; echo x > secrets/untracked")
     bench.change_setting("permissions.deny", [rule], save=False)
-    assert "rules close secrets" in await sh("git status --short")
-    refused = await sh(f"git add -A && {git} commit -qm second")
-    assert "unsandboxed" not in refused
-    await sh(f"git add {re.search('`(-- .*)`', refused)[1]} && {git} commit -qm second")
-    assert (await sh("git show HEAD:a HEAD:secrets/deep/key")).startswith("two\nmade up")
+    for line in ("status", "status --short", "add -A", "diff", "commit -am x", "rebase old", "checkout old"):
+        text = await sh(f"git {line}")
+        assert "rules close secrets" in text and "Name the paths" in text and "unsandboxed" not in text
+    await sh("git add a && git commit -qm third")
+    assert git("git show HEAD:a HEAD:secrets/deep/key") == "two\nmade up"
+
+
+async def test_advice_on_git_is_given_only_for_git(bench, sh, git):
+    bench.change_setting("permissions.deny", ["Read(./secrets/**)"], save=False)
+    assert "rules" not in await sh("echo error: no secrets given; false")
+    text = await sh("cat sec*/deep/key")
+    assert "rules close secrets" in text and "git" not in text
+
+
+async def test_a_switch_that_a_rule_left_half_done_is_named(bench, sh, git):
+    git("git checkout -qb newer; echo 2 > frozen.lock; git commit -qam third; git checkout -q main")
+    bench.change_setting("permissions.deny", ["Edit(frozen.lock)"], save=False)
+    assert "kept git from updating frozen.lock" in await sh("git checkout newer")
+
+
+@pytest.mark.parametrize(
+    ("before", "meanwhile"),
+    [
+        ("true", "git checkout -q old; git checkout -q main"),
+        ("git checkout -q old", "git checkout -q main"),
+        ("true", "echo x > secrets/more; git add -A; git commit -qm third"),
+    ],
+)
+async def test_each_cell_meets_the_rules_as_a_new_command_would(bench, tool, git, project, before, meanwhile):
+    bench.change_setting("permissions.deny", ["Read(./secrets/**)", "Edit(*.lock)"], save=False)
+    git(before)
+    await tool("eval", language="python", code="from subprocess import getoutput")
+    git(meanwhile)
+    line = "cat secrets/deep/key; echo 2 > frozen.lock; git status --short"
+    text = (await tool("eval", language="python", code=f"print(getoutput({line!r}))")).text
+    assert " M secrets/deep/key" in text and " D " not in text and "made up" not in text
+    assert git("git status --short") == ""
+
+
+async def test_a_file_that_is_replaced_again_and_again_ends_no_program(tool, git, project):
+    await tool("eval", language="python", code="kept = 41")
+    with subprocess.Popen("while test -e a; do git config a.b $$; done", shell=True, cwd=project):
+        answers = [(await tool("eval", language="python", code="kept")).text for _ in range(5)]
+        (project / "a").unlink()
+    assert answers == ["41"] * 5
 
 
 async def test_a_write_that_a_rule_stops_is_not_blamed_on_the_sandbox(bench, sh, project):
@@ -178,10 +231,13 @@ async def test_a_program_that_cannot_be_guarded_again_is_ended(tool, guarded, be
     notices = []
     bench.bus.subscribe(Notice, notices.append)
     await tool("eval", language="python", code=code)
+    executable = sys.executable
     monkeypatch.setattr(sys, "executable", "/bin/false")
     save()
     await bench.service(Sandbox).guards.renew()
     assert "my key" in notices[0].message and "could not be closed" in notices[0].message
+    monkeypatch.setattr(sys, "executable", executable)
+    assert notices[0].message in (await tool("eval", language="python", code="1")).text
 
 
 async def test_the_commands_own_tmp_is_named_to_a_read(bench, sh, tool):
