@@ -69,7 +69,7 @@ class Runtime:
         from workbench.core.setup.consent import Consent
 
         bench, folder, warnings = self.bench, self.bench.roots.cwd, []
-        wanted = sorted(settings.read_layer(settings.project_file(folder)).keys() - settings.LOOKS)
+        wanted = settings.needing_trust(folder)
         reasons = [f"Its .workbench/config.toml sets {', '.join(wanted)}."] if wanted else []
         if (folder / ".mcp.json").is_file():
             reasons.append("Its .mcp.json names programs to start.")

@@ -246,6 +246,12 @@ def project_layer(folder: Path, *, trusted: bool) -> dict[str, Any]:
     return {key: value for key, value in layer.items() if key in LOOKS} | {"permissions": restrictions}
 
 
+def needing_trust(folder: Path) -> list[str]:
+    """The keys of a project's file that take effect only once the user trusts it."""
+    trusted, untrusted = project_layer(folder, trusted=True), project_layer(folder, trusted=False)
+    return sorted(key for key, value in trusted.items() if value not in ({}, untrusted.get(key)))
+
+
 def save(key: str, value: object, file: Path | None = None) -> None:
     """Set one key in the user's file, or in another, keeping its comments."""
     import tomlkit

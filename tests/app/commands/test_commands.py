@@ -9,6 +9,7 @@ from tests.support.model import say, use
 from tests.support.programs import until
 from workbench.app.screen.app import WorkbenchApp
 from workbench.core.bench import Bench
+from workbench.core.config import settings
 from workbench.core.config.locations import cache_dir, config_dir, state_dir
 from workbench.core.config.trust import record_trust, recorded_trust
 from workbench.core.errors import UsageError
@@ -130,6 +131,13 @@ async def test_cleaning_the_cache(screen):
         await app.press("y")
         await app.sees("The cache is empty.")
     assert not old.exists()
+
+
+@pytest.mark.parametrize(("rules", "wanted"), [("deny", []), ("ask", []), ("allow", ["permissions"])])
+def test_rules_that_only_restrict_need_no_trust(project, rules, wanted):
+    (project / ".workbench").mkdir()
+    (project / ".workbench/config.toml").write_text(f'theme = "light"\npermissions.{rules} = ["Read(a)"]\n')
+    assert settings.needing_trust(project) == wanted
 
 
 async def test_trust_is_asked_when_the_project_has_settings(project, model):
