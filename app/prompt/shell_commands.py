@@ -14,7 +14,7 @@ from workbench.core.outputs import clip
 from workbench.core.plaintext import encodable, one_line
 from workbench.core.secrets.masks import Masks
 from workbench.core.terminal.typed_commands import TypedCommand, run_typed
-from workbench.core.views import TerminalView
+from workbench.core.views import TerminalView, TextView
 
 if TYPE_CHECKING:
     from workbench.widgets.chat.feed import ChatFeed
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 OUTPUT_CHARACTERS = 16_000
 # One that takes longer may want input, so a hidden terminal is shown.
 QUICK_SECONDS = 1
+PROGRESS_SECONDS = 0.2
 
 
 class ShellWindow(Window, Protocol):
@@ -44,13 +45,14 @@ class ShellCommands:
         conversation = app.session.conversation
         started = ToolStarted(f"shell_{os.urandom(6).hex()}", "!", {}, one_line(redact(typed.command)))
         app.feed.show_command(started)
-        app.feed.show_command(ToolProgress(started.id, (TerminalView(pane.id),)))
+        showing = asyncio.create_task(self._show_progress(started.id, typed))
         was_hidden = not app.panes.is_wanted(app.terminal)
         revealing = asyncio.get_running_loop().call_later(QUICK_SECONDS, app.panes.offer, app.terminal)
         try:
             code = await typed.exit_code()
         finally:
             revealing.cancel()
+            showing.cancel()
         if was_hidden and self._running == [typed] and app.panes.is_offered(app.terminal):
             app.panes.set_shown(app.terminal, False)
         seconds = round(time.monotonic() - since, 3)
@@ -61,6 +63,12 @@ class ShellCommands:
         app.feed.show_command(finished)
         if conversation is app.session.conversation:
             conversation.append(Note(note, Outcome(started, finished)))
+
+    async def _show_progress(self, card: str, typed: TypedCommand) -> None:
+        """Not from the shell's screen, which holds earlier commands too."""
+        while True:
+            await asyncio.sleep(PROGRESS_SECONDS)
+            self._app.feed.show_command(ToolProgress(card, (TextView(typed.latest),)))
 
     async def tell_of_running(self) -> None:
         for typed in list(self._running):

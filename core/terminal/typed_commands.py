@@ -10,6 +10,7 @@ from workbench.core.terminal.pane import Pane
 from workbench.core.terminal.transcript import Transcript
 
 SHELL_START_SECONDS = 5
+LATEST_BYTES = 8000
 
 
 class TypedCommand:
@@ -35,6 +36,10 @@ class TypedCommand:
     @property
     def text(self) -> str:
         return self._transcript.text(self.pane.size).rstrip().strip("\n")
+
+    @property
+    def latest(self) -> str:
+        return self._transcript.text(self.pane.size, max(0, self._transcript.size - LATEST_BYTES))
 
     async def exit_code(self) -> int | None:
         try:

@@ -58,6 +58,15 @@ async def test_a_shell_command_gets_a_card_and_reaches_the_model_masked(screen, 
     assert "42\\nDB_PASSWORD=[masked" in sent and "hunter2" not in sent
 
 
+async def test_a_running_shell_command_shows_only_its_own_output(screen, model):
+    async with screen(size=(200, 50)) as app:
+        await app.send("!echo $((6*7))")
+        await app.sees("│ 42", "exit 0")
+        await app.send("!echo $((7*7)); sleep 60")
+        await app.sees("│ 49")
+        assert app.text.count("│ 42") == 1
+
+
 async def test_init_copy_and_the_history(screen, model, project):
     model.script(say(use("write", path="AGENTS.md", content="# Shop\n")), say("**Written.**"))
     async with screen() as app:
