@@ -103,6 +103,9 @@ class LiveValues:
 
 def _mark(event: ProbeEvent) -> Mark:
     values = describe_values(event, VALUE_CHARACTERS)
+    if event.label == "crash" and event.vals.keys() >= {"message", "test"}:
+        # Beside a line there is seldom room for both.
+        values = f"{event.vals['message']} ({event.vals['test']})"
     if event.level in ALARM_LEVELS:
         return Mark("assertion", one_line(f"{event.level.upper()} {event.label} {values}", VALUE_CHARACTERS))
     return Mark("value", values or one_line(event.label))

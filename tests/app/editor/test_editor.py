@@ -248,6 +248,9 @@ async def test_probe_values_stand_at_their_lines_and_follow_them(editor, bench):
         run(("debug", 2, 5))
         await app.sees("amount = 0  ◂ n=5")
         await app.loses("✗ 4")
+        failure = {"test": "test_" + "long" * 40, "message": "NameError: rate"}
+        bench.probes.add("crash", failure, level="error", loc="cart.txt:3", source="log", session_id="two")
+        await app.sees("return amount  ✗ ERROR crash NameError")
 
 
 async def test_a_real_server_gives_diagnostics_and_definitions_for_unsaved_text(editor, project):
