@@ -125,6 +125,7 @@ def written(project: Path) -> dict[Path, bytes]:
 def undo_and_redo(turn: int, window: Window, project: Path, before: dict[Path, bytes]) -> int:
     """How many of the two left other bytes than they should."""
     wrong = 0
+    window.until(lambda: "/diff to review" in window.text.rpartition(f"turn {turn}")[2])
     for line, report, expected in (("/undo", "Undid", before), ("/redo", "Brought back", written(project))):
         command(window, line, "go ahead")
         command(window, "", f"{report} “turn {turn}”")
