@@ -255,7 +255,7 @@ class Debugging:
             )
             for number, frame in own_frames(bench, stop)[:SHOWN_FRAMES]
         ]
-        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark), source, frames)
+        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark, stop.stale), source, frames)
 
     async def obey(self, order: str) -> None:
         session = self._driven = self._session

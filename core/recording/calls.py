@@ -7,6 +7,7 @@ from functools import cached_property
 
 from workbench.core.recording.storage.format import Site, SourceFile
 from workbench.core.recording.storage.streams import Position, Stream
+from workbench.core.secrets.finding import name_of_result
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|spec|testing)/|(?:^|/)(?:test_[^/]*|conftest\.py|tests?\.\w+)$|[._](?:test|spec)\.\w+$"
@@ -93,8 +94,8 @@ class Step:
 
     @property
     def result(self) -> str:
-        """What it returned or yielded. A function called `get_token` returns a secret."""
-        return self.place.file.hide(self.place.name.rpartition(".")[2], self.text)
+        """What it returned or yielded."""
+        return self.place.file.hide(name_of_result(self.place.name), self.text)
 
     @property
     def values(self) -> list[tuple[str, str]]:

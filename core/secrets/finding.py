@@ -36,6 +36,9 @@ _PLAIN_NAME = re.compile(
     r"public|publishable|^(?:use|enable|has|is)_|_(?:file|path|dir|name|url|uri|id|length|ttl|timeout|type)$|"
     r"(?:cache|sort|primary|foreign|partition|lookup|dict|row|next|prev|last|first|current)_(?:key|token)"
 )
+_GIVES_A_VERDICT = re.compile(
+    r"_*(?:check|validate|verify|confirm|compare|reset|change|set|update|delete|send|list)(?![a-z])"
+)
 _ASSIGNMENT = re.compile(
     r"""(?:^[ \t]*(?:\#[ \t]*)?(?:export[ \t]+|-[ \t]+|//\S*/:)? | [{,][ \t]*(?=")) ["']?(?P<key>[\w.-]+)["']?
         [ \t]*[=:][ \t]*
@@ -56,6 +59,12 @@ class Secret(NamedTuple):
 def is_secret_key(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).lower().strip("_")
     return bool(_SECRET_NAME.search(words)) and not _PLAIN_NAME.search(words)
+
+
+def name_of_result(function: str) -> str:
+    """`get_token` returns what its name says, and `check_password` a verdict."""
+    name = re.split(r"[.:]", function)[-1]
+    return "" if _GIVES_A_VERDICT.match(name) else name
 
 
 def holds_settings(name: str) -> bool:

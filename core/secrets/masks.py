@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.core.config.locations import state_dir
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import provider_keys, redact
-from workbench.core.secrets.finding import Secret, SecretFiles, is_secret_key
+from workbench.core.secrets.finding import Secret, SecretFiles, is_secret_key, name_of_result
 from workbench.core.workspace import closed_paths, textfile
 
 if TYPE_CHECKING:
@@ -123,9 +123,9 @@ class Masks:
         return hidden
 
     def hide_traced(self, label: str, values: dict[str, Any]) -> Any:
-        """For an event's values. A function called `get_token` returns a secret."""
+        """For an event's values. A trace's result goes by its function's name."""
         if label.endswith(":return"):
-            function = re.split(r"[.:]", label)[-2]
+            function = name_of_result(label.removesuffix(":return"))
             return {key: self.hide_captured(each, function) for key, each in values.items()}
         return self.hide_captured(values)
 

@@ -7,6 +7,8 @@ from workbench.core.bench import Bench
 from workbench.core.plaintext import count, one_line
 from workbench.core.probes.news import take_news
 from workbench.core.processes.project_environment import left_out
+from workbench.core.recording.storage.secrets import hiding
+from workbench.core.secrets.masks import Masks
 from workbench.core.terminal.cutting import for_model
 from workbench.core.tool import Call, Result
 from workbench.core.views import Location, LocationsView, TableView, TerminalView, TextView, View
@@ -141,7 +143,7 @@ async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[s
 
 
 def stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
-    lines: list[str] = []
+    lines = [stop.stale] if stop.stale else []
     views: list[View] = []
     if source := stop.source:
         for number, text in enumerate(source.code.split("\n"), source.first_line):
@@ -153,7 +155,12 @@ def stop_parts(bench: Bench, stop: Snapshot) -> tuple[list[str], list[View]]:
     lines += ["Frames:" if not hidden else f"Frames (stack lists {hidden} more):", *listed]
     views.append(locations)
     if stop.locals:
-        lines += ["Locals:", *(variable_line(each, stop.changed.get(each.name)) for each in stop.locals)]
+        hide = hiding(bench.service(Masks))
+        lines.append("Locals:")
+        for each in stop.locals:
+            was = stop.changed.get(each.name)
+            masked = each._replace(value=hide(each.name, each.value))
+            lines.append(variable_line(masked, was and hide(each.name, was)))
         if stop.more_locals > 0:
             lines.append(f"  … {stop.more_locals} more; see scopes")
         views.append(variable_table(stop.locals, stop.changed))

@@ -81,6 +81,7 @@ class DebugSession:
         # What the model has been told: the state, and the remarks about points.
         self.told_running = self.told_ending = False
         self.told_remarks: set[str] = set()
+        self._launched = time.time()
         self._changes = ChangedLocals()
         self._settled = asyncio.Event()
         self._step: _Step | None = None
@@ -167,6 +168,7 @@ class DebugSession:
             await self._go(verdict, found)
             return
         self._changes.mark(verdict)
+        verdict.stale = snapshot.staleness(verdict.frame, self._launched)
         self.snapshot = verdict
         self._become("stopped")
 

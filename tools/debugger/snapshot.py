@@ -1,6 +1,7 @@
 """The stack, locals and exception of one stop, gathered at once."""
 
 import asyncio
+import contextlib
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,6 +42,8 @@ class Snapshot:
     # For each local that differs from the last stop in this call, its old value, or "" if it is new.
     changed: dict[str, str] = field(default_factory=dict)
     remark: str = ""
+    # Says that the source on disk may not be what runs.
+    stale: str = ""
 
     @property
     def frame(self) -> Frame | None:
@@ -81,6 +84,13 @@ async def take(bench: Bench, backend: Backend, halt: Halt, index: int | None = N
             asyncio.to_thread(_source, bench, frame), locals_of(backend, frame)
         )
     return snapshot
+
+
+def staleness(frame: Frame | None, launched: float) -> str:
+    with contextlib.suppress(OSError):
+        if frame and frame.path and frame.path.stat().st_mtime > launched:
+            return f"{frame.path.name} has changed since the launch: the marked line may be off."
+    return ""
 
 
 def expects_panic(bench: Bench, stop: Snapshot) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from workbench.core.logs import provider_keys
 from workbench.core.recording.storage.streams import Store
@@ -15,26 +15,34 @@ Hide = Callable[[str, str], str]
 
 # A summary may keep only this much of a string.
 KEY_START = 16
-_STRING = r"""(?P<quote>['"])(?P<text>(?:(?!(?P=quote))[^\\]|\\.)*)(?P=quote)(?:…\+\d+)?"""
-_NAMED_STRING = re.compile(rf"""(?P<name>(?<![\w-])[\w-]+)(?P<between>['"\]]*(?:=|: | => )b?){_STRING}""")
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_STRING = re.compile(rf"({_QUOTED})(?:…\+\d+)?")
+_ITEM = rf"b?{_QUOTED}(?:…\+\d+)?"
+# A name, and its string or the strings that its list starts with.
+_NAMED_STRINGS = re.compile(
+    rf"""(?<![\w-])([\w-]+)(['"\]]*(?:=|: | => ))({_ITEM}|[\[(] ?{_ITEM}(?:, {_ITEM})*)"""
+)
 
 
 def hiding(masks: Masks) -> Hide:
     is_secret = lru_cache(4096)(is_secret_key)
 
+    def masked_string(name: str, found: re.Match[str]) -> str:
+        quote, text = found[1][0], found[1][1:-1]
+        mask = masks.hide_captured(text, name)
+        return found[0] if mask == text else f"{quote}{mask}{quote}"
+
     def masked(found: re.Match[str]) -> str:
-        if (
-            not is_secret(found["name"])
-            or (mask := masks.hide_captured(found["text"], found["name"])) == found["text"]
-        ):
-            return found[0]
-        return f"{found['name']}{found['between']}{found['quote']}{mask}{found['quote']}"
+        name, between, strings = found.groups()
+        if is_secret(name):
+            return name + between + _STRING.sub(partial(masked_string, name), strings)
+        return found[0]
 
     @lru_cache(4096)
     def hide(name: str, value: str) -> str:
         if "'" not in value and '"' not in value:
             return value
-        return masks.hide(_NAMED_STRING.sub(masked, f"{name}={value}")[len(name) + 1 :])
+        return masks.hide(_NAMED_STRINGS.sub(masked, f"{name}={value}")[len(name) + 1 :])
 
     return hide
 

@@ -30,6 +30,18 @@ async def test_a_trace_masks_what_a_recording_masks(record, ask):
     assert mask in await ask("find", name="get_password")
 
 
+async def test_a_list_of_secrets_is_masked_and_a_verdict_is_not(record, ask):
+    traced = await record(
+        "def check_password(secrets):\n    return 'too ' + 'short'\ncheck_password(['x' * 9, 'y' * 9])",
+        "function check_password(secrets) { return 'too ' + 'short'; }\n"
+        "check_password(['x'.repeat(9), 'y'.repeat(9)]);",
+        trace=["check_password"],
+    )
+    for text in (traced, await ask("find", name="check_password")):
+        assert "too short" in text and "xxx" not in text and "yyy" not in text
+        assert len(set(re.findall(r"\[masked:\w+\]", text))) == 2
+
+
 async def test_a_providers_key_is_not_kept_in_a_recording(record, ask, project, monkeypatch):
     key = "sk-dummy-" + "0123456789abcdef" * 8
     monkeypatch.setenv("ANTHROPIC_API_KEY", key)

@@ -330,3 +330,13 @@ async def test_breakpoints_and_steps_pass_over_an_inserted_probe(name, code, deb
     await debug("stop")
     await debug("launch", program=name, breakpoints=[at(name, last - 2)])
     assert f"at {name}:{last} " in await debug("step_in")
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.js"])
+async def test_a_stop_masks_a_secret_local_and_says_when_its_file_has_changed(debug, name):
+    body = "password = 'hunter' + '2'\n  n = 1\n  n = 2\n"
+    code = f"def f():\n  {body}f()\n" if name == "a.py" else f"function f() {{\n  let {body}}}\nf();\n"
+    text = await debug("launch", program=debug.write(name, code), breakpoints=[at(name, 3)])
+    assert re.search(r"password = .\[masked:", text) and "hunter2" not in text and "changed since" not in text
+    debug.write(name, f"\n{code}")
+    assert f"{name} has changed since the launch" in await debug("step_over")
