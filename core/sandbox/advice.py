@@ -16,12 +16,19 @@ _NO_NETWORK = (
 _REFUSED = r"Connection refused|ECONNREFUSED|Failed to connect to|could not connect"
 _UNWRITABLE = r"Read-only file system|EROFS|Device or resource busy|EBUSY"
 _CLOSED = rf"{_UNWRITABLE}|denied|EACCES|not permitted|No such file"
-_GIT_COULD_NOT_WRITE = r"^(?:error|warning|fatal): (?:unable to (?:unlink|create|rmdir)|cannot create dir)"
+_GIT_COULD_NOT_WRITE = (
+    rf"(?m)^(?:error|warning|fatal): (?:unable to|cannot) (?:unlink|create|rmdir).*: (?:{_UNWRITABLE})"
+)
 _GIT_COULD_NOT_READ = (
     r"^ ?M\s|^\s+modified: |"
     r"^(?:error|fatal): (?:open\(|cannot hash|.*can only add regular|.*unsupported file)"
 )
-_GIT_WANTS_A_CLEAN_TREE = r"You have unstaged changes|local changes to the following files would be"
+_GIT_LISTS_CHANGES = "local changes to the following files would be"
+_GIT_IS_UNCLEAN = "You have unstaged changes"
+_HALF_DONE = (
+    "[The sandbox guards the paths that git could not change, so git may have stopped half way. See "
+    "git status and git stash list, and tell the user. Neither commit what it left, nor discard any change.]"
+)
 _CAUSES = (
     (
         _UNWRITABLE,
@@ -29,6 +36,10 @@ _CAUSES = (
     ),
     (r"Permission denied|EACCES|Operation not permitted", "credentials and denied paths are closed"),
     (r"No such file.*'/tmp/|/tmp/\S+ No such file", "its /tmp is not the one that the file tools see"),
+    (
+        r"cross-device link|EXDEV",
+        "a folder with a guarded path in it is a mount, so move with mv, which copies",
+    ),
     (r"No such process", "a command sees only its own processes, so end a pane with terminal stop"),
     (
         r"docker\.sock|Docker daemon|open display|authentication agent|connect to bus|"
@@ -45,7 +56,8 @@ _NETWORK_CAUSES = (
 async def with_advice(sandbox: "Sandbox", output: str, *, failed: bool) -> str:
     # A pipe into `tail` hides a failure, and these words leave no doubt.
     failed = failed or bool(re.search("Read-only file system|Network is unreachable", output))
-    cause = _rules_met(sandbox, output) or (_likely_cause(sandbox, output) if failed else "")
+    cause = _HALF_DONE if re.search(_GIT_COULD_NOT_WRITE, output) else _rules_met(sandbox, output)
+    cause = cause or (_likely_cause(sandbox, output) if failed else "")
     ended, sandbox.guards.untold = [f"[{each}]" for each in sandbox.guards.untold], []
     return "\n".join(filter(None, [output, cause, *ended, await _moved_ports(sandbox)]))
 
@@ -61,14 +73,12 @@ def _rules_met(sandbox: "Sandbox", output: str) -> str:
         names = map(sandbox.shown, paths)
         return [name for name in names if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", lines)]
 
-    if behind := named([*policy.denied, *policy.unwritable], _GIT_COULD_NOT_WRITE):
-        return (
-            f"[The user's rules kept git from updating {listed(behind)}. If it went on, they are out of "
-            "date, and a commit of them would undo their changes. Do not stage them. Ask the user to run "
-            "git restore on them.]"
-        )
-    stopped = named(policy.denied, _GIT_COULD_NOT_READ)
-    if stopped or (policy.denied and re.search(_GIT_WANTS_A_CLEAN_TREE, output)):
+    in_the_way = _GIT_LISTS_CHANGES in output and named(policy.denied, r"^\s+\S")
+    if (
+        in_the_way
+        or named(policy.denied, _GIT_COULD_NOT_READ)
+        or (policy.denied and _GIT_IS_UNCLEAN in output)
+    ):
         closed = listed(map(sandbox.shown, policy.denied[:10])) + " and more" * (len(policy.denied) > 10)
         return (
             f"[The user's rules close {closed} to commands, so git takes tracked files there for changed. "

@@ -19,6 +19,7 @@ from workbench.core.events import Notice
 from workbench.core.plaintext import listed
 from workbench.core.processes.launch import Launch
 from workbench.core.sandbox import bubblewrap
+from workbench.core.sandbox.placeholders import Placeholders
 from workbench.core.sandbox.policy import Policy
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ POLL_SECONDS = 1
 @dataclass
 class _Running:
     policy: Policy
+    placeholders: Placeholders
     # What is mounted here, if anything, is no longer the right thing.
     outdated: set[Path] = field(default_factory=set)
 
@@ -48,8 +50,8 @@ class Guards:
         # Why programs were ended, until a result has told the model.
         self.untold: list[str] = []
 
-    def keep(self, policy: Policy, leader: int) -> None:
-        self._running[leader] = _Running(policy)
+    def keep(self, policy: Policy, placeholders: Placeholders, leader: int) -> None:
+        self._running[leader] = _Running(policy, placeholders)
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
 
@@ -74,6 +76,8 @@ class Guards:
             await self._cover_all()
 
     async def _cover_all(self) -> None:
+        for running in self._running.values():
+            running.placeholders.renew()
         for leader, running in list(self._running.items()):
             # A save in the middle of covering makes it fail, so one failure does not end a program.
             for _ in range(5):

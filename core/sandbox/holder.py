@@ -18,13 +18,16 @@ PLACEHOLDER_MODE = 0o700 | stat.S_ISVTX
 
 
 def remove_placeholder(path: str) -> None:
-    """Unless something was put in it, or a command of any workbench still holds its lock."""
+    """Unless a command of any workbench still holds its lock. One that was filled becomes a plain folder."""
     with contextlib.suppress(OSError):
         folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         try:
             if stat.S_IMODE(os.fstat(folder).st_mode) & ~stat.S_ISGID == PLACEHOLDER_MODE:
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                os.rmdir(path)
+                if os.listdir(folder):
+                    os.fchmod(folder, os.stat(os.path.dirname(path)).st_mode & 0o777)
+                else:
+                    os.rmdir(path)
         finally:
             os.close(folder)
 

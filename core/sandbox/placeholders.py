@@ -13,9 +13,17 @@ from workbench.core.sandbox.holder import PLACEHOLDER_MODE, remove_placeholder
 
 class Placeholders:
     def __init__(self, paths: Sequence[Path]) -> None:
+        self._wanted = paths
         self._locks: dict[Path, int] = {}
-        for path in paths:
-            self._hold(path)
+        self.renew()
+
+    def renew(self) -> None:
+        """`git clean` and `git stash -u` remove empty folders."""
+        for path in self._wanted:
+            if path in self._locks and not os.fstat(self._locks[path]).st_nlink:
+                os.close(self._locks.pop(path))
+            if path not in self._locks:
+                self._hold(path)
 
     @property
     def paths(self) -> list[Path]:

@@ -131,7 +131,7 @@ class Sandbox:
                     log.warning("Removed %s, which a sandboxed command made", path)
 
         try:
-            holder.remove_later(placeholders.paths)
+            holder.remove_later(policy.reserved)
             argv = bubblewrap.command(
                 policy,
                 launch.argv,
@@ -143,7 +143,9 @@ class Sandbox:
         except BaseException:
             tidy()
             raise
-        return replace(outer, argv=argv, on_start=partial(self.guards.keep, policy), on_end=tidy)
+        return replace(
+            outer, argv=argv, on_start=partial(self.guards.keep, policy, placeholders), on_end=tidy
+        )
 
     def has_in_tmp(self, path: Path) -> bool:
         """Whether commands find this path in their own /tmp."""

@@ -172,6 +172,9 @@ class Kernel:
         if self._process and self._process.sandbox is not current_sandbox():
             self._loss = "was inside the sandbox" if self._process.sandbox else "was outside the sandbox"
             await self._process.end()
+        if self._process and self._process.sandbox and self._process.roots != self._bench.roots.all:
+            self._loss = "was sandboxed to the former roots"
+            await self._process.end()
         if reset:
             self._loss, self._outputs = "", Outputs()
         if self._interrupted and self._outputs.for_model.latest():

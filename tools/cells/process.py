@@ -42,7 +42,7 @@ class KernelProcess:
     def __init__(
         self, bench: Bench, on_output: Callable[[bytes], None], on_reply: Callable[[Message], None]
     ) -> None:
-        self.folder = bench.roots.cwd
+        self.folder, self.roots = bench.roots.cwd, bench.roots.all
         self.sandbox = current_sandbox()
         self._processes, self._on_output, self._on_reply = bench.processes, on_output, on_reply
         self._loop = asyncio.get_running_loop()

@@ -132,9 +132,44 @@ async def test_advice_on_git_is_given_only_for_git(bench, sh, git):
 
 
 async def test_a_switch_that_a_rule_left_half_done_is_named(bench, sh, git):
+    git("git checkout -qb other; touch .mcp.json; git add -A; git commit -qm other; git checkout -q main")
     git("git checkout -qb newer; echo 2 > frozen.lock; git commit -qam third; git checkout -q main")
     bench.change_setting("permissions.deny", ["Edit(frozen.lock)"], save=False)
-    assert "kept git from updating frozen.lock" in await sh("git checkout newer")
+    assert "stopped half way" in await sh("git checkout newer")
+    bench.change_setting("permissions.deny", ["Read(./secrets/**)"], save=False)
+    git("git checkout -qf main")
+    assert "stopped half way" in await sh("git checkout other")
+    git("echo 3 > frozen.lock")
+    assert "rules close" not in await sh("git checkout newer")
+
+
+async def test_a_rename_that_a_guard_stops_is_explained(bench, sh, git):
+    bench.change_setting("permissions.deny", ["Read(key)"], save=False)
+    assert "move with mv" in await sh("git mv a secrets/a")
+    assert "exit code 0" in await sh("mv a secrets/a")
+
+
+async def test_settings_stay_closed_to_a_cell_after_the_person_cleans_up(tool, git, project):
+    await tool("eval", language="python", code="from subprocess import getoutput")
+    git("git clean -fd")
+    line = "mkdir -p .claude; touch .claude/a; echo {} > .mcp.json"
+    await tool("eval", language="python", code=f"getoutput({line!r})")
+    assert not (project / ".claude/a").exists() and not (project / ".mcp.json").is_file()
+
+
+async def test_a_placeholder_that_the_person_fills_becomes_a_plain_folder(tool, project):
+    await tool("run", command="sleep 100", background=True)
+    (project / ".workbench/config.toml").touch()
+    await tool("terminal", action="stop")
+    await until(lambda: (project / ".workbench").stat().st_mode == project.stat().st_mode)
+
+
+async def test_a_cell_can_write_a_root_that_was_added_later(bench, tool, home):
+    await tool("eval", language="python", code="1")
+    (second := home / "second").mkdir()
+    bench.roots.add(str(second))
+    text = (await tool("eval", language="python", code=f"open('{second}/a', 'w').close()")).text
+    assert "former roots" in text and (second / "a").exists()
 
 
 @pytest.mark.parametrize(
