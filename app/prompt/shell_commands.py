@@ -13,6 +13,7 @@ from workbench.core.logs import redact
 from workbench.core.outputs import clip
 from workbench.core.plaintext import encodable, one_line
 from workbench.core.secrets.masks import Masks
+from workbench.core.terminal.input_detection import Interest
 from workbench.core.terminal.typed_commands import TypedCommand, run_typed
 from workbench.core.views import TerminalView, TextView
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 OUTPUT_CHARACTERS = 16_000
 # One that takes longer may want input, so a hidden terminal is shown.
 QUICK_SECONDS = 1
-PROGRESS_SECONDS = 0.2
+PROGRESS_SECONDS = 0.3
 
 
 class ShellWindow(Window, Protocol):
@@ -66,9 +67,29 @@ class ShellCommands:
 
     async def _show_progress(self, card: str, typed: TypedCommand) -> None:
         """Not from the shell's screen, which holds earlier commands too."""
-        while True:
-            await asyncio.sleep(PROGRESS_SECONDS)
-            self._app.feed.show_command(ToolProgress(card, (TextView(typed.latest),)))
+        app, was_given_keys = self._app, False
+        try:
+            while True:
+                await asyncio.sleep(PROGRESS_SECONDS)
+                interest, text = await typed.interest(), typed.latest.rstrip()
+                # An answer typed at the prompt, a password even, would go to the model.
+                is_idle = app.focused is app.prompt and not app.prompt.text
+                if interest is Interest.READS and is_idle and not was_given_keys:
+                    was_given_keys = True
+                    app.terminal.show(typed.pane)
+                    app.go_to(app.terminal)
+                if interest is not Interest.NONE and not app.terminal.has_focus:
+                    text += f"\nTo type to it, press {app.label_of_key('focus_terminal')}."
+                app.feed.show_command(ToolProgress(card, (TextView(text.lstrip("\n")),)))
+        finally:
+            if was_given_keys and app.terminal.has_focus:
+                app.prompt.focus()
+
+    def interrupt(self) -> bool:
+        """Send Ctrl+C to the latest that still runs, if any does."""
+        if self._running:
+            self._running[-1].pane.write(b"\x03")
+        return bool(self._running)
 
     async def tell_of_running(self) -> None:
         for typed in list(self._running):

@@ -136,6 +136,9 @@ class Prompting:
             self._app.go_to(self._app.prompt)
             self._app.prompt.set_text(chosen)
 
+    def interrupt_shell_command(self) -> bool:
+        return self._shell_commands is not None and self._shell_commands.interrupt()
+
     async def _run_in_shell(self, command: str) -> None:
         from workbench.app.prompt.shell_commands import ShellCommands
 

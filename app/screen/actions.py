@@ -58,7 +58,7 @@ class Actions:
             app.session.interrupt()
         elif app.prompt.text:
             app.prompt.set_text("")
-        else:
+        elif not app.prompting.interrupt_shell_command():
             app.notify(f"Press {app.keymap.label('quit') or '/quit'} to quit.", timeout=3, markup=False)
 
     def help(self) -> None:

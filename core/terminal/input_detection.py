@@ -31,12 +31,13 @@ class Interest(IntEnum):
     READS = 3
 
 
-def interest_in_terminal(leader: int, *borrowers: int) -> Interest:
+def interest_in_terminal(leader: int, *borrowers: int, is_shell: bool = False) -> Interest:
+    """A leader that `is_shell` counts too, as it runs `read` itself."""
     try:
         terminal = {os.readlink(f"/proc/{leader}/fd/0"), "/dev/tty"}
     except OSError:
         return Interest.UNKNOWN
-    members = family([leader, *borrowers]) - {leader}
+    members = family([leader, *borrowers]) - (set() if is_shell else {leader})
     return max((_interest(Path(f"/proc/{pid}"), terminal) for pid in members), default=Interest.NONE)
 
 

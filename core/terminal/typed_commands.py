@@ -1,9 +1,11 @@
 """Typing a command into one of the person's shells, and taking what it prints."""
 
+import asyncio
 import time
 
 from workbench.core.bench import Bench
 from workbench.core.events import PanesChanged
+from workbench.core.terminal.input_detection import Interest, interest_in_terminal, looks_like_waiting
 from workbench.core.terminal.keys import encode_paste
 from workbench.core.terminal.marks import Mark
 from workbench.core.terminal.pane import Pane
@@ -11,6 +13,7 @@ from workbench.core.terminal.transcript import Transcript
 
 SHELL_START_SECONDS = 5
 LATEST_BYTES = 8000
+SILENT_SECONDS = 0.2
 
 
 class TypedCommand:
@@ -40,6 +43,19 @@ class TypedCommand:
     @property
     def latest(self) -> str:
         return self._transcript.text(self.pane.size, max(0, self._transcript.size - LATEST_BYTES))
+
+    async def interest(self) -> Interest:
+        """Whether it waits for input: surely, maybe or not."""
+        pane, is_shell = self.pane, self.pane.owner == "user"
+        if time.monotonic() - pane.last_output < SILENT_SECONDS or (is_shell and not self._started):
+            return Interest.NONE
+        found = await asyncio.to_thread(interest_in_terminal, pane.pty.pid, is_shell=is_shell)
+        last_line = self.latest.rpartition("\n")[2]
+        if found is Interest.UNKNOWN:
+            seems_to = pane.alive and looks_like_waiting(pane.pty.fd, last_line)
+            found = Interest.LISTENS if seems_to else Interest.NONE
+        # A watcher listens for keys all along, and only a question leaves its line open.
+        return Interest.READS if found is Interest.LISTENS and last_line.strip() else found
 
     async def exit_code(self) -> int | None:
         try:

@@ -26,11 +26,16 @@ def tab_bar(panes: Sequence["Pane"], current: "Pane", width: int) -> tuple[Conte
     """The title, and the column where each tab ends. If too wide, finished tabs are left out first."""
     labels = {pane.id: _label(pane, max(10, width // 2 if pane is current else 16)) for pane in panes}
     others = [pane for pane in panes if pane is not current]
+    # The running ones that are left out share one tab, which shows the first of them.
+    running, shared = list[str](), dict[str, str]()
     for pane in sorted(others, key=lambda pane: (pane.alive, pane.owner == "user")):
-        if cell_len(BETWEEN.join([*labels.values(), NEW_TAB])) > width:
+        if cell_len(BETWEEN.join([*labels.values(), *shared.values(), NEW_TAB])) > width:
             del labels[pane.id]
+            if pane.alive:
+                running.append(pane.id)
+                shared = {running[0]: f"{len(running)} more"}
     title, ends = Content(), list[tuple[int, str]]()
-    for name, label in [*labels.items(), (NEW_TAB, NEW_TAB)]:
+    for name, label in [*labels.items(), *shared.items(), (NEW_TAB, NEW_TAB)]:
         if ends:
             title += Content(BETWEEN).stylize("$border-blurred")
         title += Content(label).stylize("bold $primary" if name == current.id else "$text-muted")

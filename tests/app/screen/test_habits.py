@@ -67,6 +67,42 @@ async def test_a_running_shell_command_shows_only_its_own_output(screen, model):
         assert app.text.count("│ 42") == 1
 
 
+LISTEN = "python3 -c 'import select; select.select([0], [], [])'"
+
+
+async def test_a_shell_command_that_only_listens_leaves_the_prompt_its_keys(screen, model):
+    async with screen() as app:
+        await app.send(f"!echo Watching; {LISTEN}")
+        await app.sees("To type to it, press F3.")
+        assert app.app.focused is app.app.prompt
+
+
+@pytest.mark.parametrize("asking", ["read -sp Word: w", "w=$(head -1)", f"printf Word:; {LISTEN}; read w"])
+async def test_a_shell_command_that_asks_gets_the_keys_and_gives_them_back(screen, model, asking):
+    async with screen() as app:
+        await app.send(f"!{asking}; echo got ${{#w}}")
+        await until(lambda: app.app.terminal.has_focus)
+        await app.press(*"abcde", "enter")
+        await app.sees("got 5", "exit 0")
+        await until(lambda: app.app.focused is app.app.prompt)
+    assert model.requests == []
+
+
+async def test_ctrl_c_interrupts_a_shell_command(screen, model):
+    async with screen() as app:
+        await app.send("!sh -c 'echo $((6*7)); exec sleep 100'")
+        await app.sees("│ 42")
+        await app.press("ctrl+c")
+        await app.sees("exit 130")
+
+
+async def test_running_tabs_that_do_not_fit_are_counted(screen, model, bench, project):
+    async with screen(size=(120, 40)) as app:
+        for number in range(4):
+            await bench.panes.run(f"sleep 10{number} # and a long remark", project)
+        await app.sees(" more │ +")
+
+
 async def test_init_copy_and_the_history(screen, model, project):
     model.script(say(use("write", path="AGENTS.md", content="# Shop\n")), say("**Written.**"))
     async with screen() as app:

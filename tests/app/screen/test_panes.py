@@ -84,7 +84,7 @@ async def test_panes_resize_and_maximise_and_the_program_is_told(screen):
 
 async def test_a_bang_command_runs_in_the_shell_and_a_busy_shell_gets_a_neighbour(screen, bench):
     async with screen() as app:
-        await app.send("!echo $((6*7)); cat")
+        await app.send("!echo $((6*7)); sleep 100")
         await app.sees("│42")
         await app.send("!echo $((6*8))")
         await app.sees("│48")
