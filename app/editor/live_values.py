@@ -1,5 +1,7 @@
 """The latest probe value of each line."""
 
+import contextlib
+import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -84,7 +86,7 @@ class LiveValues:
         events = [max(each, key=lambda event: event.seq) for each in by_place.values()]
         found: dict[Path, dict[int, Mark]] = {}
         for event in sorted(events, key=lambda event: event.seq):
-            if place := locate(self._bench, event):
+            if (place := locate(self._bench, event)) and not _was_edited_after(place[0], event):
                 # Within one run, a broken assertion outranks a later value from its line.
                 same_run = [each for each in by_place[event.loc] if each.session_id == event.session_id]
                 alarms = [each for each in same_run if each.level in ALARM_LEVELS]
@@ -99,6 +101,13 @@ class LiveValues:
                 unsaved = differences(text.saved_lines, text.lines) if text.dirty else []
                 text.values |= {row_now(row, unsaved): mark for row, mark in marks.items()}
                 text.announce_state()
+
+
+def _was_edited_after(path: Path, event: ProbeEvent) -> bool:
+    """Its line may then be another. A value that is already shown follows the edit instead."""
+    with contextlib.suppress(OSError):
+        return event.ts < path.stat().st_mtime_ns // 1_000_000 <= time.time() * 1000
+    return False
 
 
 def _mark(event: ProbeEvent) -> Mark:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from workbench.app.screen.loaded_sources import LoadedSources
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import DebuggerChanged
 from workbench.core.logs import redact
@@ -15,7 +16,6 @@ from workbench.core.model.messages import Attachment, Text
 from workbench.core.plaintext import encodable, one_line
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.views import CodeView
-from workbench.core.workspace import textfile
 from workbench.widgets.debugger.view import DebuggerView, Entry
 
 if TYPE_CHECKING:
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
     from workbench.tools.debugger.snapshot import Snapshot
 
 SHOWN_FRAMES = 100
-SOURCE_LINES = 12
-MOST_LINES_BACK = 300
 # A step is usually over sooner, and the view should not blink.
 RUNNING_SHOWS_AFTER_SECONDS = 0.25
 
@@ -44,6 +42,7 @@ class Debugging:
         # The session that the person launched, and the points in the live one that come from the editor.
         self._launched: DebugSession | None = None
         self._own_points: dict[Placed, Point] = {}
+        self._sources: tuple[DebugSession | None, LoadedSources] = None, LoadedSources()
         self._revealed_editor = False
         self._evaluated: list[str] = []
         self._view: DebuggerView | None = None
@@ -57,6 +56,12 @@ class Debugging:
         from workbench.tools.debugger.service import Debugger
 
         return self._app.bench.service(Debugger).session
+
+    @property
+    def _loaded(self) -> LoadedSources:
+        if self._sources[0] is not self._session:
+            self._sources = self._session, LoadedSources()
+        return self._sources[1]
 
     @property
     def is_stopped(self) -> bool:
@@ -73,6 +78,8 @@ class Debugging:
             target, None, list(self._own_points.values()), cast("Exceptions", exceptions)
         )
         self._launched = self._driven = session
+        for each in placed:
+            self._loaded.lines(each.path)
         if pane := session.console.pane:
             pane.caption = "debugged"
         await self._draw()
@@ -87,6 +94,7 @@ class Debugging:
         session = self._session if self._view or self._launched else None
         if session and session.state != "ended":
             others = [each for each in session.points if each not in self._own_points.values()]
+            placed = list(map(self._loaded.point, placed))
             self._own_points = {each: self._own_points.get(each) or _point(each) for each in placed}
             await session.set_points([*others, *self._own_points.values()])
 
@@ -148,7 +156,9 @@ class Debugging:
                 self._leave_editor()
             elif self._view and session.snapshot and session.snapshot is not self._drawn:
                 stop = session.snapshot
-                source = await asyncio.to_thread(_source_around, stop.frame) if stop.frame else None
+                source = (
+                    await asyncio.to_thread(self._loaded.source_around, stop.frame) if stop.frame else None
+                )
                 self._drawn, self._frame, self._evaluated = stop, stop.frame, []
                 self._show_stop(self._view, stop, source)
                 await self._show_in_editor()
@@ -192,7 +202,7 @@ class Debugging:
         was_wanted = panes.editor is not None and panes.is_wanted(panes.editor)
         # The view shows the source of a file that the editor cannot open.
         with contextlib.suppress(WorkbenchError, OSError):
-            await app.editing.show_stop(frame.path, frame.line)
+            await app.editing.show_stop(frame.path, self._loaded.line_now(frame.path, frame.line))
             self._revealed_editor = self._revealed_editor or not was_wanted
             if panes.has_room_for_all and not was_wanted:
                 panes.set_shown(app.editing.pane, True)
@@ -203,7 +213,7 @@ class Debugging:
 
         if isinstance(frame, Frame) and frame != self._frame and self._drawn:
             self._frame = frame
-            source = await asyncio.to_thread(_source_around, frame)
+            source = await asyncio.to_thread(self._loaded.source_around, frame)
             if self._view and self._drawn and self._frame is frame:
                 self._view.show_source(source)
                 await self._show_in_editor()
@@ -255,15 +265,20 @@ class Debugging:
             )
             for number, frame in own_frames(bench, stop)[:SHOWN_FRAMES]
         ]
-        view.show_stop(stop.halt.reason, (stop.halt.text, stop.remark, stop.stale), source, frames)
+        view.show_stop(
+            stop.halt.reason,
+            (stop.halt.text, stop.remark, stop.stale and "Edited since the launch."),
+            source,
+            frames,
+        )
 
     async def obey(self, order: str) -> None:
         session = self._driven = self._session
         if order in ("ask", "open"):
             if order == "ask" and session and self._drawn:
                 self._hand_over(session, self._drawn)
-            elif self._drawn and self._frame and self._frame.path:
-                await self._app.editing.open(self._frame.path, self._frame.line)
+            elif self._drawn and self._frame and (path := self._frame.path):
+                await self._app.editing.open(path, self._loaded.line_now(path, self._frame.line))
         elif session and order == "stop":
             await session.end()
         elif session and order == "pause":
@@ -291,21 +306,6 @@ class Debugging:
                 entries.append(Entry(f"{page.total - end:,} more", "", handle=(ref, end)))
         if self._view and self._drawn is stop:
             self._view.fill(node, entries)
-
-
-def _source_around(frame: Frame) -> CodeView | None:
-    """It starts at a line with no indentation, as colours would be wrong from inside a string."""
-    try:
-        lines = textfile.load(frame.path).lines if frame.path else []
-    except (WorkbenchError, OSError):
-        return None
-    if not 1 <= frame.line <= len(lines):
-        return None
-    near = max(0, frame.line - 1 - SOURCE_LINES)
-    back = range(near, max(0, near - MOST_LINES_BACK) - 1, -1)
-    start = next((row for row in back if lines[row][:1].isalpha() or not row), near)
-    code = "\n".join(line.rstrip()[:300] for line in lines[start : frame.line + SOURCE_LINES])
-    return CodeView(code, str(frame.path), first_line=start + 1, marked_line=frame.line)
 
 
 def _point(placed: Placed) -> Point:

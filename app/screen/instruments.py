@@ -162,6 +162,7 @@ class Instruments:
         )
         assert run.pane
         run.pane.caption = "probed"
+        app.say(f"Running `{one_line(command.line, 60)}` with your probes.")
         app.terminal.show(run.pane)
         app.attempt(self._report(run, run.pane))
 

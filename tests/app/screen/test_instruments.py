@@ -1,4 +1,8 @@
+import asyncio
 import json
+import os
+import time
+from functools import partial
 
 import pytest
 
@@ -203,3 +207,29 @@ def test_the_name_at_the_cursor(line, name):
 )
 def test_a_probe_waits_until_its_line_has_set_the_name(text, row):
     assert row_with_value(text.split("\n"), 0, "x") == row
+
+
+async def test_after_an_edit_at_a_stop_points_and_stops_keep_their_statements(screen, source, tool):
+    async with screen() as app:
+        await ran_then_opened(app, "python3 a.py", "a.py")
+        await click_gutter(app, 6)
+        await app.press("f5")
+        await app.sees("6■▶")
+        await tool("replace", path="a.py", old="import os\n", new="import os\nimport re\nimport sys\n")
+        await app.sees("8■")
+        await click_gutter(app, 11)
+        await app.sees("11■")
+        await app.press("f5")
+        await app.sees("11■▶", "cost* = 21", "Edited since the launch")
+
+
+async def test_a_value_from_before_an_edit_is_not_put_beside_another_line(screen, source):
+    async with screen() as app:
+        add = partial(app.app.bench.probes.add, "p", source="log", session_id="one")
+        add({"old": 1}, loc="a.py:6")
+        os.utime(source, (written := time.time() + 0.002, written))
+        await asyncio.sleep(0.01)
+        add({"new": 2}, loc="a.py:7")
+        await app.send("/open a.py")
+        await app.sees("◂ new=2")
+        assert "◂ old=1" not in app.text

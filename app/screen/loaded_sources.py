@@ -1,0 +1,59 @@
+"""The files of a debugged program as it loaded them. Its line numbers stay theirs when a file is edited."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from workbench.core.errors import WorkbenchError
+from workbench.core.views import CodeView
+from workbench.core.workspace import textfile
+
+if TYPE_CHECKING:
+    from workbench.app.editor.points import Placed
+    from workbench.tools.debugger.backend import Frame
+
+SOURCE_LINES = 12
+MOST_LINES_BACK = 300
+
+
+class LoadedSources:
+    """A file is taken as it was when it first had a point or a stop."""
+
+    def __init__(self) -> None:
+        self._lines: dict[Path, list[str]] = {}
+
+    def lines(self, path: Path) -> list[str]:
+        return self._lines.get(path) or self._lines.setdefault(path, _saved(path))
+
+    def point(self, placed: Placed) -> Placed:
+        """An editor's point, on the line that the program knows."""
+        return placed._replace(line=_carried(placed.line, _saved(placed.path), self.lines(placed.path)))
+
+    def line_now(self, path: Path, line: int) -> int:
+        return _carried(line, self.lines(path), _saved(path))
+
+    def source_around(self, frame: Frame | None) -> CodeView | None:
+        """It starts at a line with no indentation, as colours would be wrong from inside a string."""
+        lines = self.lines(frame.path) if frame and frame.path else []
+        if not frame or not 1 <= frame.line <= len(lines):
+            return None
+        near = max(0, frame.line - 1 - SOURCE_LINES)
+        back = range(near, max(0, near - MOST_LINES_BACK) - 1, -1)
+        start = next((row for row in back if lines[row][:1].isalpha() or not row), near)
+        code = "\n".join(line.rstrip()[:300] for line in lines[start : frame.line + SOURCE_LINES])
+        return CodeView(code, str(frame.path), first_line=start + 1, marked_line=frame.line)
+
+
+def _saved(path: Path) -> list[str]:
+    try:
+        return list(textfile.load(path).lines)
+    except (WorkbenchError, OSError):
+        return []
+
+
+def _carried(line: int, old: list[str], new: list[str]) -> int:
+    from workbench.app.editor.live_values import row_now
+    from workbench.core.workspace.alignment import differences
+
+    return row_now(line - 1, differences(old, new)) + 1 if old and new and old != new else line
