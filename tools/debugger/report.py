@@ -23,6 +23,8 @@ from workbench.tools.debugger.snapshot import VALUE_CHARACTERS, Snapshot, is_own
 
 SHOWN_FRAMES = 12
 OUTPUT_CHARACTERS = 4000
+# The words of vitest, jest, mocha, node --test, pytest-timeout and go test.
+_TIMED_OUT = r"(?i)(?:test|hook) timed out|exceeded timeout of|timeout of \d+ ?ms exceeded|failed: timeout"
 
 # debugpy's own frames, which head every traceback of a program that it launched.
 _LAUNCHER_FRAMES = re.compile(
@@ -136,6 +138,13 @@ async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[s
             )
         if state:
             remarks.append(f"{point.title(session.bench.roots)}: {state}.")
+    pane = session.console.pane
+    if (
+        session.has_stopped
+        and pane
+        and re.search(_TIMED_OUT, pane.text(max(0, pane.transcript.size - 50_000)))
+    ):
+        remarks.append("Time spent at stops may be why a test ran out of time.")
     remarks += filter(None, [session.target.remark])
     fresh = [remark for remark in remarks if remark not in session.told_remarks]
     session.told_remarks.update(fresh)

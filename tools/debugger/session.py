@@ -73,6 +73,7 @@ class DebugSession:
         self.backend = _backend(bench, adapter, program, target, self.console, self._record)
         self.state: State = "running"
         self.snapshot: Snapshot | None = None
+        self.has_stopped = False
         self.gate: Gate | None = None
         # Points that were never given to the backend, each with its problem.
         self.refused: list[Point] = []
@@ -169,7 +170,7 @@ class DebugSession:
             return
         self._changes.mark(verdict)
         verdict.stale = snapshot.staleness(verdict.frame, self._launched)
-        self.snapshot = verdict
+        self.snapshot, self.has_stopped = verdict, True
         self._become("stopped")
 
     async def _onward(self, halt: Halt) -> Move | None:

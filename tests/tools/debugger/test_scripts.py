@@ -340,3 +340,11 @@ async def test_a_stop_masks_a_secret_local_and_says_when_its_file_has_changed(de
     assert re.search(r"password = .\[masked:", text) and "hunter2" not in text and "changed since" not in text
     debug.write(name, f"\n{code}")
     assert f"{name} has changed since the launch" in await debug("step_over")
+
+
+async def test_a_test_that_a_stop_held_past_its_limit_is_explained(debug):
+    waiting = "await new Promise((go) => setTimeout(go, 500));"
+    code = f"require('node:test')('a', {{ timeout: 50 }}, async () => {{\n  {waiting}\n}});\n"
+    await debug("launch", program=debug.write("a.js", code), breakpoints=[at("a.js", 2)])
+    text = await debug("continue")
+    assert "timed out after 50ms" in text and "Time spent at stops may be why" in text
