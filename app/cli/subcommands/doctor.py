@@ -119,7 +119,8 @@ async def language_servers(bench: Bench) -> AsyncIterator[Finding]:
             for server in servers(None)
             for ending in PROSE_AND_DATA
         )
-        yield Finding(mark, each.name, f"{each.state}{where}: {each.detail}", is_code)
+        remedy = " Allow it with /trust or --trust." * (each.state == "untrusted")
+        yield Finding(mark, each.name, f"{each.state}{where}: {each.detail}{remedy}", is_code)
     if not states:
         yield Finding(FINE, "none needed", "no source files here; Python's server, ty, comes with Workbench")
 
