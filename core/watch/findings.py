@@ -109,9 +109,9 @@ class Findings:
             )
         if escaped:
             return f"{NOT_WATCHED}: {_listed(escaped)}"
-        return self._absence(number, point, so_far)
+        return self.absence(number, point, so_far)
 
-    def _absence(self, number: int, point: Point, so_far: str) -> str:
+    def absence(self, number: int, point: Point, so_far: str) -> str:
         """The state of a point whose code was never seen."""
         language = language_of(point.path) if point.path else None
         processes = sum(len(pids) for each, pids in list(self.started.items()) if language in (each, None))
