@@ -5,11 +5,9 @@ conda_forge lua lua-language-server lua-language-server
 
 command -v clangd >/dev/null || debian clangd
 command -v cargo >/dev/null || debian cargo-web
-if ! rust-analyzer --version >/dev/null 2>&1; then
-    debian rust-web-analyzer
-    # rustup's stand-in of the same name comes earlier on PATH, even when its component is absent.
-    ln -sf /usr/bin/rust-analyzer "$TOOLS/bin/rust-analyzer"
-fi
+rust-analyzer --version >/dev/null 2>&1 || debian rust-web-analyzer
+# rustup's stand-in of the same name comes earlier on PATH, even when its component is absent.
+[ ! -x /usr/bin/rust-analyzer ] || ln -sf /usr/bin/rust-analyzer "$TOOLS/bin/rust-analyzer"
 
 npm_packages typescript typescript-language-server@5.1.3 typescript@5.9.3
 ln -sf "$TOOLS/typescript/node_modules/.bin/typescript-language-server" "$TOOLS/bin/"
