@@ -11,7 +11,7 @@ from workbench.core.plaintext import one_line
 from workbench.core.probes.buffer import ALARM_LEVELS
 from workbench.core.probes.event import ProbeEvent
 from workbench.core.probes.wording import describe_values
-from workbench.core.workspace.alignment import Difference, differences
+from workbench.core.workspace.alignment import differences, row_now
 from workbench.widgets.editor.rows import Mark
 from workbench.widgets.editor.text import EditorText
 
@@ -118,11 +118,3 @@ def _mark(event: ProbeEvent) -> Mark:
     if event.level in ALARM_LEVELS:
         return Mark("assertion", one_line(f"{event.level.upper()} {event.label} {values}", VALUE_CHARACTERS))
     return Mark("value", values or one_line(event.label))
-
-
-def row_now(row: int, unsaved: Sequence[Difference]) -> int:
-    """Where a line of the saved file, which the program ran, is in the edited text."""
-    for start, stop, new_start, new_stop in reversed(unsaved):
-        if row >= start:
-            return row - stop + new_stop if row >= stop else min(row - start + new_start, new_stop)
-    return row

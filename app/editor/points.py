@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from workbench.app.editor.live_values import row_now
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
-from workbench.core.workspace.alignment import differences
+from workbench.core.workspace.alignment import differences, row_now
 from workbench.widgets.editor.points import EditorPoint, moved
 from workbench.widgets.editor.text import EditorText
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from workbench.app.editor.dialogs import FilePicker
-from workbench.app.editor.live_values import LiveValues, row_now
+from workbench.app.editor.live_values import LiveValues
 from workbench.app.editor.open_file import MOST_BYTES, OpenFile
 from workbench.app.editor.points import Points
 from workbench.app.editor.rescue import RescueCopies
@@ -20,7 +20,7 @@ from workbench.core.events import FilesWritten, RootsChanged, SettingChanged
 from workbench.core.next_edit.secrets import is_secret_name
 from workbench.core.views import Location
 from workbench.core.workspace import textfile
-from workbench.core.workspace.alignment import differences
+from workbench.core.workspace.alignment import differences, row_now
 from workbench.core.workspace.file_index import FileIndex
 from workbench.core.workspace.listing import list_files
 from workbench.tools.lsp.handle import Place

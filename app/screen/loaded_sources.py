@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from workbench.core.errors import WorkbenchError
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
+from workbench.core.workspace.alignment import differences, row_now
 
 if TYPE_CHECKING:
     from workbench.app.editor.points import Placed
@@ -33,10 +34,10 @@ class LoadedSources:
     def line_now(self, path: Path, line: int) -> int:
         return _carried(line, self.lines(path), _saved(path))
 
-    def source_around(self, frame: Frame | None) -> CodeView | None:
+    def source_around(self, frame: Frame) -> CodeView | None:
         """It starts at a line with no indentation, as colours would be wrong from inside a string."""
-        lines = self.lines(frame.path) if frame and frame.path else []
-        if not frame or not 1 <= frame.line <= len(lines):
+        lines = self.lines(frame.path) if frame.path else []
+        if not 1 <= frame.line <= len(lines):
             return None
         near = max(0, frame.line - 1 - SOURCE_LINES)
         back = range(near, max(0, near - MOST_LINES_BACK) - 1, -1)
@@ -53,7 +54,4 @@ def _saved(path: Path) -> list[str]:
 
 
 def _carried(line: int, old: list[str], new: list[str]) -> int:
-    from workbench.app.editor.live_values import row_now
-    from workbench.core.workspace.alignment import differences
-
     return row_now(line - 1, differences(old, new)) + 1 if old and new and old != new else line

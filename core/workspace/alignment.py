@@ -26,6 +26,14 @@ def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Differ
     return found
 
 
+def row_now(row: int, changes: Sequence[Difference]) -> int:
+    """Where a row of the old version is in the new one."""
+    for start, stop, new_start, new_stop in reversed(changes):
+        if row >= start:
+            return row - stop + new_stop if row >= stop else min(row - start + new_start, new_stop)
+    return row
+
+
 def _compare(
     old: Sequence[Hashable], new: Sequence[Hashable], stretch: Difference, found: list[Difference], depth: int
 ) -> None:
