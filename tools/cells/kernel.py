@@ -164,8 +164,6 @@ class Kernel:
         self._loss = ""
 
     async def _prepare(self, reset: bool) -> KernelProcess:
-        if self._process and self._process.sandbox:
-            await self._process.sandbox.guards.renew()
         if self._process and (reset or self._process.folder != self._bench.roots.cwd):
             self._loss = "was in the former working directory"
             await self._process.end()
@@ -175,6 +173,8 @@ class Kernel:
         if self._process and self._process.sandbox and self._process.roots != self._bench.roots.all:
             self._loss = "was sandboxed to the former roots"
             await self._process.end()
+        if self._process and self._process.sandbox:
+            await self._process.sandbox.guards.renew()
         if reset:
             self._loss, self._outputs = "", Outputs()
         if self._interrupted and self._outputs.for_model.latest():
