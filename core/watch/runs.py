@@ -17,8 +17,8 @@ from workbench.core.probes.capture.wire import Probe
 from workbench.core.processes.children import sandbox_pid
 from workbench.core.processes.project_environment import project_variables
 from workbench.core.recording.reader import Recording
-from workbench.core.recording.storage.secrets import hiding
 from workbench.core.secrets.masks import Masks
+from workbench.core.secrets.summaries import hiding
 from workbench.core.watch import environment, reports
 from workbench.core.watch.delivery import add_events, probe_numbers
 from workbench.core.watch.failures import Failures

@@ -7,8 +7,8 @@ from workbench.core.bench import Bench
 from workbench.core.plaintext import count, one_line
 from workbench.core.probes.news import take_news
 from workbench.core.processes.project_environment import left_out
-from workbench.core.recording.storage.secrets import hiding
 from workbench.core.secrets.masks import Masks
+from workbench.core.secrets.summaries import hiding
 from workbench.core.terminal.cutting import for_model
 from workbench.core.tool import Call, Result
 from workbench.core.views import Location, LocationsView, TableView, TerminalView, TextView, View
