@@ -70,11 +70,18 @@ def read_access(bench: "Bench", path: Path) -> Access:
     return Access(Tier.EXEC, scope=str(path), reads=(path,))
 
 
+def is_guarded(bench: "Bench", path: Path) -> bool:
+    """In `auto`, a file tool must not do unasked what the sandbox keeps a command from doing."""
+    from workbench.core.sandbox.policy import places
+
+    return bench.roots.is_guarded(path, places()["guarded"] if bench.settings.approval == "auto" else ())
+
+
 def write_access(bench: "Bench", paths: Sequence[Path]) -> Access:
     """Raises for a path that no approval could make writable."""
     for path in paths:
         bench.roots.require_writable(path)
-    guarded = [bench.roots.show(path) for path in paths if bench.roots.is_guarded(path)]
+    guarded = [bench.roots.show(path) for path in paths if is_guarded(bench, path)]
     return Access(Tier.EXEC if guarded else Tier.WRITE, scope=", ".join(guarded), writes=tuple(paths))
 
 

@@ -1,6 +1,7 @@
 """The folders the agent works in, and the one path resolver."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -72,10 +73,10 @@ class Roots:
         if root.read_only:
             raise WorkbenchError(f"{self.show(path)} is in {root.path}, which was added read-only.")
 
-    def is_guarded(self, path: Path) -> bool:
+    def is_guarded(self, path: Path, more_names: Collection[str] = ()) -> bool:
         root = self.root_of(path)
         parts = Path(Path(root.path).name, path.relative_to(root.path)).parts if root else path.parts
-        return any(part.lower() in GUARDED_NAMES for part in parts)
+        return not GUARDED_NAMES.union(more_names).isdisjoint(map(str.lower, parts))
 
     def show(self, path: Path) -> str:
         """Relative to the working directory when inside it, else absolute."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.core.bench import Bench
 from workbench.core.outputs import clip
 from workbench.core.plaintext import count, one_line
-from workbench.core.tool import Arguments, Call, Result, Tier, Tool, read_access, write_access
+from workbench.core.tool import Arguments, Call, Result, Tier, Tool, is_guarded, read_access, write_access
 from workbench.core.views import DiffView, Location, LocationsView, View
 from workbench.tools.probes.inserting.folding import folded
 
@@ -78,7 +78,7 @@ async def debug_strip(arguments: PathArguments, call: Call) -> Result:
     if not survey.changes:
         return Result(f"Nothing to remove.\n{kept}".strip(), "nothing to remove")
     access = write_access(bench, [change.path for change in survey.changes])
-    if access.tier is Tier.EXEC and not bench.roots.is_guarded(bench.roots.resolve(arguments.path)):
+    if access.tier is Tier.EXEC and not is_guarded(bench, bench.roots.resolve(arguments.path)):
         await call.caller.require("debug_strip", access.scope, access)
     written = await bench.writer.apply(survey.changes, observed=False)
     await bench.service(InsertedProbes).recount()

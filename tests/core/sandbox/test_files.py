@@ -47,6 +47,15 @@ async def test_git_works_but_its_hooks_and_config_stay(sh, project):
     assert text.startswith("a\n[exit code 0")
 
 
+@pytest.mark.parametrize("path", [".cursor/hooks.json", ".Gemini/settings.json", "opencode.json"])
+async def test_file_tools_ask_before_writing_what_a_command_may_not(bench, tool, project, path):
+    assert "needs approval" in (await tool("write", path=path, content="{}")).text
+    assert not (project / path).exists()
+    bench.change_setting("approval", "edits", save=False)
+    await tool("write", path=path, content="{}")
+    assert (project / path).exists()
+
+
 async def test_settings_cannot_be_changed_or_made_and_nothing_is_left(sh, project):
     (project / ".claude").mkdir()
     (project / ".claude/settings.json").write_text("{}")
