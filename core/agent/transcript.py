@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from workbench.core.agent.entries import Entry, Note, Outcome, Prompt, Said, Summary
-from workbench.core.model.messages import Thinking, text_of
+from workbench.core.model.messages import Text, Thinking, text_of
 from workbench.core.views import DiffView
 
 
@@ -22,8 +22,11 @@ def sections(entries: Sequence[Entry], longest_result: int | None = None) -> Ite
 
     for entry in entries:
         match entry:
-            case Prompt(_, text, _, automatic):
-                yield f"## {'Automatic investigation' if automatic else 'User'}\n\n{text}"
+            case Prompt(_, text, attachments, automatic):
+                given = (
+                    fenced(cut(each.text)) if isinstance(each, Text) else "[image]" for each in attachments
+                )
+                yield "\n\n".join([f"## {'Automatic investigation' if automatic else 'User'}", text, *given])
             case Said(content):
                 # Some models send their notes between calls as thinking.
                 notes = [part.thinking.strip() for part in content if isinstance(part, Thinking)]

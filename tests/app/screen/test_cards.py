@@ -62,20 +62,22 @@ async def test_bad_news_from_inside_a_subagent_or_a_cell_is_in_sight_and_outlive
         await app.sees(*news)
 
 
-async def test_the_list_is_pinned_once_and_notes_are_exported(screen, model, project):
+async def test_the_list_is_pinned_once_and_notes_and_attachments_are_exported(screen, model, project):
     def todo(status):
         return use("todo", items=[{"text": "Look", "status": status}, {"text": "Mend it"}])
 
+    (project / "notes.txt").write_text("It fails on Mondays.\n")
     model.script(say(think("Look first."), todo("doing")), say(todo("done")), say("Done."))
     async with screen() as app:
-        await app.send("go")
+        await app.send("go by @notes.txt")
         await app.sees("Done.", "Look first.", "● Look")
         assert app.text.count("Mend it") == 1
         await app.send("/export out.md")
         await app.sees("Exported")
         await app.send("/new")
         await app.loses("Mend it")
-    assert "> Look first." in (project / "out.md").read_text()
+    exported = (project / "out.md").read_text()
+    assert "> Look first." in exported and "It fails on Mondays." in exported
 
 
 async def test_a_place_in_a_reply_opens_by_a_click_or_by_enter(screen, model, project):
