@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from workbench.core.agent.investigator import locate
@@ -20,6 +20,8 @@ VALUE_CHARACTERS = 160
 
 # A `loc`, whether its event is an alarm, and for a probe of the debugger or the watcher, its label.
 Key = tuple[str | None, bool, str]
+# From the path, line and label that a probe reported, to its line in the file as it is saved now.
+LineNow = Callable[[Path, int, str], int]
 
 
 class LiveValues:
@@ -32,9 +34,14 @@ class LiveValues:
         self._withdrawn: set[Mark] = set()
         self._runs: set[str] = set()
         self._cleared = False
+        self._followed: dict[str, LineNow] = {}
         earlier = [*bench.probes.read(level=list(ALARM_LEVELS)).events, *bench.probes.read().events]
         self._take(sorted(earlier, key=lambda event: event.seq))
         self.close = bench.probes.watch(self._take)
+
+    def follow(self, run_id: str, line_now: LineNow) -> None:
+        """Keep the values of the person's latest run beside their statements, if they edit while it runs."""
+        self._followed = {run_id: line_now}
 
     def _take(self, events: Sequence[ProbeEvent]) -> None:
         if not events or len(self._latest) > KEPT_PLACES:
@@ -88,14 +95,21 @@ class LiveValues:
         for event in sorted(events, key=lambda event: event.seq):
             if (place := locate(self._bench, event)) and not _was_edited_after(place[0], event):
                 # Within one run, a broken assertion outranks a later value from its line.
-                same_run = [each for each in by_place[event.loc] if each.session_id == event.session_id]
+                same_run = [
+                    each
+                    for each in by_place[event.loc]
+                    if each.session_id == event.session_id and not _was_edited_after(place[0], each)
+                ]
                 alarms = [each for each in same_run if each.level in ALARM_LEVELS]
                 # What was probed by request is shown even so, and first.
                 asked = [each for each in same_run if each.source == "debugger" and each not in alarms]
                 shown = [*asked, *alarms] if alarms else same_run
                 words = one_line(" ".join(_mark(each).text for each in shown), VALUE_CHARACTERS)
                 mark = Mark("assertion" if alarms else "value", words)
-                found.setdefault(place[0], {})[place[1] - 1] = mark
+                path, line = place[:2]
+                if line_now := self._followed.get(event.session_id):
+                    line = line_now(path, line, event.label)
+                found.setdefault(path, {})[line - 1] = mark
         for text in texts:
             if marks := found.get(text.path):
                 unsaved = differences(text.saved_lines, text.lines) if text.dirty else []

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.core.errors import WorkbenchError
+from workbench.core.plaintext import one_line
 from workbench.core.workspace import textfile
 from workbench.core.workspace.alignment import differences, row_now
 from workbench.widgets.editor.points import EditorPoint, moved
@@ -18,6 +19,10 @@ class Placed(NamedTuple):
     line: int
     # Empty for a breakpoint.
     expr: str
+
+    @property
+    def label(self) -> str:
+        return one_line(self.expr, 60)
 
 
 def _carried(points: Sequence[EditorPoint], old: list[str], new: list[str]) -> list[EditorPoint]:

@@ -58,7 +58,7 @@ class Editing:
         self.suggesting = Suggesting(app.bench)
         self.pane = Editor(self._request, lambda: self.suggesting.status, hints)
         self.points = Points(lambda: self.pane.texts)
-        self._rescue, self._values = RescueCopies(), LiveValues(app.bench)
+        self._rescue, self.values = RescueCopies(), LiveValues(app.bench)
         self._opening = asyncio.Lock()
         self._way_back: list[Place] = []
         # The open files that the person has been in, and not only the debugger.
@@ -137,7 +137,7 @@ class Editing:
         await self._mount()
         await self.pane.add(file.text)
         self.suggesting.follow_repository(path)
-        self._values.show_all(file.text)
+        self.values.show_all(file.text)
         self.points.opened(file.text)
         return file
 
@@ -221,7 +221,7 @@ class Editing:
             for file in self.files.values():
                 file.keep_rescue_copy()
             self._rescue.flush()
-            self._values.close()
+            self.values.close()
             await self.suggesting.aclose()
 
     async def _look_around(self) -> None:
@@ -230,7 +230,7 @@ class Editing:
         for file in list(self.files.values()):
             await file.follow_disk()
         self.suggesting.check_git()
-        self._values.show_new(self.pane.texts)
+        self.values.show_new(self.pane.texts)
         if self.current:
             self.current.diagnose_when_idle()
 

@@ -78,8 +78,11 @@ class Debugging:
             target, None, list(self._own_points.values()), cast("Exceptions", exceptions)
         )
         self._launched = self._driven = session
-        for each in placed:
-            self._loaded.lines(each.path)
+        self._sources = session, (loaded := LoadedSources(placed))
+        self._app.editing.values.follow(
+            session.console.session_id,
+            lambda *reported: loaded.line_of_value(list(self._own_points), *reported),
+        )
         if pane := session.console.pane:
             pane.caption = "debugged"
         await self._draw()
@@ -312,7 +315,7 @@ def _point(placed: Placed) -> Point:
     from workbench.core.watch.points import Point
 
     path, line, expr = placed
-    return Point("probe" if expr else "breakpoint", path, line, label=one_line(expr, 60), expr=expr)
+    return Point("probe" if expr else "breakpoint", path, line, label=placed.label, expr=expr)
 
 
 def _stack_entries(lines: Sequence[str]) -> list[Entry]:

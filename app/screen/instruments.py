@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench.app.interface import Option
 from workbench.app.screen.last_command import LastCommand, is_chore
+from workbench.app.screen.loaded_sources import LoadedSources
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
 from workbench.core.processes.project_environment import using
@@ -154,12 +156,12 @@ class Instruments:
 
         app = self._app
         points = [
-            check(Point("probe", path, line, label=one_line(expr, 60), expr=expr))
-            for path, line, expr in placed
+            check(Point("probe", each.path, each.line, label=each.label, expr=each.expr)) for each in placed
         ]
         run = self._watched = await app.bench.service(Watches).start(
             app.bench, command.line, command.cwd, points, env=command.shell.variables
         )
+        app.editing.values.follow(run.run_id, partial(LoadedSources(placed).line_of_value, placed))
         assert run.pane
         run.pane.caption = "probed"
         app.say(f"Running `{one_line(command.line, 60)}` with your probes.")

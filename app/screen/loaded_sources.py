@@ -1,7 +1,8 @@
-"""The files of a debugged program as it loaded them. Its line numbers stay theirs when a file is edited."""
+"""The files of a running program as it loaded them. Its line numbers stay theirs when a file is edited."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +22,8 @@ MOST_LINES_BACK = 300
 class LoadedSources:
     """A file is taken as it was when it first had a point or a stop."""
 
-    def __init__(self) -> None:
-        self._lines: dict[Path, list[str]] = {}
+    def __init__(self, placed: Sequence[Placed] = ()) -> None:
+        self._lines = {each.path: _saved(each.path) for each in placed}
 
     def lines(self, path: Path) -> list[str]:
         return self._lines.get(path) or self._lines.setdefault(path, _saved(path))
@@ -33,6 +34,12 @@ class LoadedSources:
 
     def line_now(self, path: Path, line: int) -> int:
         return _carried(line, self.lines(path), _saved(path))
+
+    def line_of_value(self, placed: Sequence[Placed], path: Path, line: int, label: str) -> int:
+        """Where a probe's value belongs now. A program that has reloaded the file already says so."""
+        set_at = [each.line for each in placed if each.path == path and each.label == label]
+        has_reloaded = line not in set_at and any(self.line_now(path, each) == line for each in set_at)
+        return self.line_now(path, line) if set_at and not has_reloaded else line
 
     def source_around(self, frame: Frame) -> CodeView | None:
         """It starts at a line with no indentation, as colours would be wrong from inside a string."""

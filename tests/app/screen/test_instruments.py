@@ -233,3 +233,42 @@ async def test_a_value_from_before_an_edit_is_not_put_beside_another_line(screen
         await app.send("/open a.py")
         await app.sees("◂ new=2")
         assert "◂ old=1" not in app.text
+
+
+TICKING = """\
+import importlib, os, time, clock
+while True:
+    if os.path.exists("reload"):
+        importlib.reload(clock)
+    clock.tick(open("word").read())
+    time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize("has_breakpoint", [False, True])
+async def test_values_keep_their_statement_when_a_running_program_is_edited(
+    screen, project, tool, has_breakpoint
+):
+    def beside(word):
+        return [row for row in app.text.splitlines() if f'  ◂ word="{word}"' in row]
+
+    (project / "a.py").write_text(TICKING)
+    (project / "clock.py").write_text("def tick(word):\n    len(word)\n\n\ndef unused():\n    pass\n")
+    (project / "word").write_text("one")
+    async with screen() as app:
+        await app.send("/open clock.py:2:9")
+        await app.sees("def tick")
+        if has_breakpoint:
+            await click_gutter(app, 6)
+            app.app.editing.current.text.move_cursor((1, 8))
+        await app.press("ctrl+l", "f5")
+        await app.sees("Which command should run?")
+        await app.send("python3 a.py")
+        await until(lambda: beside("one"))
+        await tool("replace", path="clock.py", old="def tick", new="import os\nimport re\ndef tick")
+        await app.sees("4◆")
+        for word in ("two",) if has_breakpoint else ("two", "six"):
+            (project / "word").write_text(word)
+            await until(partial(beside, word))
+            assert ["len(word)" in row for row in beside(word)] == [True]
+            (project / "reload").touch()
