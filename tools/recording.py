@@ -48,7 +48,8 @@ TOOLS = (
         "Ask a run made with `record` (default: the last); nothing runs again. "
         "tree: calls below `call` or `test`. "
         "call: one call line by line. find: calls of `name`, or through `path` and `line`. origin: where "
-        "variable `name` (or `return`) in `call` came from. exceptions: each, and who caught it. suspects: "
+        "variable `name` (or `return`) in `call`, at `line` or its end, came from. "
+        "exceptions: each, and who caught it. suspects: "
         "lines typical of failing tests.",
         RecordingArguments,
         ask,

@@ -84,9 +84,13 @@ class Step:
     position: Position
 
     @property
+    def raised_at(self) -> int:
+        """The line of this call that an exception came from, or 0."""
+        return int(self.text.partition("\t")[0]) if self.kind in "xh" else 0
+
+    @property
     def line(self) -> int:
-        raised_at = self.text.partition("\t")[0]
-        return int(raised_at) or self.place.site.line if self.kind == "x" else self.place.site.line
+        return self.raised_at or self.place.site.line if self.kind == "x" else self.place.site.line
 
     @property
     def error(self) -> str:

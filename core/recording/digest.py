@@ -18,6 +18,7 @@ CALL_BYTES = 2200
 RANKED_LINES = 6
 SWALLOWED = 4
 RUNAWAY_DEPTH = 100
+_CLOCK = re.compile(r"\b(?:\w+_)?(?:time|monotonic|perf_counter|now|hrtime)(?:_\w+|\.bigint)?\(\)")
 _ROUTINE = ("StopIteration", "StopAsyncIteration", "CancelledError", "GeneratorExit")
 
 
@@ -92,6 +93,11 @@ def _is_of_an_unknown_runner(recording: Recording, failure: Failure) -> bool:
     return top is not None and top.place.file.is_test and not top.place.is_module and not recording.tests()
 
 
+def _measures_time(test: Call | None) -> bool:
+    source = test.place.file.text(test.place.site.line, test.place.site.end) if test else ""
+    return len(_CLOCK.findall(source)) > 1
+
+
 def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
     test = one_line(failure.test, 200)
     lines = {
@@ -108,6 +114,10 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
     if timed_out:
         lines.append(
             "Recording makes code many times slower. If this ends in time unrecorded, raise the limit."
+        )
+    elif failure.kind == "failed" and _measures_time(failure.top):
+        lines.append(
+            "This test reads the clock, and recording makes code slower. See if it fails unrecorded too."
         )
     if not failure.roots:
         return [

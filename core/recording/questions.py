@@ -3,7 +3,7 @@
 import difflib
 import itertools
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,11 +15,12 @@ from workbench.core.recording import forests, trees, wording
 from workbench.core.recording.analysis import exceptions, origins, spectrum
 from workbench.core.recording.calls import Call, Gap, Place, Step
 from workbench.core.recording.reader import Recording, outcome
-from workbench.core.recording.storage.streams import Position, Stream, Stretch, line_at, position
+from workbench.core.recording.storage.streams import END, Position, Stream, Stretch, line_at, position
 
 PAGE_LINES = 60
 FOUND_CALLS = 30
 PROCESSES = 20
+LATEST_CALLS = 100
 
 
 class Question(NamedTuple):
@@ -41,6 +42,8 @@ def answer(recording: Recording, question: Question) -> list[str]:
     name = name.strip()
     with recording.reading():
         match action:
+            case "exceptions" if not recording.store.calls:
+                lines = ["None of the project's Python or Node code was recorded."]
             case "tree":
                 lines = tree(recording, number, test, depth, start)
             case "call" if number is not None:
@@ -146,6 +149,13 @@ def _matches(
                     yield stretch.stream, position(part.number, at), line_at(data, at)
 
 
+def _beginnings(
+    recording: Recording, stretches: list[Stretch], functions: set[bytes]
+) -> Iterator[tuple[Stream, Position, bytes]]:
+    lines = _matches(recording, stretches, functions, re.compile(rb"\t%b\t\d+\t\d+\t" % _any_of(functions)))
+    return (each for each in lines if each[2][:1] == b"c")
+
+
 def _any_of(tokens: Iterable[bytes]) -> bytes:
     return b"(?:%b)" % b"|".join(map(re.escape, tokens))
 
@@ -173,8 +183,7 @@ def find_function(recording: Recording, name: str, test: str | None, start: int)
         )
         return [f"`{name}`: not loaded: no recorded file defines such a function. {hint}"]
     stretches = _stretches(recording, test)
-    lines = _matches(recording, stretches, tokens, re.compile(rb"\t%b\t\d+\t\d+\t" % _any_of(tokens)))
-    calls = ((stream, at, line) for stream, at, line in lines if line[:1] == b"c")
+    calls = _beginnings(recording, stretches, tokens)
     page = list(itertools.islice(calls, start, start + FOUND_CALLS + 1))
     found = list(filter(None, (recording.parse_call(stream, line, at) for stream, at, line in page)))
     return _found(recording, f"`{name}`", found, {}, start, stretches, tokens)
@@ -203,7 +212,7 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
         place.token
         for file in files
         for place in file.places
-        if place.function is here[0].function and place.site.kind in ("function", "except")
+        if place.function is here[0].function and place.site.kind in ("function", "except", "exit")
     }
     spanned = b"|".join(b"%d" % each for each in range(here[0].site.line, here[0].site.end + 1))
     pattern = re.compile(rb"\t%b\t|\n[xh]\d+\t%b\t(?:%b)\t" % (_any_of(tokens), _any_of(owners), spanned))
@@ -218,7 +227,20 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
         if local.isdigit() and (stream, int(local)) not in seen:
             seen[stream, int(local)] = recording.parse_step(text, at) if text[:1] != b"c" else None
     firsts = {call: step for key, step in list(seen.items())[start:] if (call := recording.header(*key))}
+    if not seen and (call := _unended(recording, stretches, here[0].function.token)):
+        return [
+            f"{subject}: no step there was finished. {wording.headline(recording, call, 200)} "
+            "may stand at that line: `call` shows how far it came."
+        ]
     return _found(recording, subject, list(firsts), firsts, start, stretches, tokens)
+
+
+def _unended(recording: Recording, stretches: list[Stretch], function: bytes) -> Call | None:
+    """A statement reports once it is done, so one that never ends leaves no step."""
+    for stream, at, line in deque(_beginnings(recording, stretches, {function}), LATEST_CALLS):
+        if (call := recording.parse_call(stream, line, at)) and recording.settle(call) == END:
+            return call
+    return None
 
 
 def _found(
@@ -299,8 +321,8 @@ def raised(recording: Recording, test: str | None, start: int) -> list[str]:
 
 
 def _kind(flight: exceptions.Flight) -> object:
-    first, last = flight.steps[0][1], flight.steps[-1][1]
-    return flight.error.partition(":")[0], first.place, first.text.partition("\t")[0], last.place
+    first, last = flight.start[1], flight.steps[-1][1]
+    return flight.error.partition(":")[0], first.place, first.raised_at, last.place
 
 
 def suspects(recording: Recording, start: int) -> list[str]:

@@ -80,7 +80,9 @@ def effect(step: Step, width: int) -> str:
     if step.kind == "x":
         return f"raised {short(step.error, width)}"
     if step.kind == "h":
-        return f"caught {short(step.error, width)}"
+        return f"caught {short(step.error, width)}" + (
+            f", from line {step.raised_at}" if step.raised_at else ""
+        )
     if step.kind == "r" or kind == "yield":
         return f"{'returns' if step.kind == 'r' else 'yields'} {short(step.result, width)}"
     values = shared_out([value for _, value in step.values], width)

@@ -117,7 +117,7 @@ class Masks:
         hidden = self.hide(value)
         # Lexers and parsers call their words tokens, and those are short.
         is_word = name.lower().endswith(("token", "key")) and not _is_distinctive(value)
-        is_absent = value in ("", "undefined")
+        is_absent = value in ("", "undefined", "[Promise]")
         if self.enabled and hidden == value and is_secret_key(name) and not (is_word or is_absent):
             return value if MASK.fullmatch(value) else self.mask_of(value)
         return hidden

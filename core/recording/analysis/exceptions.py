@@ -11,6 +11,7 @@ from workbench.core.recording.storage.streams import Stretch
 
 MOST_READ = 20_000
 
+_YIELD = re.compile(r"\s*yield(?: \w+)?\s*(?:#.*)?")
 _LINE = re.compile(rb"\n([xh](\d+)\t[^\n]*)")
 
 
@@ -24,6 +25,14 @@ class Flight:
     @property
     def caught(self) -> bool:
         return self.steps[-1][1].kind == "h"
+
+    @property
+    def start(self) -> tuple[int, Step]:
+        """A `with` throws it into its generator before the call that raised it has said so."""
+        thrown_into = {
+            local for local, step in self.steps if _YIELD.fullmatch(step.place.file.line(step.raised_at))
+        }
+        return next((each for each in self.steps if each[0] not in thrown_into), self.steps[0])
 
     @property
     def error(self) -> str:
@@ -53,6 +62,9 @@ def _goes_on(flight: Flight, local: int, step: Step) -> bool:
     last_local, last = flight.steps[-1]
     if last.kind == "x":
         return local < last_local
+    # A generator's handler took it on behalf of the `with` that uses it.
+    if step.place.site.kind == "exit" and local < last_local:
+        return True
     return local == last_local and step.place is not last.place
 
 
@@ -61,11 +73,13 @@ def describe(recording: Recording, flight: Flight, width: int = 200) -> str:
         number = recording.store.number(flight.stretch.stream, local)
         return f"#{number} {step.place.name} {step.place.file.shown}:{line}"
 
-    first, last = flight.steps[0], flight.steps[-1]
-    raised_at = int(first[1].text.partition("\t")[0]) or first[1].line
+    first, last = flight.start, flight.steps[-1]
+    raised_at = first[1].raised_at or first[1].line
     text = f"{wording.short(flight.error, width)}; raised in {call(*first, raised_at)}"
     if flight.caught:
         return f"{text}; caught in {call(*last, last[1].line)}"
-    if last is first:
-        return f"{text}; not caught by recorded code"
-    return f"{text}; not caught by recorded code, and left {call(*last, last[1].line)}"
+    # A promise's handler is an ordinary call to the recording.
+    text += "; not caught by " + (
+        "recorded code" if last[1].place.file.is_python else "a recorded `catch` block"
+    )
+    return text if last is first else f"{text}, and left {call(*last, last[1].line)}"

@@ -1,13 +1,15 @@
 """Following a value back through assignments, arguments and returns to where it was made."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.recording import wording
-from workbench.core.recording.analysis import statements
+from workbench.core.recording.analysis import scopes, statements
 from workbench.core.recording.calls import Call, Gap, Step
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.storage.streams import END, Position, line_at
@@ -47,7 +49,7 @@ class Trail:
         self.ending = ""
 
     def follow(self, call: Call, name: str, before: Position = END) -> "Trail":
-        self._recording.settle(call)
+        before = min(before, self._recording.settle(call))
         if name == "return":
             if call.last is None or call.raised:
                 raise WorkbenchError(f"Call #{self._recording.number(call)} returned no value.")
@@ -91,20 +93,19 @@ class Trail:
     def _binding(self, call: Call, name: str, before: Position, value: str | None) -> _Binding | None:
         if "." in name:
             return self._attribute(call, name, before, value)
-        if (found := self._local(call, name, before)) or self.ending:
-            return found
-        # A closure's variable or a global: the latest assignment in a function or module around this one.
-        around = [
-            place
-            for place in call.place.file.places
-            if name in place.site.names[place.site.kind == "function" :]
-            and place.function is not call.place
-            and place.function.site.line <= call.place.site.line <= place.function.site.end
-        ]
-        innermost = max((place.function.site.line for place in around), default=0)
-        tokens = [place.token for place in around if place.function.site.line == innermost]
-        return self._latest(
-            call, tokens, name, before, value, "a variable from outside the function, matched by name"
+        own = self._local(call, name, before)
+        if self.ending:
+            return own
+        owner, places = scopes.writers(call.place, name)
+        if owner is call.place:
+            # Another call of this function has a variable of its own.
+            places = [place for place in places if place.function is not owner]
+            remark, after = "set by an inner function, matched by name", call.position
+        else:
+            remark, after = "a variable from outside the function, matched by name", 0
+        after = max(after, (own.step or call).position + 1 if own else 0)
+        return (
+            self._latest(call, [place.token for place in places], name, before, value, remark, after) or own
         )
 
     def _attribute(self, call: Call, name: str, before: Position, value: str | None) -> _Binding | None:
@@ -112,7 +113,7 @@ class Trail:
         tokens = [
             place.token
             for place in self._recording.places()
-            if place.site.kind in ("assign", "change")
+            if place.site.kind in ("assign", "inner", "change")
             and any(each.endswith(ending) for each in place.site.names)
         ]
         how = "name and value" if value is not None else "name"
@@ -123,14 +124,21 @@ class Trail:
         return found._replace(remark="") if found and same else found
 
     def _latest(
-        self, call: Call, tokens: list[bytes], name: str, before: Position, value: str | None, remark: str
+        self,
+        call: Call,
+        tokens: list[bytes],
+        name: str,
+        before: Position,
+        value: str | None,
+        remark: str,
+        after: Position = 0,
     ) -> _Binding | None:
         """The last step or call at one of these sites, with that value if it is known."""
         if not tokens:
             return None
         pattern = re.compile(rb"\t(?:%b)\t" % b"|".join(map(re.escape, tokens)))
         last = name.rpartition(".")[2]
-        for part, low, high in reversed(call.stream.between(0, before)):
+        for part, low, high in reversed(call.stream.between(after, before)):
             if self._recording.store.sites_between(part, 0, part.size).isdisjoint(tokens):
                 continue
             data = part.read()[:high]
@@ -254,13 +262,19 @@ class Trail:
         )
         return None
 
+    def _calls_of_statement(self, call: Call, before: Position) -> Iterator[Call]:
+        """Those that the statement which ends at `before` made, latest first."""
+        for item in self._recording.earlier(call, before):
+            if isinstance(item, Call):
+                self._recording.settle(item)
+                yield item
+            elif isinstance(item, Gap) or item.place.site.kind != "inner":
+                return
+
     def _child(self, call: Call, before: Position, node: SgNode, value: str | None) -> Call | None:
         """The recorded call whose result this call expression gave."""
         callee = node.field("function") or node.field("constructor") or node
-        for item in self._recording.earlier(call, before):
-            if not isinstance(item, Call):
-                return None
-            self._recording.settle(item)
+        for item in self._calls_of_statement(call, before):
             is_named = item.place.name.rpartition(".")[2] == callee.text().rpartition(".")[2]
             if item.result is not None and (
                 value == item.result
@@ -272,19 +286,17 @@ class Trail:
 
     def _made(self, wanted: _Wanted) -> _Wanted | None:
         call, before, node, _ = wanted
-        self.ending = ""
-        found = [self._local(call, name.partition(".")[0], before) for name in statements.inputs(node)[:6]]
-        self.ending = ""
-        inputs = list({each.name: each for each in found if each}.values())
+        inputs: list[_Binding] = []
+        for name in dict.fromkeys(each.partition(".")[0] for each in statements.inputs(node)[:6]):
+            self.ending = ""
+            inputs += filter(None, [self._binding(call, name, before, None)])
         listed = ", ".join(f"{each.name} = {wording.short(each.value, 80)}" for each in inputs)
-        made_by: list[str] = []
-        for item in self._recording.earlier(call, before):
-            if not isinstance(item, Call) or len(made_by) == 3:
-                break
-            self._recording.settle(item)
-            made_by.append(wording.headline(self._recording, item, 100))
-        source = wording.short(" ".join(node.text().split()), 90)
-        self.ending = f"It was made there, by `{source}`" + (f", from {listed}." if listed else ".")
+        calls = islice(self._calls_of_statement(call, before), 3)
+        made_by = [wording.headline(self._recording, each, 100) for each in calls]
+        self.ending = f"It was made there, by `{wording.short(' '.join(node.text().split()), 90)}`."
+        if listed:
+            # Code that is not recorded may have changed one since.
+            self.ending += f" Last recorded before it: {listed}."
         if made_by:
             self.ending += f" That called {'; '.join(reversed(made_by))}."
         return None

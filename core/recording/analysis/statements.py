@@ -42,13 +42,19 @@ _CHAIN = re.compile(r"[\w$]+(?:\.#?[\w$]+)*")
 
 
 @lru_cache(maxsize=16)
-def _nodes_by_line(file: File) -> dict[int, list[SgNode]]:
+def root_of(file: File) -> SgNode:
     language = languages.named("python") if file.is_python else languages.of_path(Path(file.source.path))
-    root = trees.parse(
+    return trees.parse(
         file.source.text, language if language and language.has_grammar else languages.named("javascript")
     )
+
+
+@lru_cache(maxsize=16)
+def _nodes_by_line(file: File) -> dict[int, list[SgNode]]:
     found: dict[int, list[SgNode]] = {}
-    for node in root.find_all({"rule": {"pattern": "$A", "regex": "(?s)[=(]|^(return|yield|for)|\\+\\+|--"}}):
+    for node in root_of(file).find_all(
+        {"rule": {"pattern": "$A", "regex": "(?s)[=(]|^(return|yield|for)|\\+\\+|--"}}
+    ):
         if node.kind() in (*_GIVERS, *_UPDATES, *_LEAVERS, *CALLS, "arrow_function"):
             found.setdefault(node.range().start.line + 1, []).append(node)
     return found

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from workbench.core.plaintext import count
 from workbench.core.recording.analysis.failure import Failure
 from workbench.core.recording.analysis.spectrum import Line, Spectrum, line_of
-from workbench.core.recording.calls import Call, Place, Step
+from workbench.core.recording.calls import Call, Place
 
 # How many suspects the digest and the view name.
 SHOWN = 3
@@ -128,7 +128,7 @@ def rank(failure: Failure, spectrum: Spectrum) -> list[Suspect]:
         suspect = suspects.setdefault(call.place.key, Suspect([], call))
         suspect.calls.append(call)
         suspect.lines.add(line_of(call.place))
-        suspect.lines.update(line_of(item.place) for item in call.items if isinstance(item, Step))
+        suspect.lines.update(line_of(item.place) for item in call.steps if item.place.site.kind != "inner")
     weigher = _Weigher(failure, spectrum)
     for suspect in suspects.values():
         suspect.evidence = weigher.evidence(suspect)

@@ -65,6 +65,8 @@ class Answer:
 
     def _may_hold(self, source: Path, line: str, text: str) -> bool:
         """Whether this script could be the source's compiled form, or a bundle with that line in it."""
+        if "node_modules" in self._path.parts and "node_modules" not in source.parts:
+            return False
         if source.name.partition(".")[0] == self._path.name.partition(".")[0]:
             return True
         minified = len(text) > 300 * (text.count("\n") + 1)

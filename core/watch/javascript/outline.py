@@ -16,6 +16,7 @@ DECLARATIONS = ("lexical_declaration", "variable_declaration")
 LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
 JUMPS = ("return_statement", "throw_statement", "break_statement", "continue_statement")
 STATEMENTS = (*DECLARATIONS, *LOOPS, *JUMPS, "expression_statement", "if_statement", "switch_statement")
+WRITES = ("assignment_expression", "augmented_assignment_expression", "update_expression")
 CLASSES = ("class_declaration", "class", "abstract_class_declaration")
 _WRAPPERS = ("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression")
 _LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
@@ -79,6 +80,11 @@ class Outline:
         found = self.find(*STATEMENTS, "import_statement")
         return Nest(node for node in found if not _is_loop_header(node))
 
+    @cached_property
+    def writes(self) -> dict[int, SgNode]:
+        """By where each starts, and by where its target does."""
+        return {span(each)[0]: node for node in self.find(*WRITES) for each in (node, written(node))}
+
     def line_of(self, offset: int) -> int:
         """Counted from 1."""
         return bisect_right(self.line_starts, offset)
@@ -116,6 +122,10 @@ def unwrapped(node: SgNode) -> SgNode:
     while node.kind() in _WRAPPERS and named(node):
         node = named(node)[0]
     return node
+
+
+def written(write: SgNode) -> SgNode:
+    return unwrapped(write.field("left") or part(write, "argument"))
 
 
 def code_end(node: SgNode) -> int:

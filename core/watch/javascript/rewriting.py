@@ -12,14 +12,14 @@ from workbench.core.recording.storage.format import Site, SourceFile, file_id
 from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import span
 from workbench.core.watch.javascript import outline
-from workbench.core.watch.javascript.outline import DECLARATIONS, code_end, named, part, unwrapped
+from workbench.core.watch.javascript.outline import DECLARATIONS, WRITES, code_end, named, part, unwrapped
 from workbench.core.watch.javascript.script import Counterpart, Original, Script
 
 # These run a generator in place of an async function, for an older target.
 _ASYNC_HELPERS = re.compile(r"(?:__awaiter|__async|_asyncToGenerator\w*)(?:\.default)?\)?$")
 # Keeps Node from printing a line, with our code in it, above an uncaught error.
 _NO_ECHO = "node-do-not-add-exception-line"
-_CHAIN = re.compile(r"(this|[\w$]+)((?:\??\.[\w$]+)*)")
+_CHAIN = re.compile(r"(this\.#[\w$]+|[\w$]+)((?:\??\.[\w$]+)*)")
 
 # Given a function's file and name, the traces that name it: each a point's number and a label.
 Traces = Callable[[Original, str], list[tuple[int, str]]]
@@ -45,6 +45,8 @@ class Rewriter:
         self._script, self._recorded, self._traces, self._record = script, recorded, traces, record
         self._insertions: list[tuple[tuple[int, int, int, int], str]] = []
         self._scopes: dict[int, _Scope] = {}
+        # The assignments that are whole statements, and report after them.
+        self._shown_writes: set[tuple[int, int]] = set()
         self.files: dict[Original, SourceFile] = {}
         self.ids: dict[Original, str] = {}
         # Functions that could not be rewritten: the file, the name and the numbers of their traces.
@@ -58,6 +60,9 @@ class Rewriter:
             self._function(piece.node)
         for node in self._script.outline.find("await_expression", "yield_expression"):
             self._suspension(node)
+        for node in self._script.outline.find(*WRITES) if self._record else ():
+            if span(node) not in self._shown_writes:
+                self._inner_write(node)
         return [(key[0], text) for key, text in sorted(self._insertions)]
 
     def _wrap(self, start: int, end: int, opening: str, closing: str, weight: int = 0) -> None:
@@ -209,7 +214,23 @@ class Rewriter:
                 )
             self._block(named(body), scope)
         if finalizer := node.field("finalizer"):
+            self._exit(node, part(finalizer, "body"), scope)
             self._block(named(part(finalizer, "body")), scope)
+
+    def _exit(self, node: SgNode, final: SgNode, scope: _Scope) -> None:
+        """A `finally` that jumps or throws ends the exception under way, which no handler then sees."""
+        origin = next(self._script.origins(*span(final)), None)
+        # At the top level, throwing it again would hide from Node where an uncaught error came from.
+        matters = scope.handle == "__wb" or outline.find(final, *outline.JUMPS)
+        if not (matters and origin and scope.site is not None and origin[1].file is scope.file):
+            return
+        line = scope.file.outline.line_of(origin[1].offset)
+        site, handle, handler = self._site(scope, "exit", (line, line)), scope.handle, node.field("handler")
+        noting = f"catch(__wbe){{{handle}.meetingExit({site},__wbe)}}"
+        start, end = span(part(node, "body"))[0], code_end(handler or part(node, "body"))
+        self._wrap(start, end, "{try" if handler else "", "}" + noting if handler else noting)
+        passed, past = (_do(scope, f"{handle}.{each}({site})") for each in ("passedExit", "pastExit"))
+        self._wrap_node(final, "{try{", f"{passed}}}finally{{{past}}}}}")
 
     def _compound(self, node: SgNode, scope: _Scope, same: Counterpart | None) -> str:
         kind, handle = node.kind(), scope.handle
@@ -271,8 +292,13 @@ class Rewriter:
             node = unwrapped(named(node)[0])
         kind = node.kind()
         target = None
-        if kind in ("assignment_expression", "augmented_assignment_expression", "update_expression"):
-            target = unwrapped(node.field("left") or part(node, "argument"))
+        if kind in WRITES:
+            target = outline.written(node)
+            if kind != "assignment_expression" and not (
+                outline.bound_names(target) or self._holder(target, scope)
+            ):
+                return ""
+            self._shown_writes.add(span(node))
             if names := outline.bound_names(target):
                 return self._show(scope, "assign", lines, names)
             if kind == "assignment_expression":
@@ -288,16 +314,60 @@ class Rewriter:
             return ""
         return self._change(target, scope, lines)
 
+    def _holder(self, target: SgNode, scope: _Scope) -> re.Match[str] | None:
+        """The variable or private field that a target starts from, and its properties, if safe to read."""
+        chain = _CHAIN.match(target.text())
+        if chain is None or chain[0] == "this" or target.text()[chain.end() :].lstrip()[:1] not in ("", "["):
+            return None
+        private = chain[1].partition(".")[2]
+        return (
+            chain
+            if (f"get {private}" not in self._script.text if private else chain[1] in scope.known)
+            else None
+        )
+
     def _change(self, target: SgNode | None, scope: _Scope, lines: tuple[int, int]) -> str:
         """After `items.push(x)` or `this.counts[key] += 1`, show what holds the change."""
-        chain = _CHAIN.match(target.text()) if target else None
-        if target is None or chain is None or chain[1] not in scope.known or chain[0] == "this":
-            return self._show(scope, "line", lines, [])
-        if target.text()[chain.end() :].lstrip()[:1] not in ("", "["):
+        if target is None or (chain := self._holder(target, scope)) is None:
             return self._show(scope, "line", lines, [])
         names = re.findall(r"[\w$]+", chain[2])
         site = self._site(scope, "change", lines, ".".join([chain[1], *names]))
         return _do(scope, f"{scope.handle}.changed({site},{chain[1]},{_literal(names)})")
+
+    def _inner_write(self, node: SgNode) -> None:
+        """One inside a larger expression, as in `while ((found = next()))` or `rows[index++]`."""
+        owner = next((each for each in node.ancestors() if each.kind() in (*FUNCTIONS, "class_body")), None)
+        scope = self._scopes.get(span(owner)[0] if owner else -1)
+        in_body = owner is None or (
+            owner.kind() in FUNCTIONS and span(part(owner, "body"))[0] <= span(node)[0]
+        )
+        if (
+            scope is None
+            or scope.site is None
+            or not in_body
+            or _is_counter(node)
+            or _is_definition(part(node, "right"))
+        ):
+            return
+        target, origin = outline.written(node), next(self._script.origins(*span(node)), None)
+        same = (
+            scope.file.outline.writes.get(origin[1].offset)
+            if origin and origin[1].file is scope.file
+            else None
+        )
+        if same is None or target.kind().endswith("pattern"):
+            return
+        name = " ".join(outline.written(same).text().split())
+        own = self._script.original_name(target) if target.kind() == "identifier" else target.text()
+        # A compiler's own variable is mapped to the code that it was made for.
+        if own.rpartition(".")[2] != name.rpartition(".")[2]:
+            return
+        first, last = (scope.file.outline.line_of(each) for each in (span(same)[0], span(same)[1] - 1))
+        kind = "inner" if _is_inside_expression(node) else "assign"
+        method = {"++": "wasRaised", "--": "wasLowered"}.get(node.children()[-1].text(), "value")
+        self._wrap_node(
+            node, f" {scope.handle}.{method}({self._site(scope, kind, (first, last), name)},", ")"
+        )
 
     def _suspension(self, node: SgNode) -> None:
         """While a call waits, whatever runs next is not inside it."""
@@ -358,6 +428,21 @@ def _gap_before(statement: SgNode) -> int:
     while before is not None and before.kind() == "comment":
         before = before.prev()
     return span(statement)[0] if before is None or before.kind() == "hash_bang_line" else code_end(before)
+
+
+def _is_counter(write: SgNode) -> bool:
+    """Each round of a `for` shows the variables that it declares."""
+    loop = write.parent()
+    if loop is None or loop.kind() != "for_statement":
+        return False
+    return outline.written(write).text() in [
+        each.text() for each in outline.bound_names(loop.field("initializer"))
+    ]
+
+
+def _is_inside_expression(write: SgNode) -> bool:
+    parent = write.parent()
+    return parent is None or parent.kind() != "expression_statement"
 
 
 def _is_definition(value: SgNode) -> bool:

@@ -255,3 +255,20 @@ def test_a_process_that_outlives_the_watch_waits_for_no_answer(bench, project):
         finally:
             node.kill()
     assert node.returncode == 0
+
+
+async def test_a_traced_library_is_not_taken_for_a_build_of_a_probed_file(tool, project):
+    files = {"node_modules/pad/index.js": "exports.pad = function pad(text) { return text }"}
+    write(project, files | {"index.cjs": "if (!require('pad').pad('a'))\n  console.log(1);"})
+    ran = await tool("run", command="node index.cjs", probes=[probe("index.cjs", 2, "1")], trace=["pad"])
+    assert "pad:call" in ran.text and "not reached" in ran.text
+
+
+async def test_a_dropped_variable_and_private_fields_are_explained(tool, project):
+    code = (
+        "class Bell { #n = 1; ring(ms) {\n  setTimeout(() => {\n    this.#n++ }, ms) } }\nnew Bell().ring(5)"
+    )
+    write(project, {"a.js": code})
+    probes = [probe("a.js", 3, expr, label=expr) for expr in ("ms", "this")]
+    text = (await tool("run", command="node a.js", probes=probes)).text
+    assert "ms is not defined. If it belongs to an outer function" in text and "private fields" in text

@@ -50,6 +50,8 @@ class Call {
   traced = null;
   // Set until an exception that leaves has been written down, for which a full stack may leave no room.
   failing = 0;
+  // By the site of a `finally`, what to write if it ends the exception that has reached it.
+  atExit = null;
 
   emit(kind, site, text) {
     if (this.number === 0) return;
@@ -64,6 +66,19 @@ class Call {
   value(site, value) {
     this.emit("s", site, summary(value));
     return value;
+  }
+
+  // After `x++` and `x--`, which give the value from before.
+  wasRaised(site, before) {
+    let now = before;
+    this.value(site, ++now);
+    return before;
+  }
+
+  wasLowered(site, before) {
+    let now = before;
+    this.value(site, --now);
+    return before;
   }
 
   changed(site, root, names) {
@@ -82,8 +97,30 @@ class Call {
     return value;
   }
 
-  exception(kind, site, error, known = true) {
-    this.emit(kind, site, `${this.line}\t${identity(error)}\t${known ? line(describeError(error), 300) : "an exception"}`);
+  describe(error, known = true) {
+    return `${this.line}\t${identity(error)}\t${known ? line(describeError(error), 300) : "an exception"}`;
+  }
+
+  exception(kind, site, error, known) {
+    this.emit(kind, site, this.describe(error, known));
+  }
+
+  meetingExit(site, error) {
+    try {
+      (this.atExit ??= new Map()).set(site, this.describe(error));
+    } catch {
+      // The stack is full.
+    }
+    rethrow(error);
+  }
+
+  passedExit(site) {
+    this.atExit?.delete(site);
+  }
+
+  pastExit(site) {
+    if (this.atExit?.has(site)) this.emit("h", site, this.atExit.get(site));
+    this.passedExit(site);
   }
 
   caught(site, ...error) {

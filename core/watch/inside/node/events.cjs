@@ -19,6 +19,12 @@ function send(point, label, vals, level, path, line) {
   report("event", { point, label, vals, level, path, line, test: tests.currentName() });
 }
 
+function explained(error) {
+  const text = cut(describeError(error));
+  if (!/^ReferenceError: \S+ is not defined$/.test(text)) return text;
+  return `${text}. If it belongs to an outer function, probe it there: V8 drops those that no inner one uses`;
+}
+
 // The condition of a breakpoint that never pauses.
 function hit(point, line, value, condition) {
   if (state.busy) return false;
@@ -34,7 +40,7 @@ function hit(point, line, value, condition) {
       send(point, label, { [expr]: plain(value()) }, "debug", path, line);
     }
   } catch (error) {
-    if (isCounted || hasRoom(point)) send(point, label, { [expr]: null, error: cut(describeError(error)) }, "warn", path, line);
+    if (isCounted || hasRoom(point)) send(point, label, { [expr]: null, error: explained(error) }, "warn", path, line);
   } finally {
     state.busy = false;
   }

@@ -10,6 +10,7 @@ const getter = (prototype, name) => getOwnPropertyDescriptor(prototype, name).ge
 const mapSize = getter(Map.prototype, "size"), setSize = getter(Set.prototype, "size");
 const typedLength = getter(getPrototypeOf(Uint8Array.prototype), "length");
 const { entries: mapEntries } = Map.prototype, { values: setValues } = Set.prototype;
+const functionText = Function.prototype.toString;
 const { getTime, toISOString } = Date.prototype;
 const regExpSource = getter(RegExp.prototype, "source"), regExpFlags = getter(RegExp.prototype, "flags");
 const urlText = typeof URL === "function" ? getter(URL.prototype, "href") : undefined;
@@ -64,6 +65,15 @@ function follow(value, names) {
 const text = (value, otherwise) => (typeof value === "string" ? value : otherwise);
 const functionName = (value) => (isProxy(value) ? "" : text(own(value, "name"), ""));
 
+// Only the class's own code can read them, so its text is the one sign of them.
+function hasPrivateFields(prototype) {
+  for (; prototype !== null && !isProxy(prototype); prototype = getPrototypeOf(prototype)) {
+    const maker = own(prototype, "constructor");
+    if (typeof maker === "function" && /^class\b[^]*\bthis\.#[\w$]+(?![\w$(])/.test(call(functionText, maker))) return true;
+  }
+  return false;
+}
+
 // What kind of thing the objects with one prototype are.
 const kinds = new WeakMap();
 
@@ -75,7 +85,7 @@ function kindOf(value) {
     const name = typeof maker === "function" ? functionName(maker) : "";
     const tests = { array: isArray, map: isMap, set: isSet, date: isDate, regexp: isRegExp, typed: isTyped, error: isError, promise: isPromise, dom: isDom };
     const is = keys(tests).find((each) => tests[each](value)) ?? "object";
-    kind = { name: name === "Object" || name === "Array" ? "" : name, is };
+    kind = { name: name === "Object" || name === "Array" ? "" : name, is, hides: is === "object" && hasPrivateFields(prototype) };
     kinds.set(prototype, kind);
   }
   return kind;
@@ -95,10 +105,10 @@ function first(iterator, most) {
   return items;
 }
 
-// One of: { text }, { items, length }, { pairs, length, keyed? }. Each has the type's `name`.
+// One of: { text }, { items, length }, { pairs, length, keyed?, hides? }. Each has the type's `name`.
 function open(value, most) {
   if (isProxy(value)) return { text: "[Proxy]" };
-  const { name, is } = kindOf(value);
+  const { name, is, hides } = kindOf(value);
   if (is === "array" || is === "typed") {
     const length = is === "array" ? value.length : call(typedLength, value);
     const items = [];
@@ -115,7 +125,7 @@ function open(value, most) {
   if (name === "URL" && accepts(urlText)(value)) return { text: call(urlText, value) };
   const names = keys(value), pairs = [];
   for (let index = 0; index < names.length && index < most; index += 1) pairs.push([names[index], own(value, names[index])]);
-  return { name, pairs, length: names.length };
+  return { name, pairs, length: names.length, hides };
 }
 
 const cut = (whole, limit = CHARACTERS) => (whole.length > limit ? `${whole.slice(0, limit)}… ${whole.length - limit} more` : whole);
@@ -147,6 +157,7 @@ function plain(root, values = VALUES, characters = TOTAL_CHARACTERS) {
       fields[label] = inner(item);
     }
     if (left > 0) fields["…"] = `${left} more`;
+    if (inside.hides) fields["#…"] = "private fields, shown only when named";
     return fields;
   }
 
@@ -203,6 +214,7 @@ function summaryOfObject(value, depth) {
     else shown += `${IDENTIFIER.test(part[0]) ? line(part[0], 32) : summary(part[0], 1)}: ${summary(part[1], depth + 1)}`;
   }
   if (inside.length > count) shown += `${count ? ", " : ""}…+${inside.length - count}`;
+  if (inside.hides) shown += shown ? ", #…" : "#…";
   return inside.items ? `${inside.name}[${shown}]` : `${inside.name}{${shown}}`;
 }
 

@@ -27,6 +27,8 @@ _numbers = count(1)
 _calls: dict[int, str] = {}
 # Lines for which a full stack left no room. They are written as it unwinds.
 _unwritten: list[str] = []
+# The exception that has reached a `with` or a `finally`, by frame and site: its id, and what to write.
+_at_exit: dict[tuple[int, str], tuple[int, str]] = {}
 
 
 def forked() -> None:
@@ -35,6 +37,7 @@ def forked() -> None:
     writer.restart()
     _numbers = count(1)
     _calls.clear()
+    _at_exit.clear()
     tests.announce_inherited()
 
 
@@ -149,25 +152,48 @@ def returning(site: str, result: Any) -> Any:
     return result
 
 
-def _exception(kind: str, frame: FrameType, site: str) -> None:
+def _exception_line(kind: str, frame: FrameType, site: str) -> str:
     _, error, traceback = exc_info()
     if error is None or traceback is None or type(error) is GeneratorExit:
-        return
+        return ""
     number = _calls.get(id(frame)) or _inherited(frame, site)
     if number is _UNRECORDED:
-        return
+        return ""
     try:
         text = line(describe_error(error), 300)
     except Exception:
         text = type(error).__name__
-    _write(f"{kind}{number}{site}{traceback.tb_lineno or 0}\t{id(error) >> 4 & 0xFFFFFF:x}\t{text}\n")
+    return f"{kind}{number}{site}{traceback.tb_lineno or 0}\t{id(error) >> 4 & 0xFFFFFF:x}\t{text}\n"
 
 
 def caught(site: str) -> None:
     try:  # noqa: SIM105
-        _exception("h", _getframe(1), site)
+        _write(_exception_line("h", _getframe(1), site))
     except RecursionError:
         pass
+
+
+def _settle_exit(key: tuple[int, str]) -> None:
+    """Unless the exception that reached it is still under way, the exit has ended it."""
+    identity, text = _at_exit.pop(key, (0, ""))
+    if text and identity != id(exc_info()[1]):
+        _write(text)
+
+
+def meeting_exit(site: str) -> None:
+    try:
+        _settle_exit(key := (id(_getframe(1)), site))
+        _at_exit[key] = id(exc_info()[1]), _exception_line("h", _getframe(1), site)
+    except RecursionError:
+        pass
+
+
+def past_exit(site: str) -> None:
+    try:
+        if _at_exit:
+            _settle_exit((id(_getframe(1)), site))
+    except RecursionError:
+        _at_exit.pop((id(_getframe(1)), site), None)
 
 
 def _hide_our_frames(error: BaseException | None) -> None:
@@ -187,7 +213,7 @@ def _hide_our_frames(error: BaseException | None) -> None:
 def raising(site: str) -> None:
     try:
         _hide_our_frames(exc_info()[1])
-        _exception("x", _getframe(1), site)
+        _write(_exception_line("x", _getframe(1), site))
     except RecursionError:
         _unwritten.append(f"x{_calls.get(id(_getframe(1)), 0)}{site}0\t0\tRecursionError\n")
 

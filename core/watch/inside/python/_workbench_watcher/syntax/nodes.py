@@ -12,6 +12,7 @@ EVENTS = "\0workbench events"
 RECORDER = "\0workbench recorder"
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+WITHS = (ast.With, ast.AsyncWith)
 Function = Any
 LOAD = ast.Load()
 # These compile a function's bytecode, and would refuse ours.

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import Any
 
-from . import nodes
-from .nodes import FUNCTIONS, LOAD, RECORDER, Function
+from . import exits, nodes
+from .nodes import FUNCTIONS, LOAD, RECORDER, WITHS, Function
 
 _SILENT = (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom)
+_JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Pass)
 _LOOPS = (ast.For, ast.AsyncFor)
-_WITHS = (ast.With, ast.AsyncWith)
+# Code in these runs in a frame of its own, or is a statement of its own.
+_NOT_LOOKED_INTO = (ast.stmt, ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
 
 class Rewriter:
     """`sites` lists each place that reports: kind, line, last line, its function's site, and names."""
 
-    def __init__(self, file_id: str, chosen: set[int] | None) -> None:
+    def __init__(self, file_id: str, chosen: set[int] | None, has_walrus: bool) -> None:
         self.sites: list[list[Any]] = []
-        self.skipped: list[str] = []
+        # What is not recorded, and why.
+        self.gaps: list[str] = []
         self._file_id = file_id
         # The ids of the functions to record, in a library. None for all.
         self._chosen = chosen
+        self._has_walrus = has_walrus
         self._function = 0
+        self._open_blocks = 0
         self._known: set[str] = set()
 
     def module(self, tree: ast.Module) -> None:
@@ -45,7 +51,7 @@ class Rewriter:
 
     def _definition(self, node: Any, prefix: str) -> None:
         if nodes.compiler_of(node):
-            self.skipped.append(prefix + node.name)
+            self.gaps.append(f"{prefix}{node.name} is compiled to machine code")
         elif isinstance(node, FUNCTIONS) and (self._chosen is None or id(node) in self._chosen):
             self._record_function(node, prefix + node.name)
         elif isinstance(node, (ast.ClassDef, *FUNCTIONS)):
@@ -63,8 +69,8 @@ class Rewriter:
     def _wrapped(
         self, body: list[ast.stmt], header: Any, end: int, name: str, parameters: list[str], prefix: str
     ) -> list[ast.stmt]:
-        outer = self._function, self._known
-        self._function, self._known = len(self.sites), set(parameters)
+        outer = self._function, self._known, self._open_blocks
+        self._function, self._known, self._open_blocks = len(self.sites), set(parameters), 0
         site = self._site("function", header, name, *parameters, end=end)
         at, last = nodes.place_of(body[0] if body else header), nodes.place_of(header)
         arguments = [ast.Name(each, LOAD, **at) for each in parameters]
@@ -74,7 +80,7 @@ class Rewriter:
             nodes.statement(RECORDER, "leave", last),
         )
         rewritten = [enter, nodes.guarded(self._block(body, prefix), raising, leaving, at)]
-        self._function, self._known = outer
+        self._function, self._known, self._open_blocks = outer
         return rewritten
 
     def _block(self, block: list[ast.stmt], prefix: str) -> list[ast.stmt]:
@@ -86,11 +92,29 @@ class Rewriter:
                 self._definition(node, prefix)
                 rewritten.append(node)
             elif hasattr(node, "body") or hasattr(node, "cases"):
+                self._walruses(node)
+                self._open_blocks += (opened := exits.blocks_opened(node))
                 self._compound(node, prefix)
-                rewritten.append(node)
+                self._open_blocks -= opened
+                rewritten.append(self._exit(node) if exits.has_exit(node) else node)
             else:
+                self._walruses(node)
                 rewritten += self._simple(node)
         return rewritten
+
+    def _exit(self, node: ast.stmt) -> ast.stmt:
+        if exits.has_room(node, self._open_blocks):
+            return exits.watched(node, self._site("exit", node, end=node.lineno))
+        self.gaps.append(f"an exception that ends at line {node.lineno}, whose blocks nest too deeply")
+        return node
+
+    def _walruses(self, statement: ast.stmt) -> None:
+        # Pytest would quote our call in a failed assertion.
+        if self._has_walrus and not isinstance(statement, ast.Assert):
+            for node in list(_named_expressions(statement)):
+                self._known.add(node.target.id)
+                site = self._site("inner", node, node.target.id)
+                node.value = nodes.call(RECORDER, "value", nodes.place_of(node), site, node.value)
 
     def _step(self, kind: str, node: Any, *names: str, end: int = 0) -> ast.stmt:
         return nodes.statement(
@@ -111,15 +135,12 @@ class Rewriter:
         if isinstance(node, (ast.If, ast.While)):
             # The test is left as it is: asking for its truth twice would run `__bool__` twice.
             end = node.test.end_lineno or 0
-            walruses = _certain_walruses(node.test)
-            opening = [
-                self._show("true", node, walruses, at, end) if walruses else self._step("true", node, end=end)
-            ]
+            opening = [self._step("true", node, end=end)]
             otherwise = [self._step("false", node, end=end)]
         elif isinstance(node, _LOOPS):
             opening = [self._show("loop", node, [node.target], at, node.iter.end_lineno or 0)]
             otherwise = [self._step("done", node, end=node.iter.end_lineno or 0)]
-        elif isinstance(node, _WITHS):
+        elif isinstance(node, WITHS):
             end = node.items[-1].context_expr.end_lineno or 0
             opening = [self._show("assign", node, [item.optional_vars for item in node.items], at, end)]
         for case in getattr(node, "cases", ()):
@@ -146,7 +167,7 @@ class Rewriter:
         if isinstance(node, ast.Return) and given is not None:
             node.value = nodes.call(RECORDER, "returning", at, self._site("return", node), given)
             return [node]
-        if isinstance(node, (ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Pass)):
+        if isinstance(node, _JUMPS) or (isinstance(node, ast.Expr) and isinstance(given, ast.Yield)):
             return [self._step("line", node), node]
         if isinstance(node, (ast.Assign, ast.AnnAssign)):
             return [node] if given is None else self._assignment(node, at)
@@ -169,7 +190,8 @@ class Rewriter:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, (ast.Name, ast.Tuple, ast.List)) for target in targets):
             if len(targets) > 1 or not isinstance(targets[0], ast.Name):
-                return [node, self._show("assign", node, targets, at)]
+                changes = [self._change(node, each, at) for target in targets for each in _attributes(target)]
+                return [node, self._show("assign", node, targets, at), *changes]
             name = targets[0].id
             self._known.add(name)
             return [
@@ -189,7 +211,9 @@ class Rewriter:
         while isinstance(target, (ast.Attribute, ast.Subscript)):
             names = [target.attr, *names] if isinstance(target, ast.Attribute) else []
             target = target.value
-        if not isinstance(target, ast.Name) or target.id not in self._known:
+        # A method of an outer name is mostly a module's function or a logger's, and changes nothing.
+        is_call = isinstance(node, ast.Expr)
+        if not isinstance(target, ast.Name) or (is_call and target.id not in self._known):
             return self._step("line", node)
         if target.id in ("self", "cls") and not names:
             return self._step("line", node)
@@ -205,16 +229,18 @@ def _bound(target: Any) -> list[str]:
     return [name for part in getattr(target, "elts", ()) for name in _bound(part)]
 
 
-def _certain_walruses(test: ast.expr) -> list[ast.expr]:
-    """The names that `:=` has surely bound when this test is true."""
-    if isinstance(test, ast.NamedExpr):
-        return [test.target]
-    if isinstance(test, ast.Compare):
-        return _certain_walruses(test.left)
-    if isinstance(test, ast.BoolOp):
-        parts = test.values if isinstance(test.op, ast.And) else test.values[:1]
-        return [name for part in parts for name in _certain_walruses(part)]
-    return []
+def _attributes(target: Any) -> list[ast.expr]:
+    if isinstance(target, ast.Attribute):
+        return [target]
+    return [each for part in getattr(target, "elts", ()) for each in _attributes(part)]
+
+
+def _named_expressions(node: ast.AST) -> Iterator[ast.NamedExpr]:
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, _NOT_LOOKED_INTO):
+            yield from _named_expressions(child)
+        if isinstance(child, ast.NamedExpr):
+            yield child
 
 
 def _captures(pattern: ast.AST) -> list[ast.expr]:

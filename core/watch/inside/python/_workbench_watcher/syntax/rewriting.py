@@ -103,10 +103,10 @@ def _record(tree: ast.Module, text: str, path: str, chosen: set[int] | None) -> 
     identity = f"{path}\0{text}".encode("utf-8", "surrogateescape")
     digest = crc32(identity).to_bytes(4, "big") + crc32(identity[::-1]).to_bytes(4, "big")
     file_id = b2a_base64(digest).decode()[:7].replace("/", "_").replace("+", "-")
-    rewriter = Rewriter(file_id, chosen)
+    rewriter = Rewriter(file_id, chosen, ":=" in text)
     rewriter.module(tree)
-    for name in rewriter.skipped:
-        report("unwatched", path=path, points=[], cause=f"{name} is compiled to machine code", recorded=True)
+    for cause in rewriter.gaps:
+        report("unwatched", path=path, points=[], cause=cause, recorded=True)
     draft = f"sources/{file_id}.{System.getpid()}"
     append(draft, System.encode({"path": path, "text": text, "sites": rewriter.sites}))
     try:  # noqa: SIM105
