@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -210,6 +212,14 @@ class Pane:
             self.cut_short = True
             self.runs.ignore_crashes()
 
+    def _end_inside_sandbox(self, programs: set[int]) -> None:
+        # The shell that waits for them would print "Hangup", as if the program had said it.
+        for pid in family([self.pty.pid]) - programs:
+            if sandbox_pid(pid) == 2:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGSTOP)
+        ask_to_end(programs)
+
     async def stop(self) -> None:
         """End everything that runs in the pane. Its screen stays readable."""
         if not self.alive:
@@ -217,7 +227,7 @@ class Pane:
         self.begin_to_end()
         if self.sandbox and (programs := await self.left_behind()):
             # The end of the sandbox kills them at once, so they get their chance to tidy up first.
-            await asyncio.to_thread(ask_to_end, programs)
+            await asyncio.to_thread(self._end_inside_sandbox, programs)
         await self._bench.processes.end(self.pty.pid)
         if self.alive:
             self.alive = False

@@ -49,6 +49,13 @@ async def test_a_daemon_lives_until_its_pane_stops_and_may_tidy_up(sh, tool, pro
     assert (project / "tidied").exists()
 
 
+async def test_stopping_a_program_adds_nothing_to_its_output(sh, tool):
+    await sh("echo up; exec sleep 600", background=True)
+    await tool("terminal", action="wait", pattern="up")
+    await tool("terminal", action="stop")
+    assert (await tool("terminal", action="read")).text.startswith("up\n[")
+
+
 async def test_a_program_whose_path_looks_like_a_variable_is_run(bench, project):
     program = project / "a=b"
     program.write_text('#!/bin/sh\necho "ran $1"\n')
