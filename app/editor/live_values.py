@@ -35,6 +35,7 @@ class LiveValues:
         self._runs: set[str] = set()
         self._cleared = False
         self._followed: dict[str, LineNow] = {}
+        self._dropped: set[str] = set()
         earlier = [*bench.probes.read(level=list(ALARM_LEVELS)).events, *bench.probes.read().events]
         self._take(sorted(earlier, key=lambda event: event.seq))
         self.close = bench.probes.watch(self._take)
@@ -42,6 +43,10 @@ class LiveValues:
     def follow(self, run_id: str, line_now: LineNow) -> None:
         """Keep the values of the person's latest run beside their statements, if they edit while it runs."""
         self._followed = {run_id: line_now}
+
+    def drop_followed(self) -> None:
+        """Before that run is repeated. Its last values may still be on their way."""
+        self._dropped.update(self._followed)
 
     def _take(self, events: Sequence[ProbeEvent]) -> None:
         if not events or len(self._latest) > KEPT_PLACES:
@@ -88,7 +93,7 @@ class LiveValues:
         places = {key[0] for key in keys if any(name in (key[0] or "") for name in names)}
         by_place: dict[str | None, list[ProbeEvent]] = {}
         for key, event in self._latest.items() if places else ():
-            if key[0] in places:
+            if key[0] in places and (key[1] or event.session_id not in self._dropped):
                 by_place.setdefault(key[0], []).append(event)
         events = [max(each, key=lambda event: event.seq) for each in by_place.values()]
         found: dict[Path, dict[int, Mark]] = {}

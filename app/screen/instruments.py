@@ -139,6 +139,7 @@ class Instruments:
         if self._watched and self._watched.pane:
             await self._watched.pane.stop()
         await self._debugging.end_own_session()
+        app.editing.values.drop_followed()
         for text in app.editing.pane.texts:
             text.values = {row: mark for row, mark in text.values.items() if mark.kind == "assertion"}
             text.announce_state()
