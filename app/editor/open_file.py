@@ -130,7 +130,7 @@ class OpenFile:
         self.keep_rescue_copy()
 
     async def save(self) -> bool:
-        """Returns False if the person chose not to overwrite a newer file."""
+        """Returns False if the person chose not to overwrite a newer file, or to bring back a deleted one."""
         async with self.busy:
             lines = list(self.text.lines)
             data = await asyncio.to_thread(self._file.rewrite, "\n".join(lines))
@@ -141,6 +141,11 @@ class OpenFile:
                 question = f"{self.name} changed on disk since you opened it. Overwrite it like this?"
                 view = await self._diff(there, data)
                 if await self._app.dialog(Decision(question, ("overwrite", "cancel"), view)) != "overwrite":
+                    return False
+            elif there is None:
+                question = f"{self.name} was moved or deleted since you opened it. Create it again?"
+                view = await self._diff(None, data)
+                if await self._app.dialog(Decision(question, ("save", "cancel"), view)) != "save":
                     return False
             await self._app.bench.writer.apply(
                 [Change(self.path, there, data)], by_user=True, checkpoint=False

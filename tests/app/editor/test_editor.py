@@ -172,6 +172,10 @@ async def test_a_deleted_file_keeps_its_text_and_can_be_saved_again(editor, file
         file.unlink()
         await app.sees("deleted on disk", "amount = 0")
         await app.press("ctrl+s")
+        await app.sees("was moved or deleted")
+        assert not file.exists()
+        await app.pilot.pause(IGNORE_KEYS_SECONDS)
+        await app.press("s")
         await until(lambda: file.exists() and file.read_text() == CODE)
 
 
