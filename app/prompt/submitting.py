@@ -52,6 +52,11 @@ class Prompting:
     def history(self) -> Sequence[str]:
         return self._history.prompts
 
+    def keep_unsent(self, text: str) -> None:
+        """At the next start, Up brings it back."""
+        if text.strip():
+            self._history.add(text.strip())
+
     def commands(self) -> dict[str, Command]:
         from workbench.app.commands.custom import every_command
 

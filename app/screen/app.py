@@ -124,6 +124,7 @@ class WorkbenchApp(App[None], inherit_bindings=False):
     async def on_unmount(self) -> None:
         for task in self._background_tasks:
             task.cancel()
+        self.prompting.keep_unsent(self.prompt.full_text)
         await self.runtime.aclose()
 
     @cached_property

@@ -140,3 +140,11 @@ async def test_a_pasted_or_typed_image_path_is_attached(screen, model, picture):
         await app.send(f"and '{picture}'")
         await app.sees("Two.")
     assert [each["messages"][-1]["content"][-1]["type"] for each in model.requests] == ["image", "image"]
+
+
+async def test_an_unsent_prompt_is_in_the_history_after_quitting(screen):
+    async with screen() as app:
+        await app.press(*"draft", "ctrl+q")
+    async with screen() as app:
+        await app.press("up")
+        assert app.app.prompt.text == "draft"
