@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -36,8 +37,10 @@ async def undo(ui: Ui) -> None:
     if later := sum(each.turn > turn for each in ui.session.conversation.prompts()):
         reversal.warnings.append(f"That was {count(later, 'prompt')} ago. No change of a later one is left.")
     if await _agreed(ui, f"Undo {title}?", reversal):
+        staged = await asyncio.to_thread(reversal.still_staged)
         await ui.bench.writer.take_back(reversal, reversal.chosen, Reverted(title, turn, files=()))
         _report(ui, f"Undid {title}.", reversal, "/redo brings it back.")
+        _warn_of_staged(ui, staged)
         _tell_model(ui, "The user undid your changes to", reversal.chosen)
 
 
@@ -49,9 +52,11 @@ async def rewind(ui: Ui, prompt: Prompt) -> None:
     dropped = redact(msgspec.json.encode(entries[entries.index(prompt) :]).decode()).encode()
     saved = await asyncio.to_thread(ui.bench.writer.checkpoints.store.keep, dropped)
     entry = Reverted(title, prompt.turn, saved.stem, files=())
+    staged = await asyncio.to_thread(reversal.still_staged)
     await ui.bench.writer.take_back(reversal, reversal.chosen, entry)
     ui.session.rewind(prompt.turn)
     _report(ui, f"Rewound to before {title}.", reversal, "/redo brings it back.")
+    _warn_of_staged(ui, staged)
     if kept := [item for item in reversal.items if not item.chosen]:
         ui.session.tell(f"These files have changed since this point: {_names(ui, kept)}.")
     if not prompt.automatic:
@@ -84,9 +89,10 @@ async def redo(ui: Ui) -> None:
 
 
 async def take_back_part(ui: Ui, reversal: Reversal, item: Item, title: str) -> None:
-    """Take back one file or one hunk, as a step for /redo."""
+    """Take back one file or one hunk, as a step for /redo. A file that was moved goes back where it was."""
     ui.session.require_idle()
-    await ui.bench.writer.take_back(reversal, [item], Reverted(title, files=()))
+    source = await asyncio.to_thread(reversal.source_of, item)
+    await ui.bench.writer.take_back(reversal, [item, *filter(None, [source])], Reverted(title, files=()))
     ui.session.tell(f"The user took back {title}. Read the file again before you edit it.")
 
 
@@ -155,6 +161,16 @@ def _report(ui: Ui, headline: str, reversal: Reversal, ending: str = "") -> None
     for why, items in kept.items():
         ui.say(f"Kept {_names(ui, items, 5)}: {why}.", "warning")
     _name_commands(ui, reversal)
+
+
+def _warn_of_staged(ui: Ui, paths: Sequence[Path]) -> None:
+    if paths:
+        names = listed((one_line(ui.bench.roots.show(path)) for path in paths), 5)
+        ui.say(
+            f"What was taken back is still staged, and would be committed: {names}. "
+            "`git restore --staged` unstages it.",
+            "warning",
+        )
 
 
 def _name_commands(ui: Ui, reversal: Reversal) -> None:

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from workbench.app.interface import Ui
 from workbench.app.review.frame import FilesAndDiff
 from workbench.app.review.going_back import quoted_prompt, redo_part, take_back_part
-from workbench.core.checkpoints.reversal import Item, Reversal, plan_undo
+from workbench.core.checkpoints.reversal import MOVED_FROM, Item, Reversal, plan_undo
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, one_line
 from workbench.widgets.review.file_list import FileRow
@@ -72,7 +72,7 @@ class Review(FilesAndDiff[None]):
         if item.obstacle:
             mark = "!"
         elif item.target is None:
-            mark = "A"
+            mark = "R" if diff.note.startswith(MOVED_FROM) else "A"
         elif item.now is None:
             mark = "D"
         counts = f"+{diff.added} −{diff.removed}" if diff.hunks else ""
@@ -127,6 +127,8 @@ class Review(FilesAndDiff[None]):
             if not whole_file and self.hunks.hunks:
                 what = f"the change at {what}:{self.hunks.line}"
                 item = await asyncio.to_thread(self.reversal.without_hunk, item, self.hunks.current)
+            elif source := await asyncio.to_thread(self.reversal.source_of, item):
+                what = f"the move of {one_line(self.roots.show(source.path))} to {what}"
             await take_back_part(self._ui, self.reversal, item, what)
             self._taken_back += 1
             return f"Took back {what}. r brings it back, as does /redo later."

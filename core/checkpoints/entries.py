@@ -88,6 +88,8 @@ class Wrote(Changed, frozen=True):
     # Set if it happened between calls, while these commands ran on. It counts only if one of them ended
     # within the turn. A server does not, and what changes beside it is most likely the person's work.
     background: tuple[str, ...] = ()
+    # A command that the person started meanwhile, whose work this may be.
+    beside: str = ""
 
 
 class Reverted(Changed, frozen=True):

@@ -58,6 +58,20 @@ def indexed(folder: Path) -> dict[str, str]:
     return {name: facts.split()[1] for facts, _, name in (record.partition("\t") for record in records)}
 
 
+def index_file(folder: Path) -> Path | None:
+    name = _line(folder, "rev-parse", "--git-path", "index")
+    return folder / name if name else None
+
+
+def staged(folder: Path) -> dict[Path, str]:
+    """Each file below `folder` whose staged version is not HEAD's, with its blob. A removal has ""."""
+    words = os.fsdecode(_ask(folder, "diff-index", "--cached", "--relative", "-z", "HEAD", "--")).split("\0")
+    blobs = (facts.split()[3] for facts in words[:-1:2])
+    return {
+        folder / name: blob if blob.strip("0") else "" for blob, name in zip(blobs, words[1::2], strict=True)
+    }
+
+
 def is_blob(data: bytes, blob: str) -> bool:
     algorithm = "sha1" if len(blob) == 40 else "sha256"
     return hashlib.new(algorithm, b"blob %d\0%b" % (len(data), data)).hexdigest() == blob

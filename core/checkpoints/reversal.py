@@ -1,5 +1,6 @@
 """Planning the way back, for /undo, /rewind, /redo and the review screen. Nothing here changes a file."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.core.checkpoints import git, merging
-from workbench.core.checkpoints.entries import Changed, Ran, decode_path
+from workbench.core.checkpoints.entries import Changed, Ran, Wrote, decode_path
 from workbench.core.checkpoints.journal import Checkpoints, runs_by_file
 from workbench.core.checkpoints.states import State, Transition, digest_of, read_path, same, same_content
 from workbench.core.checkpoints.store import Store
@@ -17,6 +18,8 @@ from workbench.core.views import FileDiff
 from workbench.core.workspace.changes import file_diff
 from workbench.core.workspace.roots import Roots
 
+MOVE_CANDIDATES = 20
+MOVED_FROM = "moved from "
 DROPPED = "its earlier version was dropped, to stay under the cap on checkpoints"
 
 
@@ -70,6 +73,10 @@ class Reversal:
         for each in transitions:
             if each.command and each.command not in items[each.path].commands:
                 items[each.path].commands.append(each.command)
+        for change in (each for each in changes if isinstance(each, Wrote) and each.beside):
+            for file in change.files:
+                item = items[decode_path(file.path)]
+                item.keep(item.doubt or f"your own `{change.beside}` ran meanwhile, so it may be your work")
         self.items = [item for item in items.values() if item.obstacle or not same(item.now, item.target)]
         self.keep_moved_text([item for item in self.items if not item.chosen])
 
@@ -185,9 +192,40 @@ class Reversal:
         if not choose:
             self.keep_moved_text(possible)
 
+    def source_of(self, item: Item) -> Item | None:
+        """The deleted file that a new one was moved from: most of the lines of each are the other's."""
+        if item.obstacle or item.target or not item.now:
+            return None
+        deleted = [each for each in self.items if each.target and not each.now and not each.obstacle]
+        deleted.sort(key=lambda each: each.path.name != item.path.name)
+        with contextlib.suppress(WorkbenchError):
+            lines = merging.lines_only_in(self.contents(item)[0], None) if deleted else set()
+            for source in deleted[:MOVE_CANDIDATES]:
+                old = merging.lines_only_in(self.contents(source)[1], None)
+                if 2 * len(old & lines) > max(len(old), len(lines)):
+                    return source
+        return None
+
+    def _since_move(self, item: Item) -> tuple[Item, str]:
+        """A moved file as if it had had its new name all along, and a note on that."""
+        if source := self.source_of(item):
+            return Item(item.path, item.now, source.target), MOVED_FROM + self._roots.show(source.path)
+        return item, ""
+
+    def still_staged(self) -> list[Path]:
+        """The chosen files whose present version is also staged, where going back would leave it."""
+        staged = {path: blob for root in self._roots.paths for path, blob in git.staged(root).items()}
+        found = []
+        for item in (each for each in self.chosen if each.path in staged):
+            now = self._on_disk(item.path)[1]
+            if not staged[item.path] if now is None else git.is_blob(now, staged[item.path]):
+                found.append(item.path)
+        return sorted(found)
+
     def diff(self, item: Item, *, backwards: bool) -> FileDiff:
         """What going back would do, or else the change that it would take back."""
         name = self._roots.show(item.path)
+        item, moved = (item, "") if backwards else self._since_move(item)
         if item.obstacle:
             return file_diff(name, b"", b"")
         try:
@@ -196,7 +234,7 @@ class Reversal:
             return file_diff(name, b"", b"", str(error))
         old, new = (item.now, item.target) if backwards else (item.target, item.now)
         diff = file_diff(name, now, target) if backwards else file_diff(name, target, now)
-        notes = [diff.note]
+        notes = [moved, diff.note]
         if any(state and state.is_link for state in (old, new)):
             notes.append("symbolic link")
         elif old and new and None not in (old.mode, new.mode) and old.mode != new.mode:
@@ -205,6 +243,7 @@ class Reversal:
 
     def without_hunk(self, item: Item, number: int) -> Item:
         """The step that takes back one hunk of a file's diff."""
+        item = self._since_move(item)[0]
         now, target = self.contents(item)
         if item.now is None or now is None or target is None:
             return Item(item.path, item.now, item.target)

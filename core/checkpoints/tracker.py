@@ -10,6 +10,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from pathlib import Path
 
 import msgspec
@@ -18,10 +19,12 @@ from workbench.core.checkpoints.baseline import Baseline, Changes, folder_for
 from workbench.core.checkpoints.entries import Ran, Wrote, encode_path, versions
 from workbench.core.checkpoints.journal import Checkpoints
 from workbench.core.checkpoints.scanning import TooManyFiles
+from workbench.core.checkpoints.staging import Staging
 from workbench.core.checkpoints.states import Transition
 from workbench.core.config.locations import cache_dir, state_path
 from workbench.core.errors import WorkbenchError, explain
-from workbench.core.workspace.roots import Roots
+from workbench.core.plaintext import listed, one_line
+from workbench.core.workspace.roots import GUARDED_NAMES, Roots
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,15 @@ class Running:
     is_alive: Callable[[], bool] = lambda: False
     id: str = field(default_factory=lambda: os.urandom(4).hex())
     changed: list[Path] = field(default_factory=list)
+    # A command that the person started in their shell meanwhile.
+    beside: str = ""
+    # What it did to the person's staged changes, if anything.
+    unstaged: str = ""
+
+
+def _is_placeholder(folder: Path) -> bool:
+    """The sandbox makes and removes these empty folders around each command."""
+    return folder.name in GUARDED_NAMES and not any(folder.glob("*"))
 
 
 class Tracker:
@@ -43,6 +55,7 @@ class Tracker:
         self._roots = roots
         self._baselines: dict[Path, Baseline] = {}
         self._made_for = roots.all
+        self._staging = Staging()
         self._too_large: dict[Path, str] = {}
         self._running: list[Running] = []
         # Commands of the current turn that have outlived their calls.
@@ -61,8 +74,14 @@ class Tracker:
         with contextlib.suppress(OSError):
             command.checkpoints.note_heads(self._roots.paths)
         command.fault = self._scan()
+        self._staging.look(self._scanned_roots())
         self._running.append(command)
         self._mark()
+
+    def note_persons_command(self, line: str) -> None:
+        """Safe to call from any thread."""
+        for command in (*self._running, *self._background):
+            command.beside = line
 
     def abandon(self, command: Running) -> None:
         self._running = [each for each in self._running if each is not command]
@@ -71,6 +90,12 @@ class Tracker:
     def end(self, command: Running) -> None:
         alive = command.is_alive()
         self._scan()
+        if dropped := self._staging.look(self._scanned_roots()):
+            named = (f"{one_line(self._roots.show(path))} ({blob[:10]})" for path, blob in dropped.items())
+            command.unstaged = (
+                f"it unstaged {listed(named, 5)}. "
+                "/undo does not stage again, but `git show ID` prints what was staged"
+            )
         self.abandon(command)
         if alive:
             self._background.append(command)
@@ -86,6 +111,7 @@ class Tracker:
 
     def _note(self, command: Running, caveat: str = "", ended: str = "") -> None:
         caveat = f"what it changed was not kept, as {command.fault}" if command.fault else caveat
+        caveat = "; ".join(filter(None, (caveat, command.unstaged)))
         try:
             command.checkpoints.append(Ran(command.turn, command.command, caveat, ended), sync=False)
         except OSError:
@@ -181,16 +207,20 @@ class Tracker:
                 owner.checkpoints.store.keep(data, sync=False)
 
         def record(changes: Changes) -> None:
-            if not any(changes):
+            made, removed = (
+                [*filterfalse(_is_placeholder, each)] for each in (changes.made, changes.removed)
+            )
+            if not (changes.files or made or removed):
                 return
             for owner in owners:
                 entry = Wrote(
                     owner.turn,
                     owner.command,
                     () if running else tuple(each.id for each in background),
+                    owner.beside,
                     files=versions(changes.files),
-                    folders=tuple(map(encode_path, changes.made)),
-                    removed=tuple(map(encode_path, changes.removed)),
+                    folders=tuple(map(encode_path, made)),
+                    removed=tuple(map(encode_path, removed)),
                 )
                 owner.checkpoints.append(entry)
                 owner.changed += [each.path for each in changes.files]

@@ -100,6 +100,8 @@ class Pane:
                 self._command_ended(int(piece.value or 0))
             else:
                 self.runs.mark(piece)
+                if piece.kind == "start" and self.owner == "user" and self.runs.command:
+                    self._bench.writer.note_persons_command(self.runs.command)
                 if piece.kind in ("start", "end"):
                     self._bench.bus.publish(PanesChanged())
         self._emulate(data)

@@ -169,6 +169,12 @@ class Writer:
             call_log.note_changed(map(self._roots.show, running.changed))
             if running.fault:
                 self._tell_once(f"/undo cannot take back what commands change, as {running.fault}.")
+            if running.unstaged:
+                self._bus.publish(Notice(encodable(f"`{one_line(name, 60)}`: {running.unstaged}.")))
+
+    def note_persons_command(self, line: str) -> None:
+        """What changes from now on, until the agent's running commands end, may be this one's work."""
+        self._gate.tracker.note_persons_command(one_line(redact(encodable(line)), 60))
 
     async def end_turn(self) -> None:
         if self._gate.tracker.follows_background:

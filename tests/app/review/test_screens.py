@@ -78,3 +78,32 @@ async def test_a_hunk_and_a_file_are_chosen_by_clicks(app, project):
         await app.sees("1 + new")
         await app.press("tab")
         await app.sees("Tab: whole conversation")
+
+
+async def test_a_moved_file_shows_its_own_edits_and_goes_back_as_one(screen, model, project):
+    fill(project, {"a.py": "".join(LINES)})
+    command = "sed -e 's/= 2$/= 222/' -e 's/= 25$/= 555/' a.py > 0.py; rm a.py"
+    model.script(say(use("run", command=command)), say("All done."))
+    async with screen() as app:
+        await app.send("move it")
+        await app.sees("2 changed")
+        await app.send("/diff")
+        await app.sees("R 0.py", "+2 −2", "Moved from a.py")
+        await app.press("u")
+        await app.sees("Took back the change at 0.py:2")
+        assert (project / "0.py").read_text() == "".join(LINES).replace("= 25\n", "= 555\n")
+        await app.press("U")
+        await app.sees("Took back the move of a.py to 0.py")
+        assert (project / "a.py").read_text() == "".join(LINES) and not (project / "0.py").exists()
+
+
+async def test_what_the_persons_own_command_may_have_made_is_kept(screen, model, project):
+    waiting = "touch up; until [ -e mine ]; do sleep 0.05; done"
+    model.script(say(use("run", command=waiting)), say("All done."))
+    async with screen() as app:
+        await app.send("wait")
+        await until((project / "up").exists)
+        await app.send("!sleep 0.2; touch mine")
+        await app.sees("All done.", "2 changed")
+        await app.send("/undo")
+        await app.sees("2 kept", "your own `sleep")

@@ -1,6 +1,8 @@
 import hashlib
 import json
 import os
+import re
+import subprocess
 import sys
 import time
 
@@ -10,7 +12,7 @@ from tests.support.agent import AgentDriver
 from tests.support.commands import Screen
 from tests.support.files import commit_all, fill, tree
 from tests.support.model import say, use
-from tests.support.programs import until
+from tests.support.programs import need, until
 from workbench.core.agent.conversation import Conversation
 from workbench.core.bench import Bench
 from workbench.core.checkpoints import baseline, retention, scanning
@@ -401,3 +403,35 @@ def test_old_caches_and_profiles_go_and_conversations_stay():
     retention.clean_by_age()
     assert [folder.exists() for folder in folders] == [False, False, True]
     assert os.listdir(cache_dir("baselines")) == ["new"]
+
+
+async def test_a_sandboxed_command_that_changes_nothing_is_no_turn_to_undo(ui, turn, file):
+    need("bwrap")
+    ui.bench.change_setting("approval", "auto", save=False)
+    await turn("edit", swap("one", "1"))
+    await turn("look", run("ls"))
+    assert "Undid “edit”" in await ui.type("/undo", "enter")
+
+
+async def test_an_undo_says_what_is_still_staged(ui, turn, file, project):
+    (project / "mine.txt").write_text("")
+    commit_all(project)
+    (project / "mine.txt").write_text("staged\n")
+    subprocess.run(["git", "add", "mine.txt"], cwd=project, check=True)
+    await turn("move", run("git mv a.txt b.txt; echo more >> mine.txt"))
+    assert "would be committed: a.txt, b.txt. " in await ui.type("/undo", "enter")
+
+
+async def test_a_staged_version_that_a_command_drops_is_named(ui, turn, file, project):
+    notices = []
+    ui.bench.bus.subscribe(Notice, notices.append)
+    commit_all(project)
+    file.write_text("staged\n")
+    subprocess.run(["git", "add", "a.txt"], cwd=project, check=True)
+    file.write_text("later\n")
+    await turn("look", run("git status; touch b; git add b; git reset -q b"))
+    assert not notices
+    await turn("reset", run("git reset --hard"))
+    blob = re.search(r"it unstaged a.txt \((\w+)\)", await ui.type("/undo", "enter"))[1]
+    assert blob in str(notices) and file.read_text() == "later\n"
+    assert subprocess.check_output(["git", "show", blob], cwd=project) == b"staged\n"
