@@ -86,7 +86,12 @@ class Step:
     @property
     def raised_at(self) -> int:
         """The line of this call that an exception came from, or 0."""
-        return int(self.text.partition("\t")[0]) if self.kind in "xh" else 0
+        return abs(int(self.text.partition("\t")[0])) if self.kind in "xh" else 0
+
+    @property
+    def was_thrown_in(self) -> bool:
+        """Whether the exception comes from a call that is still open, as the body of a `with` is."""
+        return self.kind in "xh" and self.text.startswith("-")
 
     @property
     def line(self) -> int:

@@ -65,7 +65,7 @@ def _heading(recording: Recording) -> str:
 def _overview(recording: Recording, room: int) -> list[str]:
     stretches = [each for each in recording.store.stretches if recording.store.sites(each)]
     tests = [each for each in stretches if each.test]
-    lines = ["No test was seen to fail, and no exception left the recorded code. The top of the tree:"]
+    lines = ["No test was seen to fail, and no exception to end the program. The top of the tree:"]
     chosen = (tests or stretches)[:3]
     for stretch in chosen:
         roots, _ = forests.of_stretch(recording, stretch, steps=False, room=forests.WHOLE_BYTES // 4)

@@ -227,7 +227,7 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
         if local.isdigit() and (stream, int(local)) not in seen:
             seen[stream, int(local)] = recording.parse_step(text, at) if text[:1] != b"c" else None
     firsts = {call: step for key, step in list(seen.items())[start:] if (call := recording.header(*key))}
-    if not seen and (call := _unended(recording, stretches, here[0].function.token)):
+    if not seen and (call := _unended(recording, stretches, {here[0].function.token})):
         return [
             f"{subject}: no step there was finished. {wording.headline(recording, call, 200)} "
             "may stand at that line: `call` shows how far it came."
@@ -235,9 +235,9 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
     return _found(recording, subject, list(firsts), firsts, start, stretches, tokens)
 
 
-def _unended(recording: Recording, stretches: list[Stretch], function: bytes) -> Call | None:
+def _unended(recording: Recording, stretches: list[Stretch], functions: set[bytes]) -> Call | None:
     """A statement reports once it is done, so one that never ends leaves no step."""
-    for stream, at, line in deque(_beginnings(recording, stretches, {function}), LATEST_CALLS):
+    for stream, at, line in deque(_beginnings(recording, stretches, functions), LATEST_CALLS):
         if (call := recording.parse_call(stream, line, at)) and recording.settle(call) == END:
             return call
     return None
@@ -313,6 +313,13 @@ def raised(recording: Recording, test: str | None, start: int) -> list[str]:
                 yield f"Only the first {exceptions.MOST_READ:,} exceptions there were read."
 
     lines = _page(described(), start)
+    if not (test or start or recording.running):
+        # No `try` can stand around a module that Node loads by itself.
+        scripts = [file.places[0] for file in recording.files.values() if file.places and not file.is_python]
+        if call := _unended(recording, stretches, {each.token for each in scripts if each.is_module}):
+            lines.append(
+                f"The top level of {call.place.file.shown} never ended. If it threw, that is not recorded."
+            )
     if lines:
         return lines
     if any(map(recording.has_gap, stretches)):

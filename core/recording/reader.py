@@ -141,7 +141,7 @@ class Recording:
     def parse_step(self, line: bytes, at: Position) -> Step | None:
         head, token, text = (*line.split(b"\t", 2), b"", b"")[:3]
         place = self._places.get(token)
-        if place is None or (head[:1] in b"xh" and not re.match(rb"\d+\t\w*\t", text)):
+        if place is None or (head[:1] in b"xh" and not re.match(rb"-?\d+\t\w*\t", text)):
             return None
         return Step(chr(head[0]), place, _text(text), at)
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from workbench.core.recording import wording
+from workbench.core.recording.analysis import statements
 from workbench.core.recording.calls import Step
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.storage.streams import Stretch
 
 MOST_READ = 20_000
 
-_YIELD = re.compile(r"\s*yield(?: \w+)?\s*(?:#.*)?")
+_THROW = re.compile(r"\b(?:raise|throw)\b")
 _LINE = re.compile(rb"\n([xh](\d+)\t[^\n]*)")
 
 
@@ -28,11 +29,14 @@ class Flight:
 
     @property
     def start(self) -> tuple[int, Step]:
-        """A `with` throws it into its generator before the call that raised it has said so."""
-        thrown_into = {
-            local for local, step in self.steps if _YIELD.fullmatch(step.place.file.line(step.raised_at))
-        }
-        return next((each for each in self.steps if each[0] not in thrown_into), self.steps[0])
+        """A generator that it is thrown into reports before the older call that raised it."""
+        local, first = self.steps[0]
+        older = (
+            each
+            for each in self.steps
+            if first.was_thrown_in and each[0] < local and not each[1].was_thrown_in
+        )
+        return next(older, self.steps[0])
 
     @property
     def error(self) -> str:
@@ -58,14 +62,22 @@ def flights(recording: Recording, stretches: Sequence[Stretch]) -> Iterator[Flig
 
 
 def _goes_on(flight: Flight, local: int, step: Step) -> bool:
-    """A new exception may lie at the address of one that has been freed."""
+    """A new exception may lie at the address of one that has been freed, and one may be thrown twice."""
     last_local, last = flight.steps[-1]
+    file = step.place.file
+    if step.was_thrown_in and local != last_local:
+        return last.kind == "x" or last.was_thrown_in
     if last.kind == "x":
-        return local < last_local
-    # A generator's handler took it on behalf of the `with` that uses it.
-    if step.place.site.kind == "exit" and local < last_local:
-        return True
-    return local == last_local and step.place is not last.place
+        # A later call meets it when it takes from a generator or a promise.
+        return local < last_local or not (
+            step.place is last.place or _THROW.search(file.line(step.raised_at))
+        )
+    if local != last_local:
+        thrown_into = [each for each, met in flight.steps if met.was_thrown_in]
+        return bool(thrown_into) and local < min(thrown_into) <= last_local
+    if step.place is last.place or last.place.site.kind == "exit":
+        return False
+    return step.raised_at == last.raised_at or step.raised_at in statements.handler_lines(file, last.line)
 
 
 def describe(recording: Recording, flight: Flight, width: int = 200) -> str:

@@ -15,6 +15,8 @@ from workbench.core.recording.reader import Recording
 from workbench.core.recording.storage.streams import END, Position, line_at
 
 MOST_HOPS = 30
+# The summary of whatever can change in place ends in one of these.
+_CLOSERS = (")", "]", "}")
 
 
 class Hop(NamedTuple):
@@ -75,14 +77,16 @@ class Trail:
             wanted = self._from_expression(wanted)
         return self
 
-    def _local(self, call: Call, name: str, before: Position) -> _Binding | None:
+    def _local(self, call: Call, name: str, before: Position, line: int) -> _Binding | None:
+        blocks = scopes.shadowing_blocks(call.place.file, name) if line else []
+        elsewhere = [block for block in blocks if line not in block]
         for item in self._recording.earlier(call, before):
             if isinstance(item, Gap):
                 self.ending = (
                     f"The trail is lost: the steps that may have set `{name}` were not kept, or are too many."
                 )
                 return None
-            if isinstance(item, Step):
+            if isinstance(item, Step) and not any(item.line in block for block in elsewhere):
                 for bound, value in item.values:
                     if name in bound.split(" = "):
                         return _Binding(call, item, name, value)
@@ -90,10 +94,13 @@ class Trail:
             (_Binding(call, None, name, value) for each, value in call.arguments if each == name), None
         )
 
-    def _binding(self, call: Call, name: str, before: Position, value: str | None) -> _Binding | None:
+    def _binding(
+        self, call: Call, name: str, before: Position, value: str | None, line: int = 0
+    ) -> _Binding | None:
+        """`line` is where the name is used, if that is known."""
         if "." in name:
             return self._attribute(call, name, before, value)
-        own = self._local(call, name, before)
+        own = self._local(call, name, before, line)
         if self.ending:
             return own
         owner, places = scopes.writers(call.place, name)
@@ -169,7 +176,7 @@ class Trail:
         site = step.place.site
         self._hop(call, step, f"{wording.source_of(step)}  ⇒ {name} = {value}{aside}")
         if site.kind == "change":
-            earlier = self._binding(call, name, step.position, None)
+            earlier = self._binding(call, name, step.position, None, site.line)
             if earlier is None:
                 self.ending = self.ending or f"The trail is lost: no earlier value of `{name}` was recorded."
             elif len(self.hops) >= MOST_HOPS:
@@ -178,6 +185,11 @@ class Trail:
         node = statements.given_to(step.place.file, site.line, site.end, name)
         if node is None or step.kind == "h":
             self.ending = "It was bound there."
+            return None
+        if site.kind == "loop" and any(
+            each.kind() == "variable_declarator" for each in islice(node.ancestors(), 1)
+        ):
+            self.ending = f"It is that loop's counter, which began as `{_source(node)}`."
             return None
         if site.kind == "loop":
             return self._from_loop(call, step, node, value)
@@ -217,14 +229,14 @@ class Trail:
                 caller,
                 call.parent_line,
                 call.position,
-                f"passes {wording.short(' '.join(node.text().split()), 90)}",
+                f"passes {_source(node)}",
             )
         )
         return _Wanted(caller, call.position, node, value)
 
     def _from_return(self, call: Call, step: Step) -> _Wanted | None:
         self._hop(call, step, f"{wording.source_of(step)}  ⇒ {wording.effect(step, 300)}")
-        node = statements.returned(step.place.file, step.place.site.line, step.place.site.end)
+        node = statements.returned(step.place)
         if node is None:
             self.ending = "It was made there."
         return _Wanted(call, step.position, node, step.result) if node else None
@@ -234,9 +246,17 @@ class Trail:
         choices = statements.alternatives(whole)
         for node in choices:
             if name := statements.chain(node):
-                binding = self._binding(call, name, before, value)
+                if "." in name and (getter := self._getter(call, before, name, value)) and getter.last:
+                    return self._from_return(getter, getter.last)
+                binding = self._read(wanted._replace(node=node), name)
                 if binding and (len(choices) == 1 or value in (None, binding.value)):
                     if value not in (None, binding.value):
+                        if not (binding.value.endswith(_CLOSERS) and str(value).endswith(_CLOSERS)):
+                            self.ending = (
+                                f"The trail is lost: `{name}` was last recorded as {binding.value}, and was "
+                                "then set unrecorded, as by an import or a comprehension."
+                            )
+                            return None
                         binding = binding._replace(remark="it was changed in place after this")
                     return self._from_binding(binding)
                 if len(choices) == 1:
@@ -252,10 +272,43 @@ class Trail:
                 return _Wanted(call, before, statements.bare(holder), None) if holder else None
         return self._made(wanted)
 
+    def _getter(self, call: Call, before: Position, name: str, value: str | None) -> Call | None:
+        last = name.rpartition(".")[2]
+        named = (
+            each for each in self._calls_of_statement(call, before) if each.place.name.endswith(f".{last}")
+        )
+        return next(
+            (each for each in named if len(each.arguments) == 1 and value in (None, each.result)), None
+        )
+
+    def _read(self, wanted: _Wanted, name: str) -> _Binding | None:
+        """Its statement may also write the name, after it has read it."""
+        call, before, node, value = wanted
+        start, line = self._statement_start(call, before), statements.lines_of(node).start
+        while (found := self._binding(call, name, before, value, line)) and (step := found.step):
+            if step.place.function is not call.place or step.position < start:
+                break
+            write = statements.given_to(call.place.file, step.line, step.place.site.end, name)
+            if write and statements.is_stored_before(write, node):
+                break
+            before = step.position
+        return found
+
+    def _statement_start(self, call: Call, before: Position) -> Position:
+        """The first of the writes inside the statement that ends at `before`."""
+        for item in self._recording.earlier(call, before):
+            if isinstance(item, Step) and item.place.site.kind == "inner":
+                before = item.position
+            elif not isinstance(item, Call):
+                break
+        return before
+
     def _from_holder(self, wanted: _Wanted, name: str) -> _Wanted | None:
         """An attribute that no recorded line set came with its object."""
         holder = wanted.node.field("object")
         if holder is not None and not self.ending:
+            unset = f"no recorded line set `{name}` so, and the rest is about `{_source(holder)}`"
+            self.hops.append(Hop(wanted.call, statements.lines_of(holder).start, wanted.before, unset))
             return wanted._replace(node=statements.bare(holder), value=None)
         self.ending = (
             self.ending or f"The trail is lost: `{name}` was not set by recorded code. It may be an import."
@@ -287,19 +340,27 @@ class Trail:
     def _made(self, wanted: _Wanted) -> _Wanted | None:
         call, before, node, _ = wanted
         inputs: list[_Binding] = []
+        start, line = self._statement_start(call, before), statements.lines_of(node).start
         for name in dict.fromkeys(each.partition(".")[0] for each in statements.inputs(node)[:6]):
             self.ending = ""
-            inputs += filter(None, [self._binding(call, name, before, None)])
-        listed = ", ".join(f"{each.name} = {wording.short(each.value, 80)}" for each in inputs)
+            inputs += filter(None, [self._binding(call, name, start, None, line)])
+        listed = ", ".join(
+            f"{each.name} = {wording.short(each.value, 80)}" + (" (matched by name)" if each.remark else "")
+            for each in inputs
+        )
         calls = islice(self._calls_of_statement(call, before), 3)
         made_by = [wording.headline(self._recording, each, 100) for each in calls]
-        self.ending = f"It was made there, by `{wording.short(' '.join(node.text().split()), 90)}`."
+        self.ending = f"It was made there, by `{_source(node)}`."
         if listed:
             # Code that is not recorded may have changed one since.
             self.ending += f" Last recorded before it: {listed}."
         if made_by:
             self.ending += f" That called {'; '.join(reversed(made_by))}."
         return None
+
+
+def _source(node: SgNode) -> str:
+    return wording.short(" ".join(node.text().split()), 90)
 
 
 def position_at(recording: Recording, call: Call, line: int | None) -> Position:

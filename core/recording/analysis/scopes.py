@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from workbench.core.recording.analysis.statements import root_of
+from workbench.core.recording.analysis.statements import lines_of, root_of
 from workbench.core.recording.calls import File, Place
 from workbench.core.syntax.javascript import FUNCTIONS
 
@@ -33,6 +33,31 @@ def writers(function: Place, name: str) -> tuple[Place | None, list[Place]]:
 
     owner = owner_for(function)
     return owner, [place for place in setting if owner_for(place.function) is owner]
+
+
+@lru_cache(maxsize=256)
+def shadowing_blocks(file: File, name: str) -> list[range]:
+    """The lines of each JavaScript block or loop, inside a function's body, with its own `name`."""
+    if file.is_python:
+        return []
+    found = []
+    for node in root_of(file).find_all({"rule": {"any": [{"kind": kind} for kind in _JS_DECLARATIONS]}}):
+        names, statement = node.field(_JS_DECLARATIONS[node.kind()]), node.parent()
+        if names is None or statement is None or name not in _WORD.findall(names.text()):
+            continue
+        if node.kind() == "variable_declarator":
+            block = statement.parent() if statement.kind() == "lexical_declaration" else None
+        else:
+            keyword = node.field("kind")
+            block = node if node.kind() == "catch_clause" or (keyword and keyword.text() != "var") else None
+        if (
+            block
+            and (outer := block.parent())
+            and outer.kind() not in _FUNCTIONS
+            and block.kind() != "export_statement"
+        ):
+            found.append(lines_of(block))
+    return found
 
 
 def _spans(function: Place, first: int, last: int) -> bool:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ast_grep_py import SgNode
 
-from workbench.core.recording.calls import File
+from workbench.core.recording.calls import File, Place
 from workbench.core.syntax import languages, trees
+from workbench.core.syntax.javascript import FUNCTIONS
 
 CALLS = ("call", "call_expression", "new_expression")
 MEMBERS = ("attribute", "member_expression")
@@ -95,13 +96,47 @@ def given_to(file: File, first: int, last: int, name: str) -> SgNode | None:
     return None
 
 
-def returned(file: File, first: int, last: int) -> SgNode | None:
-    nodes = _on(file, first, last)
-    for node in nodes:
-        if node.kind() in _LEAVERS and _parts(node):
-            return bare(_parts(node)[0])
-    arrows = (node.field("body") for node in _on(file, first - 1, last) if node.kind() == "arrow_function")
-    return next((bare(body) for body in arrows if body and body.range().start.line + 1 == first), None)
+def is_stored_before(given: SgNode, use: SgNode) -> bool:
+    """An unpacking reads all of its values before it stores any."""
+    parent = given.parent()
+    is_unpacked = parent is not None and parent.kind() in ("expression_list", "tuple")
+    return not is_unpacked and given.range().end.index <= use.range().start.index
+
+
+def returned(step: Place) -> SgNode | None:
+    """The expression that a return or a yield gives. A callback may give its own on the same line."""
+    site, function = step.site, step.function.site
+    nodes = _on(step.file, site.line, site.end)
+    given = [_parts(node)[0] for node in nodes if node.kind() in _LEAVERS and _parts(node)]
+    if step.file.is_python:
+        return bare(given[0]) if given else None
+    arrows = (
+        each for each in _on(step.file, function.line, function.line) if each.kind() == "arrow_function"
+    )
+    given += (body for each in arrows if (body := each.field("body")) and body.kind() != "statement_block")
+    fitting = []
+    for node in given:
+        owner = next((each for each in node.ancestors() if each.kind() in FUNCTIONS), None)
+        listed = owner and (owner.field("parameters") or owner.field("parameter"))
+        words = set(re.findall(r"[\w$]+", listed.text() if listed else ""))
+        if (
+            owner
+            and lines_of(owner) == range(function.line, function.end + 1)
+            and words | {"this"} >= {*function.names[1:]}
+        ):
+            fitting.append((len(words), node))
+    return bare(min(fitting, key=lambda each: each[0])[1]) if fitting else None
+
+
+def lines_of(node: SgNode) -> range:
+    return range(node.range().start.line + 1, node.range().end.line + 2)
+
+
+@lru_cache(maxsize=256)
+def handler_lines(file: File, line: int) -> range:
+    """Those of the `except` or `catch` that starts on this one."""
+    handlers = root_of(file).find_all(kind="except_clause" if file.is_python else "catch_clause")
+    return next((lines for lines in map(lines_of, handlers) if lines.start == line), range(0))
 
 
 def argument(file: File, line: int, function: str, parameters: list[str], name: str) -> SgNode | None:

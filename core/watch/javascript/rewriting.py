@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from ast_grep_py import SgNode
@@ -110,6 +111,10 @@ class Rewriter:
         self._scopes[owner.start if owner else -1] = scope
         start, stop = _gap_before(statements[0]), code_end(statements[-1])
         opening, closing = _do(scope, f"__workbench.begin({token})"), _do(scope, f"{scope.handle}.leave()")
+        if end and not _hoists_twice(block):
+            # Inside a runner's function there are no imports or exports to keep out of a `try`.
+            opening += "try{"
+            closing = f"}}catch(__wbe){{{scope.handle}.raise(__wbe)}}finally{{{closing}}}"
         self._wrap(start, stop, opening, closing, weight=len(self._script.text) + 1)
         self._block(statements, scope)
 
@@ -237,6 +242,17 @@ class Rewriter:
         recorded = same is not None and scope.site is not None
         lines = _header_lines(same) if same else (0, 0)
         if kind == "switch_statement":
+            if recorded and same:
+                subject = part(node, "value")
+                name = " ".join(part(same.piece.node, "value").text().split())
+                site = self._site(scope, "subject", (same.line, same.line), name)
+                self._wrap(
+                    span(subject)[0] + 1,
+                    span(subject)[1] - 1,
+                    f"{handle}.value({site},(",
+                    "))",
+                    len(subject.text()),
+                )
             for case in named(part(node, "body")):
                 self._block(case.field_children("body"), scope)
             return ""
@@ -349,6 +365,8 @@ class Rewriter:
             or _is_definition(part(node, "right"))
         ):
             return
+        if _is_in_callee(node):
+            return
         target, origin = outline.written(node), next(self._script.origins(*span(node)), None)
         same = (
             scope.file.outline.writes.get(origin[1].offset)
@@ -438,6 +456,18 @@ def _is_counter(write: SgNode) -> bool:
     return outline.written(write).text() in [
         each.text() for each in outline.bound_names(loop.field("initializer"))
     ]
+
+
+def _is_in_callee(node: SgNode) -> bool:
+    """V8 quotes a callee when it is not a function, and would quote our code with it."""
+    for outer in takewhile(lambda each: each.kind() not in FUNCTIONS, node.ancestors()):
+        callee = outer.field("function") or outer.field("constructor")
+        if callee and span(node)[1] <= span(callee)[1]:
+            return True
+        # The arguments of an earlier call in a chain are not quoted.
+        if outer.kind() == "arguments":
+            break
+    return False
 
 
 def _is_inside_expression(write: SgNode) -> bool:

@@ -15,10 +15,11 @@ from workbench.core.syntax.trees import span
 from workbench.core.watch.javascript.outline import Outline, Piece, part
 from workbench.core.workspace import textfile
 
-# What vitest, jest and Node put before a module's first line, after its map was made.
+# What vitest, jest, Node and tsx put before a module's first line, which its map leaves out.
 _WRAPPER = re.compile(
     r"""'use strict';async \([^)]*\)=>\{\{|\(\{"Object\.<anonymous>":function\([^)]*\)\{"""
     r"|\(function ?\(exports, require, module, __filename, __dirname\) \{ ?"
+    r'|__filename="[^\n]*";\(\(\)=>\{'
 )
 _NAME = re.compile(r"[\w$#]+")
 # The bundle that Vite makes of its own config file, with some lines of its own put first.

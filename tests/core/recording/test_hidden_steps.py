@@ -5,19 +5,19 @@ import re
 import pytest
 
 from tests.core.recording.conftest import number
-from tests.support.watching import use_python, write
+from tests.support.watching import use_node, use_python, write
 
 EXITS = """\
     import contextlib
     @contextlib.contextmanager
     def quiet():
         try:
-            yield
+            yield [1][0]
         except LookupError:
             pass
     @contextlib.contextmanager
     def idle():
-        yield
+        yield [1][0]
     class Translating:
         def __enter__(self): pass
         def __exit__(self, *error): raise OSError("other")
@@ -158,7 +158,9 @@ async def test_origin_sees_a_closures_write_but_not_its_own_variable(record, ask
     )
     for function in ("outer(", "outer.peek("):
         call = number(await ask("tree"), function)
-        assert "Last recorded before it: n = 5." in await ask("origin", call=call, name="return")
+        assert "Last recorded before it: n = 5 (matched by name)." in await ask(
+            "origin", call=call, name="return"
+        )
 
 
 async def test_a_write_inside_an_expression_is_recorded(record, ask):
@@ -213,3 +215,123 @@ async def test_a_failed_test_that_times_itself_is_doubted(tool, project):
 async def test_an_empty_recording_says_nothing_of_exceptions(tool, ask):
     await tool("run", command="true", record=True)
     assert "None of the project's" in await ask("exceptions")
+
+
+async def test_an_exception_is_one_flight_through_a_later_call_and_two_if_thrown_twice(record, ask):
+    await record(
+        """\
+        def rows():
+            yield 1; raise KeyError("late")
+        def use(given):
+            try: list(given)
+            except KeyError: pass
+        def twice(error):
+            try: raise error
+            except OSError: pass
+            try: raise error
+            except OSError: pass
+        next(started := rows()), use(started), twice(OSError())
+        """,
+        """\
+        async function rows() {
+          await null; throw new Error("late") }
+        async function use(given) {
+          try { await given }
+          catch {} }
+        function twice(error) {
+          try { throw error }
+          catch {}
+          try { throw error }
+          catch {} }
+        use(rows()).then(() => twice(new Error()))
+        """,
+    )
+    ways = re.findall(r"raised in .*?:(\d+); (?:caught in .*:(\d+)|not)", await ask("exceptions"))
+    assert ways == [("2", "5"), ("7", "8"), ("9", "10")]
+
+
+@pytest.mark.parametrize(
+    ("command", "path"),
+    [
+        ("npx vitest run", "a.test.ts"),
+        ("npx jest", "a.test.js"),
+        ("npx tsx a.ts", "a.ts"),
+        ("node a.js", "a.js"),
+    ],
+)
+async def test_a_modules_own_steps_and_exception_are_recorded(tool, project, ask, monkeypatch, command, path):
+    use_node(monkeypatch, project)
+    write(
+        project,
+        {"package.json": "{}", path: "const settings = JSON.parse('null');\nconsole.log(settings.port);"},
+    )
+    await tool("run", command=command, record=True)
+    assert re.search(rf"TypeError.*raised in #1 <module> {path}:2", await ask("exceptions"))
+    assert "⇒ settings = null" in await ask("call", call=1)
+
+
+@pytest.mark.parametrize("language", ["js"])
+async def test_a_module_that_threw_unseen_is_named(record, ask, project):
+    write(project, {"bad.js": "null.port"})
+    await record("", "eval('try { require(\"./bad.js\") } catch {}')")
+    assert "The top level of bad.js never ended" in await ask("exceptions")
+
+
+async def test_a_match_shows_its_subject_and_each_case_that_it_tried(record, ask, language):
+    await record(
+        "def f(v):\n match v + 1:\n  case int(n) if n > 5: pass\n  case 3: pass\n  case _: pass\nf(1)",
+        "function f(v) {\n switch (v + 1) {\n  case 3: return 2 } }\nf(1)",
+    )
+    steps = await ask("call", call=2)
+    assert "⇒ (v + 1) = 2" in steps
+    assert language == "js" or re.findall(r"(\d) case .*⇒ (\w+)", steps) == [
+        ("3", "false"),
+        ("4", "false"),
+        ("5", "true"),
+    ]
+
+
+BOX = "class Box:\n def __init__(self): self.a, self.b, self.__n = 1, 2, 0\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "body", "words"),
+    [
+        ("js", "let i = 100\nfor (let i = 0; i < 2; i++) {\n}\nreturn i + 1", "before it: i = 100."),
+        ("js", "let x = 'outer'\nif (x) {\n let x = 'inner' }\nreturn x", "made there, by `'outer'`"),
+        ("js", "let i = 1\nconst j = i++\nreturn j", "by `i++`. Last recorded before it: i = 1."),
+        (
+            "js",
+            "for (let i = 0; i < 9; i++)\n if (i == 2) return i",
+            "that loop's counter, which began as `0`",
+        ),
+        ("js", "class T { get c() {\n return 7 } }\nconst t = new T()\nreturn t.c", "made there, by `7`"),
+        ("js", "const twice = (x) => x * 2\nreturn twice(5)", "by `x * 2`. Last recorded before it: x = 5."),
+        (
+            "js",
+            "let k = 0\nwhile (!([k] = [7])) {}\nreturn k",
+            "The trail is lost: `k` was last recorded as 0",
+        ),
+        ("py", "hit = None\n any((hit := x) for x in [2])\n return hit", "The trail is lost: `hit`"),
+        ("py", "x = 10\n z, w = x, (x := 20)\n return z", "made there, by `10`"),
+        ("py", "self.a, self.b = self.b, self.a\n return self.b", "made there, by `1`"),
+        ("py", "self.a, self.b = divmod(7, 2)\n return self.a", "made there, by `divmod(7, 2)`"),
+        ("py", "self.__n += 6\n return self.__n", "⇒ self.__n = 6"),
+        ("py", "cur = self\n cur.a, cur = None, Box()\n return self.a", "made there, by `None`"),
+    ],
+)
+async def test_origin_names_the_write_that_was_read(record, ask, body, words):
+    method = body.replace("\n", "\n ")
+    await record(
+        f"{BOX} def main(self):\n  {method}\nBox().main()", f"function main() {{\n{body}\n}}\nmain()"
+    )
+    assert words in await ask("origin", call=number(await ask("find", name="main"), ""), name="return")
+
+
+@pytest.mark.parametrize("language", ["js"])
+async def test_a_callbacks_result_is_its_own_and_errors_quote_no_code_of_ours(record, ask):
+    text = await record(
+        "", "function all(items) {\n return items.map((x) => x * 2) }\nlet i = 0\nall([5])[i++]()"
+    )
+    assert "[(i++)] is not a function" in text
+    assert "by `x * 2`" in await ask("origin", call=3, name="return")

@@ -114,13 +114,15 @@ class Call {
     rethrow(error);
   }
 
+  // The exception goes on, from the line that it came from.
   passedExit(site) {
+    if (this.atExit?.has(site)) this.line = Number.parseInt(this.atExit.get(site), 10);
     this.atExit?.delete(site);
   }
 
   pastExit(site) {
     if (this.atExit?.has(site)) this.emit("h", site, this.atExit.get(site));
-    this.passedExit(site);
+    this.atExit?.delete(site);
   }
 
   caught(site, ...error) {

@@ -163,7 +163,11 @@ def _exception_line(kind: str, frame: FrameType, site: str) -> str:
         text = line(describe_error(error), 300)
     except Exception:
         text = type(error).__name__
-    return f"{kind}{number}{site}{traceback.tb_lineno or 0}\t{id(error) >> 4 & 0xFFFFFF:x}\t{text}\n"
+    # A `with` throws it into its generator while the call that raised it is still open.
+    thrown_in = "-" if traceback.tb_next and id(traceback.tb_next.tb_frame) in _calls else ""
+    return (
+        f"{kind}{number}{site}{thrown_in}{traceback.tb_lineno or 0}\t{id(error) >> 4 & 0xFFFFFF:x}\t{text}\n"
+    )
 
 
 def caught(site: str) -> None:

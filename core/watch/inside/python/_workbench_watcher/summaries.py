@@ -74,7 +74,7 @@ def _container(name: str, how: int, parts: Any, length: int, depth: int) -> str:
                 break
     if length > len(shown):
         shown.append(f"…+{length - len(shown)}")
-    inside = ", ".join(shown)
+    inside = ", ".join(shown) + ("," if name == "tuple" and length == 1 and depth < 2 else "")
     brackets = _BRACKETS.get(name)
     if brackets is None or (name == "set" and not length):
         return f"{name}({{{inside}}})" if how == PAIRS else f"{name}({inside})"

@@ -27,6 +27,8 @@ class Rewriter:
         # The ids of the functions to record, in a library. None for all.
         self._chosen = chosen
         self._has_walrus = has_walrus
+        # Python stores `self.__n` under this class's name.
+        self._class = ""
         self._function = 0
         self._open_blocks = 0
         self._known: set[str] = set()
@@ -54,7 +56,11 @@ class Rewriter:
             self.gaps.append(f"{prefix}{node.name} is compiled to machine code")
         elif isinstance(node, FUNCTIONS) and (self._chosen is None or id(node) in self._chosen):
             self._record_function(node, prefix + node.name)
-        elif isinstance(node, (ast.ClassDef, *FUNCTIONS)):
+        elif isinstance(node, ast.ClassDef):
+            outer, self._class = self._class, node.name
+            self._definitions(node, f"{prefix}{node.name}.")
+            self._class = outer
+        elif isinstance(node, FUNCTIONS):
             self._definitions(node, f"{prefix}{node.name}.")
         else:
             self._definitions(node, prefix)
@@ -143,9 +149,8 @@ class Rewriter:
         elif isinstance(node, WITHS):
             end = node.items[-1].context_expr.end_lineno or 0
             opening = [self._show("assign", node, [item.optional_vars for item in node.items], at, end)]
-        for case in getattr(node, "cases", ()):
-            taken = self._show("true", case.pattern, _captures(case.pattern), nodes.place_of(case.pattern))
-            case.body = [taken, *self._block(case.body, prefix)]
+        elif hasattr(node, "cases"):
+            self._match(node, prefix)
         if hasattr(node, "body"):
             node.body = opening + self._block(node.body, prefix)
         for handler in getattr(node, "handlers", ()):
@@ -156,6 +161,20 @@ class Rewriter:
             node.orelse = otherwise + self._block(node.orelse, prefix)
         if hasattr(node, "finalbody"):
             node.finalbody = self._block(node.finalbody, prefix)
+
+    def _match(self, node: Any, prefix: str) -> None:
+        site = self._site("subject", node, f"({ast.unparse(node.subject)})", end=node.subject.end_lineno)
+        node.subject = nodes.call(RECORDER, "value", nodes.place_of(node), site, node.subject)
+        cases, node.cases = node.cases, []
+        for case in cases:
+            at = nodes.place_of(case.pattern)
+            taken = self._show("true", case.pattern, _captures(case.pattern), at)
+            case.body = [taken, *self._block(case.body, prefix)]
+            node.cases.append(case)
+            if case.guard or not _matches_anything(case.pattern):
+                # A guard that reports, and is never true.
+                missed = nodes.call(RECORDER, "step", at, self._site("false", case.pattern))
+                node.cases.append(ast.match_case(ast.MatchAs(None, None, **at), missed, [ast.Pass(**at)]))
 
     def _simple(self, node: Any) -> list[ast.stmt]:
         at = nodes.place_of(node)
@@ -190,8 +209,7 @@ class Rewriter:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if all(isinstance(target, (ast.Name, ast.Tuple, ast.List)) for target in targets):
             if len(targets) > 1 or not isinstance(targets[0], ast.Name):
-                changes = [self._change(node, each, at) for target in targets for each in _attributes(target)]
-                return [node, self._show("assign", node, targets, at), *changes]
+                return self._unpacking(node, targets, at)
             name = targets[0].id
             self._known.add(name)
             return [
@@ -205,7 +223,24 @@ class Rewriter:
         node.value = nodes.call(RECORDER, "value", at, site, node.value)
         return [node]
 
-    def _change(self, node: Any, target: ast.expr, at: dict[str, Any]) -> ast.stmt:
+    def _unpacking(self, node: Any, targets: list[Any], at: dict[str, Any]) -> list[ast.stmt]:
+        """Its attributes are taken on their way if each has a value of its own, and else read back."""
+        parts, values = getattr(targets[0], "elts", []), getattr(node.value, "elts", [])
+        is_starred = any(isinstance(each, ast.Starred) for each in (*parts, *values))
+        shown = self._show("assign", node, targets, at)
+        if len(targets) == 1 and len(parts) == len(values) and not is_starred:
+            for index, part in enumerate(parts):
+                if isinstance(part, (ast.Attribute, ast.Subscript)):
+                    site = self._site("inner", node, ast.unparse(part))
+                    values[index] = nodes.call(RECORDER, "value", at, site, values[index])
+            return [node, shown]
+        bound = {name for target in targets for name in _bound(target)}
+        readable = (
+            each for target in targets for each in _attributes(target) if not bound & nodes.names_in(each)
+        )
+        return [node, shown, *(self._change(node, each, at, "assign") for each in readable)]
+
+    def _change(self, node: Any, target: ast.expr, at: dict[str, Any], kind: str = "change") -> ast.stmt:
         """After `items.append(x)` or `self.counts[key] += 1`, show what holds the change."""
         names: list[str] = []
         while isinstance(target, (ast.Attribute, ast.Subscript)):
@@ -217,8 +252,12 @@ class Rewriter:
             return self._step("line", node)
         if target.id in ("self", "cls") and not names:
             return self._step("line", node)
-        site = self._site("change", node, ".".join([target.id, *names]))
-        return nodes.statement(RECORDER, "changed", at, site, ast.Name(target.id, LOAD, **at), tuple(names))
+        site = self._site(kind, node, ".".join([target.id, *names]))
+        owner = self._class.lstrip("_")
+        stored = tuple(
+            f"_{owner}{each}" if owner and each[:2] == "__" != each[-2:] else each for each in names
+        )
+        return nodes.statement(RECORDER, "changed", at, site, ast.Name(target.id, LOAD, **at), stored)
 
 
 def _bound(target: Any) -> list[str]:
@@ -231,7 +270,7 @@ def _bound(target: Any) -> list[str]:
 
 def _attributes(target: Any) -> list[ast.expr]:
     if isinstance(target, ast.Attribute):
-        return [target]
+        return [] if any(isinstance(each, ast.Subscript) for each in ast.walk(target)) else [target]
     return [each for part in getattr(target, "elts", ()) for each in _attributes(part)]
 
 
@@ -241,6 +280,12 @@ def _named_expressions(node: ast.AST) -> Iterator[ast.NamedExpr]:
             yield from _named_expressions(child)
         if isinstance(child, ast.NamedExpr):
             yield child
+
+
+def _matches_anything(pattern: Any) -> bool:
+    if isinstance(pattern, ast.MatchAs):
+        return pattern.pattern is None or _matches_anything(pattern.pattern)
+    return isinstance(pattern, ast.MatchOr) and _matches_anything(pattern.patterns[-1])
 
 
 def _captures(pattern: ast.AST) -> list[ast.expr]:
