@@ -172,6 +172,11 @@ async def compiled_values() -> str:
     return f"{wide}. {opened} structures, then {found['many'][-1]}. {found['deep']}"
 
 
+def nested_withs(depth: int) -> str:
+    opening = "".join(f"{' ' * level}with open('a.py'):\n" for level in range(1, depth + 1))
+    return f"def f():\n{opening}{' ' * (depth + 1)}return 6 * 7\nf()\n"
+
+
 ONE_CALL = text("a.py", "def f():\n    return 1\nf()\n", 1)
 
 CASES = (
@@ -211,6 +216,12 @@ CASES = (
         silent_delve,
         re.compile(r"After 2[0-4] s.*not taken. delve could not read it"),
         go_program,
+    ),
+    Case(
+        "recordings: 5 nested withs",
+        call("run", command="python3 a.py", record=True),
+        "an exception that ends at line 2, whose blocks nest too deeply",
+        text("a.py", nested_withs(5), 1),
     ),
     Scene(
         "recordings: 21 runs",

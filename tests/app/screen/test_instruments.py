@@ -272,3 +272,35 @@ async def test_values_keep_their_statement_when_a_running_program_is_edited(
             await until(partial(beside, word))
             assert ["len(word)" in row for row in beside(word)] == [True]
             (project / "reload").touch()
+
+
+async def test_the_last_values_of_a_run_are_not_shown_once_it_is_repeated(screen, project):
+    (project / "a.py").write_text(
+        "import os, signal, time\n"
+        "def tick(word):\n"
+        "    len(word)\n"
+        "def leave(*_):\n"
+        "    tick('late')\n"
+        "    open('left', 'w')\n"
+        "    os._exit(0)\n"
+        "if os.path.exists('left'):\n"
+        "    print('second', 'run')\n"
+        "else:\n"
+        "    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):\n"
+        "        signal.signal(number, leave)\n"
+        "    tick('early')\n"
+        "    time.sleep(99)\n"
+    )
+    async with screen() as app:
+        await app.send("/open a.py:3:9")
+        await app.sees("def tick")
+        await app.press("ctrl+l", "f5")
+        await app.sees("Which command should run?")
+        await app.send("python3 a.py")
+        await app.sees('◂ word="early"')
+        await app.press("f5")
+        await app.sees("second run")
+        assert any(event.vals == {"word": "late"} for event in app.app.bench.probes.read().events)
+        editing = app.app.editing
+        editing.values.show_all(editing.current.text)
+        assert editing.current.text.values == {}
