@@ -79,8 +79,8 @@ CASES = (
     Scene("desktop: a frozen display", frozen, "no answer in 30 s. The screen,"),
     Scene("desktop: 2,000 buttons", partial(observing, 40, 50), "[ref=e1500] [The rest is cut."),
     Scene(
-        "desktop: 10,000 in one box",
-        partial(observing, 1, 10_000),
+        "desktop: 15,000 in one box",
+        partial(observing, 1, 15_000),
         re.compile(r"After 1[5-9] s: .*\[ref=e\d{1,3}\] \[The rest is cut\..* The screen,"),
     ),
 )

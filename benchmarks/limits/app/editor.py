@@ -62,7 +62,8 @@ async def old_command(chores: int) -> str:
         for number, line in enumerate(["sh a.py", *["echo >> done"] * chores]):
             await screen.send(f"!{line}")
             await until(lambda count=number + 1: Path("done").stat().st_size == count)
-            await until(lambda: all(pane.runs.at_prompt for pane in screen.app.bench.panes.all.values()))
+            # A command sent while the shell is busy would get another, with a history of its own.
+            await until(lambda: all(pane.runs.free for pane in screen.app.bench.panes.all.values()))
         await open_file(screen, "a.py")
         await screen.press("f9", "f5")
         await until(lambda: "Which command" in screen.text or Path("done").stat().st_size > chores + 1)
@@ -83,7 +84,7 @@ async def many_places() -> str:
             add({"n": line}, loc=f"other.txt:{line}")
         add({"late": 2}, loc="a.txt:2")
         await screen.sees("◂ late=2")
-        remembered = len(screen.app.editing._values._latest)
+        remembered = len(screen.app.editing.values._latest)
         return f"{remembered} places remembered. {await line_with(screen, 'early=1')}"
 
 
