@@ -286,8 +286,9 @@ async def test_the_last_values_of_a_run_are_not_shown_once_it_is_repeated(screen
         "if os.path.exists('left'):\n"
         "    print('second', 'run')\n"
         "else:\n"
-        "    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):\n"
-        "        signal.signal(number, leave)\n"
+        # A stop sends both, and a second `leave` would exit while the first one's probe is being written.
+        "    signal.signal(signal.SIGHUP, signal.SIG_IGN)\n"
+        "    signal.signal(signal.SIGTERM, leave)\n"
         "    tick('early')\n"
         "    time.sleep(99)\n"
     )
