@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import one_line
@@ -11,6 +11,9 @@ from workbench.core.workspace import textfile
 from workbench.core.workspace.alignment import differences, row_now
 from workbench.widgets.editor.points import EditorPoint, moved
 from workbench.widgets.editor.text import EditorText
+
+if TYPE_CHECKING:
+    from workbench.core.watch.points import Point
 
 
 class Placed(NamedTuple):
@@ -23,6 +26,12 @@ class Placed(NamedTuple):
     @property
     def label(self) -> str:
         return one_line(self.expr, 60)
+
+    def as_point(self) -> "Point":
+        from workbench.core.watch.points import Point
+
+        path, line, expr = self
+        return Point("probe" if expr else "breakpoint", path, line, label=self.label, expr=expr)
 
 
 def _carried(points: Sequence[EditorPoint], old: list[str], new: list[str]) -> list[EditorPoint]:

@@ -88,11 +88,10 @@ async def redo(ui: Ui) -> None:
         _tell_model(ui, "The user brought back the changes to", reversal.chosen)
 
 
-async def take_back_part(ui: Ui, reversal: Reversal, item: Item, title: str) -> None:
-    """Take back one file or one hunk, as a step for /redo. A file that was moved goes back where it was."""
+async def take_back_part(ui: Ui, reversal: Reversal, items: list[Item], title: str) -> None:
+    """Take back one file, one move or one hunk, as a step for /redo."""
     ui.session.require_idle()
-    source = await asyncio.to_thread(reversal.source_of, item)
-    await ui.bench.writer.take_back(reversal, [item, *filter(None, [source])], Reverted(title, files=()))
+    await ui.bench.writer.take_back(reversal, items, Reverted(title, files=()))
     ui.session.tell(f"The user took back {title}. Read the file again before you edit it.")
 
 

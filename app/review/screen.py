@@ -123,13 +123,14 @@ class Review(FilesAndDiff[None]):
                 return ""
             if item.obstacle:
                 raise WorkbenchError(f"It cannot be taken back: {item.obstacle}.")
-            what = one_line(self.roots.show(item.path))
+            what, items = one_line(self.roots.show(item.path)), [item]
             if not whole_file and self.hunks.hunks:
                 what = f"the change at {what}:{self.hunks.line}"
-                item = await asyncio.to_thread(self.reversal.without_hunk, item, self.hunks.current)
+                items = [await asyncio.to_thread(self.reversal.without_hunk, item, self.hunks.current)]
             elif source := await asyncio.to_thread(self.reversal.source_of, item):
                 what = f"the move of {one_line(self.roots.show(source.path))} to {what}"
-            await take_back_part(self._ui, self.reversal, item, what)
+                items.append(source)
+            await take_back_part(self._ui, self.reversal, items, what)
             self._taken_back += 1
             return f"Took back {what}. r brings it back, as does /redo later."
 

@@ -70,7 +70,7 @@ class Debugging:
     async def launch(self, target: Target, placed: Sequence[Placed]) -> None:
         from workbench.tools.debugger.service import Debugger
 
-        self._own_points = {each: _point(each) for each in placed}
+        self._own_points = {each: each.as_point() for each in placed}
         self._app.say(f"Running `{one_line(target.command, 60)}` under the debugger.")
         debugger = self._app.bench.service(Debugger)
         exceptions = "none" if all(each.expr for each in placed) else "uncaught"
@@ -98,7 +98,7 @@ class Debugging:
         if session and session.state != "ended":
             others = [each for each in session.points if each not in self._own_points.values()]
             placed = list(map(self._loaded.point, placed))
-            self._own_points = {each: self._own_points.get(each) or _point(each) for each in placed}
+            self._own_points = {each: self._own_points.get(each) or each.as_point() for each in placed}
             await session.set_points([*others, *self._own_points.values()])
 
     async def replay(self, event: ProbeEvent) -> None:
@@ -309,13 +309,6 @@ class Debugging:
                 entries.append(Entry(f"{page.total - end:,} more", "", handle=(ref, end)))
         if self._view and self._drawn is stop:
             self._view.fill(node, entries)
-
-
-def _point(placed: Placed) -> Point:
-    from workbench.core.watch.points import Point
-
-    path, line, expr = placed
-    return Point("probe" if expr else "breakpoint", path, line, label=placed.label, expr=expr)
 
 
 def _stack_entries(lines: Sequence[str]) -> list[Entry]:

@@ -152,13 +152,11 @@ class Instruments:
                 await self._debug(command, placed)
 
     async def _watch(self, command: ShellCommand, placed: list[Placed]) -> None:
-        from workbench.core.watch.points import Point, check
+        from workbench.core.watch.points import check
         from workbench.core.watch.runs import Watches
 
         app = self._app
-        points = [
-            check(Point("probe", each.path, each.line, label=each.label, expr=each.expr)) for each in placed
-        ]
+        points = [check(each.as_point()) for each in placed]
         run = self._watched = await app.bench.service(Watches).start(
             app.bench, command.line, command.cwd, points, env=command.shell.variables
         )

@@ -23,7 +23,7 @@ class LoadedSources:
     """A file is taken as it was when it first had a point or a stop."""
 
     def __init__(self, placed: Sequence[Placed] = ()) -> None:
-        self._lines = {each.path: _saved(each.path) for each in placed}
+        self._lines = {path: _saved(path) for path in {each.path for each in placed}}
 
     def lines(self, path: Path) -> list[str]:
         return self._lines.get(path) or self._lines.setdefault(path, _saved(path))

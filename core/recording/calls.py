@@ -65,6 +65,11 @@ class Place:
         return self.name == "<module>"
 
     @property
+    def is_inside_statement(self) -> bool:
+        """It only adds a value, and its statement has a site of its own."""
+        return self.site.kind in ("inner", "subject")
+
+    @property
     def key(self) -> tuple[str, int, str]:
         """The same for a function that was compiled twice, as by two test workers."""
         return self.file.shown, self.function.site.line, self.name

@@ -29,6 +29,10 @@ def named_children(node: SgNode) -> list[SgNode]:
     return [child for child in node.children() if child.is_named()]
 
 
+def of_kinds(node: SgNode, *kinds: str) -> list[SgNode]:
+    return node.find_all({"rule": {"any": [{"kind": kind} for kind in kinds]}})
+
+
 def faults(root: SgNode) -> list[SgNode]:
     empty = root.find_all({"rule": {"pattern": "$$ANY", "not": {"regex": "(?s)."}}})
     absent = [node for node in empty if node.parent() and not node.kind().endswith(_MAY_BE_EMPTY)]

@@ -84,7 +84,7 @@ def keeping_watcher(command: str) -> str:
     root = trees.parse(command, languages.named("bash"))
     edits = []
     for name, ours, separator in VARIABLES:
-        for node in root.find_all({"rule": {"any": [{"kind": "variable_assignment"}, {"kind": "word"}]}}):
+        for node in trees.of_kinds(root, "variable_assignment", "word"):
             owner = next((each for each in node.ancestors() if each.kind() == "command"), None)
             to_env = node.kind() == "word" and owner is not None and _SETTERS.match(owner.text())
             if node.text().startswith(f"{name}=") and (node.kind() != "word" or to_env):

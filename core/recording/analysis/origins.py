@@ -186,9 +186,7 @@ class Trail:
         if node is None or step.kind == "h":
             self.ending = "It was bound there."
             return None
-        if site.kind == "loop" and any(
-            each.kind() == "variable_declarator" for each in islice(node.ancestors(), 1)
-        ):
+        if site.kind == "loop" and (parent := node.parent()) and parent.kind() == "variable_declarator":
             self.ending = f"It is that loop's counter, which began as `{_source(node)}`."
             return None
         if site.kind == "loop":

@@ -6,6 +6,7 @@ from functools import lru_cache
 from workbench.core.recording.analysis.statements import lines_of, root_of
 from workbench.core.recording.calls import File, Place
 from workbench.core.syntax.javascript import FUNCTIONS
+from workbench.core.syntax.trees import of_kinds
 
 _JS_DECLARATIONS = {"variable_declarator": "name", "catch_clause": "parameter", "for_in_statement": "left"}
 _FUNCTIONS = (*FUNCTIONS, "function_definition")
@@ -41,7 +42,7 @@ def shadowing_blocks(file: File, name: str) -> list[range]:
     if file.is_python:
         return []
     found = []
-    for node in root_of(file).find_all({"rule": {"any": [{"kind": kind} for kind in _JS_DECLARATIONS]}}):
+    for node in of_kinds(root_of(file), *_JS_DECLARATIONS):
         names, statement = node.field(_JS_DECLARATIONS[node.kind()]), node.parent()
         if names is None or statement is None or name not in _WORD.findall(names.text()):
             continue
@@ -76,7 +77,7 @@ def _declarations(file: File) -> list[tuple[Lines, set[str]]]:
     """Each one's function, and the words in it."""
     kinds = ("global_statement", "nonlocal_statement") if file.is_python else _JS_DECLARATIONS
     found = []
-    for node in root_of(file).find_all({"rule": {"any": [{"kind": kind} for kind in kinds]}}):
+    for node in of_kinds(root_of(file), *kinds):
         names = node if file.is_python else node.field(_JS_DECLARATIONS[node.kind()])
         if names and (node.kind() != "for_in_statement" or node.field("kind")):
             holder = next((each.range() for each in node.ancestors() if each.kind() in _FUNCTIONS), None)

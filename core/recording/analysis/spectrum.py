@@ -31,7 +31,7 @@ class Spectrum:
         self.passing: dict[str, frozenset[Line]] = {}
         lines: dict[bytes, Line] = {}
         for place in recording.places():
-            if not place.is_module and place.site.kind not in ("inner", "subject"):
+            if not (place.is_module or place.is_inside_statement):
                 lines[place.token] = line = line_of(place)
                 self.places.setdefault(line, place)
         for name, stretches in recording.tests().items():

@@ -128,9 +128,7 @@ def rank(failure: Failure, spectrum: Spectrum) -> list[Suspect]:
         suspect = suspects.setdefault(call.place.key, Suspect([], call))
         suspect.calls.append(call)
         suspect.lines.add(line_of(call.place))
-        suspect.lines.update(
-            line_of(item.place) for item in call.steps if item.place.site.kind not in ("inner", "subject")
-        )
+        suspect.lines.update(line_of(item.place) for item in call.steps if not item.place.is_inside_statement)
     weigher = _Weigher(failure, spectrum)
     for suspect in suspects.values():
         suspect.evidence = weigher.evidence(suspect)

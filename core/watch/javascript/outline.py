@@ -10,7 +10,7 @@ from ast_grep_py import SgNode
 
 from workbench.core.syntax import languages, trees
 from workbench.core.syntax.javascript import FUNCTIONS
-from workbench.core.syntax.trees import span
+from workbench.core.syntax.trees import of_kinds, span
 
 DECLARATIONS = ("lexical_declaration", "variable_declaration")
 LOOPS = ("for_statement", "for_in_statement", "while_statement", "do_statement")
@@ -68,7 +68,7 @@ class Outline:
         return trees.parse(self.text, languages.named(self._grammar))
 
     def find(self, *kinds: str) -> list[SgNode]:
-        return find(self.root, *kinds)
+        return of_kinds(self.root, *kinds)
 
     @cached_property
     def functions(self) -> Nest:
@@ -96,10 +96,6 @@ class Outline:
 
     def offset(self, line: int, column: int) -> int:
         return self.line_starts[line] + column if line < len(self.line_starts) else len(self.text)
-
-
-def find(node: SgNode, *kinds: str) -> list[SgNode]:
-    return node.find_all({"rule": {"any": [{"kind": kind} for kind in kinds]}})
 
 
 def _is_loop_header(node: SgNode) -> bool:

@@ -7,7 +7,7 @@ from ast_grep_py import SgNode
 
 from workbench.core.syntax import trees
 from workbench.core.syntax.javascript import FUNCTIONS
-from workbench.core.syntax.trees import span
+from workbench.core.syntax.trees import of_kinds, span
 from workbench.core.watch.javascript import outline
 from workbench.core.watch.javascript.outline import Nest, Outline, Piece, part
 from workbench.core.watch.javascript.script import Original, Script, Unwatchable
@@ -155,7 +155,7 @@ def _following(source: Outline, offset: int, function: Piece | None) -> list[Pie
 
 
 def _in_block(statement: SgNode, offset: int) -> bool:
-    blocks = outline.find(statement, "statement_block", "switch_body", "else_clause")
+    blocks = of_kinds(statement, "statement_block", "switch_body", "else_clause")
     return any(start <= offset < end for start, end in map(span, blocks))
 
 

@@ -11,7 +11,7 @@ from ast_grep_py import SgNode
 
 from workbench.core.recording.storage.format import Site, SourceFile, file_id
 from workbench.core.syntax.javascript import FUNCTIONS
-from workbench.core.syntax.trees import span
+from workbench.core.syntax.trees import of_kinds, span
 from workbench.core.watch.javascript import outline
 from workbench.core.watch.javascript.outline import DECLARATIONS, WRITES, code_end, named, part, unwrapped
 from workbench.core.watch.javascript.script import Counterpart, Original, Script
@@ -226,7 +226,7 @@ class Rewriter:
         """A `finally` that jumps or throws ends the exception under way, which no handler then sees."""
         origin = next(self._script.origins(*span(final)), None)
         # At the top level, throwing it again would hide from Node where an uncaught error came from.
-        matters = scope.handle == "__wb" or outline.find(final, *outline.JUMPS)
+        matters = scope.handle == "__wb" or of_kinds(final, *outline.JUMPS)
         if not (matters and origin and scope.site is not None and origin[1].file is scope.file):
             return
         line = scope.file.outline.line_of(origin[1].offset)
@@ -507,7 +507,7 @@ def _hoists_twice(body: SgNode) -> bool:
     start = span(body)[0]
     own = (
         each
-        for each in outline.find(body, "variable_declaration")
+        for each in of_kinds(body, "variable_declaration")
         if span(next(above for above in each.ancestors() if above.kind() in FUNCTIONS))[0] < start
     )
     variables = {name.text() for each in own for name in outline.bound_names(each)}

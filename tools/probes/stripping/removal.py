@@ -8,7 +8,7 @@ from ast_grep_py import SgNode
 
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.marks import INLINE_MARK, PROBE_MARK, SHIM_MARK, SUPPORT
-from workbench.core.syntax.trees import span
+from workbench.core.syntax.trees import of_kinds, span
 from workbench.core.workspace.textfile import line_end
 from workbench.tools.probes.languages import ProbeLanguage
 from workbench.tools.probes.source import ParsedSource, ancestors, is_comment
@@ -266,10 +266,7 @@ def _without_unused_imports(before: ParsedSource, after: ParsedSource) -> str:
     """Go refuses to compile with an import that only a removed statement used."""
 
     def used(source: ParsedSource) -> set[str]:
-        names = source.root.find_all(
-            {"rule": {"any": [{"kind": "identifier"}, {"kind": "package_identifier"}]}}
-        )
-        return {node.text() for node in names}
+        return {node.text() for node in of_kinds(source.root, "identifier", "package_identifier")}
 
     orphaned = used(before) - used(after)
     cuts = []
