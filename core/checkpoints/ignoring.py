@@ -2,20 +2,23 @@
 
 import contextlib
 from pathlib import Path
-from typing import Any
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING, Any
 
 from workbench.core.checkpoints import git
 from workbench.core.errors import WorkbenchError
 from workbench.core.workspace import textfile
 from workbench.core.workspace.ignore_scope import SKIPPED_FOLDERS, repository_top
 
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
 # Ignore files, weakest first, each with the folder that its patterns start at.
-Rules = list[tuple[str, GitIgnoreSpec]]
+Rules = list[tuple[str, "GitIgnoreSpec"]]
 
 
 def _read(file: Path, base: Path) -> Rules:
+    from pathspec import GitIgnoreSpec
+
     try:
         lines = textfile.load(file).text.splitlines()
     except WorkbenchError:

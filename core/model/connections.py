@@ -5,6 +5,7 @@ import logging
 import re
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
 
@@ -41,9 +42,14 @@ log = logging.getLogger(__name__)
 class Connection:
     def __init__(self, endpoint: Endpoint, key: str) -> None:
         """Imports an SDK, so make it in a thread."""
+        from workbench.core.system.network import http_client
+
         module, name = PROVIDERS[endpoint.api]
-        kind = getattr(import_module(f"workbench.core.model.providers.{module}"), name)
-        self.provider: Provider = kind(endpoint, key)
+        # The certificates load on another core meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            http = pool.submit(http_client, follow_redirects=True)
+            kind = getattr(import_module(f"workbench.core.model.providers.{module}"), name)
+        self.provider: Provider = kind(endpoint, key, http.result())
         self._abilities: dict[str, Abilities] = {}
         # For each model whose description failed, when to ask again.
         self._undescribed: dict[str, float] = {}
@@ -65,7 +71,7 @@ class Connection:
                 if time.monotonic() - now > 1:
                     self._undescribed[model] = now + DESCRIBE_PAUSE_SECONDS
                 return abilities
-            except (ModelError, AttributeError, TypeError):
+            except (ModelError, AttributeError, KeyError, TypeError, ValueError):
                 log.info("The service does not describe %s", model)
             self._undescribed.pop(model, None)
         return abilities

@@ -8,6 +8,8 @@ import ssl
 import urllib.request
 from typing import Any
 
+# httpx2 would import it with the first client, in a race with the thread that imports an SDK.
+import httpcore2  # noqa: F401
 import httpx2
 
 from workbench.core.errors import WorkbenchError

@@ -4,6 +4,8 @@ import json
 from collections.abc import Hashable
 from typing import Any
 
+import httpx2
+
 from workbench.core.config.providers import Endpoint
 from workbench.core.model.errors import TemporaryFailure
 from workbench.core.model.messages import Json, Message, Request, Text, Thinking, ToolUse, text_of
@@ -30,8 +32,8 @@ class ChatProvider(OpenAiProvider):
         "max_tokens": r"max_completion_tokens'? instead",
     }
 
-    def __init__(self, endpoint: Endpoint, key: str) -> None:
-        super().__init__(endpoint, key)
+    def __init__(self, endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> None:
+        super().__init__(endpoint, key, http)
         # The SDK imports this on first use, which must not happen on the event loop.
         self._completions = self._client.chat.completions
 

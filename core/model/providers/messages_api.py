@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import anthropic
+import httpx2
 from msgspec.structs import replace
 
 from workbench.core.config.providers import Endpoint
@@ -25,7 +26,6 @@ from workbench.core.model.messages import (
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
 from workbench.core.model.reply import Reply, StopReason
-from workbench.core.system.network import http_client
 
 _STOP_REASONS: dict[str, StopReason] = {
     "end_turn": "done",
@@ -39,8 +39,7 @@ _STOP_REASONS: dict[str, StopReason] = {
 _DELTA_FIELDS = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
-def _connect(endpoint: Endpoint, key: str) -> anthropic.AsyncAnthropic:
-    http = http_client(follow_redirects=True)
+def _connect(endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> anthropic.AsyncAnthropic:
     make = partial(anthropic.AsyncAnthropic, max_retries=0, timeout=TIMEOUT, http_client=http)
     if endpoint.name != "anthropic":
         key = key or "none"
@@ -64,19 +63,21 @@ class MessagesProvider:
         "eager input": r"eager_input_streaming",
     }
 
-    def __init__(self, endpoint: Endpoint, key: str) -> None:
-        self._client = _connect(endpoint, key)
+    def __init__(self, endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> None:
+        self._client = _connect(endpoint, key, http)
         # The SDK imports this on first use, which must not happen on the event loop.
         self._messages = self._client.messages
         self._faults = Faults(anthropic, anthropic.AnthropicError, endpoint)
 
     async def describe(self, model: str, abilities: Abilities) -> None:
         with self._faults.translated(model):
-            info = await self._client.models.retrieve(model, timeout=DESCRIBE_SECONDS)
-        abilities.window = info.max_input_tokens or abilities.window
-        abilities.output = info.max_tokens or abilities.output
-        if info.capabilities:
-            abilities.adaptive_thinking = info.capabilities.thinking.types.adaptive.supported
+            answer = await self._client.models.with_raw_response.retrieve(model, timeout=DESCRIBE_SECONDS)
+        # Building the SDK's classes for three fields would hold up the first request.
+        info = answer.http_response.json()
+        abilities.window = info.get("max_input_tokens") or abilities.window
+        abilities.output = info.get("max_tokens") or abilities.output
+        if capabilities := info.get("capabilities"):
+            abilities.adaptive_thinking = capabilities["thinking"]["types"]["adaptive"]["supported"]
 
     async def stream(self, request: Request, abilities: Abilities, reply: Reply) -> None:
         reply.sent = _body(request, abilities)

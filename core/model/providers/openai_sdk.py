@@ -6,6 +6,7 @@ Both pass their request as `extra_body`, since it may hold fields that only some
 import os
 from typing import Any
 
+import httpx2
 import openai
 
 from workbench.core.config.providers import Endpoint
@@ -13,14 +14,13 @@ from workbench.core.events import Usage
 from workbench.core.model.messages import Image, Json, Message, Request, Text, ToolResult
 from workbench.core.model.provider import Abilities
 from workbench.core.model.providers.faults import DESCRIBE_SECONDS, TIMEOUT, Faults, without_custom_headers
-from workbench.core.system.network import http_client
 
 # OpenAI's own list has no window. These are the names that OpenRouter, vLLM and Groq give it.
 _WINDOW_FIELDS = ("context_length", "max_model_len", "context_window")
 
 
 class OpenAiProvider:
-    def __init__(self, endpoint: Endpoint, key: str) -> None:
+    def __init__(self, endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> None:
         key = key or "none"
         headers: dict[str, Any] = {}
         if endpoint.name != "openai":
@@ -33,7 +33,7 @@ class OpenAiProvider:
             max_retries=0,
             timeout=TIMEOUT,
             default_headers=headers,
-            http_client=http_client(follow_redirects=True),
+            http_client=http,
         )
         self._endpoint, self._faults = endpoint, Faults(openai, openai.OpenAIError, endpoint)
 

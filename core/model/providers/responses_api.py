@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import httpx2
+
 from workbench.core.config.providers import Endpoint
 from workbench.core.model.messages import Json, Message, Request, Text, Thinking, ToolUse
 from workbench.core.model.provider import Abilities
@@ -24,8 +26,8 @@ class ResponsesProvider(OpenAiProvider):
         "encrypted thinking": r"(?i)encrypted content is not supported|'include'",
     }
 
-    def __init__(self, endpoint: Endpoint, key: str) -> None:
-        super().__init__(endpoint, key)
+    def __init__(self, endpoint: Endpoint, key: str, http: httpx2.AsyncClient) -> None:
+        super().__init__(endpoint, key, http)
         # The SDK imports this on first use, which must not happen on the event loop.
         self._responses = self._client.responses
 
