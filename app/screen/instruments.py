@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-import shlex
 from functools import partial
 from typing import TYPE_CHECKING
 
 from workbench.app.interface import Option
-from workbench.app.screen.last_command import LastCommand, is_chore
+from workbench.app.screen.last_command import LastCommand
 from workbench.app.screen.loaded_sources import LoadedSources
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
@@ -192,30 +191,10 @@ class Instruments:
                 file.text.values.setdefault(point.line - 1, Mark("probe", f"{point.label}: {state}"))
                 file.text.announce_state()
 
-    async def _build(self, command: ShellCommand) -> None:
-        """The debugger starts a compiled program by itself, and after an edit that would be the old one."""
-        steps, _, last = command.line.rpartition("&&")
-        try:
-            if not shlex.split(steps) or is_chore(steps) or is_chore(last):
-                return
-        except ValueError:
-            # That && is inside quotes.
-            return
-        pane = await self._app.bench.panes.run(steps.strip(), command.cwd, env=command.shell.variables)
-        pane.caption = "yours"
-        while pane.exit_code is None:
-            await pane.changed(1)
-        if pane.exit_code:
-            raise WorkbenchError(
-                f"`{one_line(steps, 60)}` exited with code {pane.exit_code}. Its tab has the output."
-            )
-
     async def _debug(self, command: ShellCommand, placed: list[Placed]) -> None:
         from workbench.tools.debugger.launching.shell_line import from_line
 
         target = await asyncio.to_thread(from_line, command.cwd, command.line)
-        if target.kind not in ("command", "python", "node"):
-            await self._build(command)
         await self._debugging.launch(
             dataclasses.replace(target, env=command.shell.variables | target.env), placed
         )

@@ -19,7 +19,7 @@ _CHORES = re.compile(
 )
 
 
-def is_chore(line: str) -> bool:
+def _is_chore(line: str) -> bool:
     return all(_CHORES.match(part) for part in re.split(r"&&|\|\||;", line) if part.strip())
 
 
@@ -31,7 +31,7 @@ class LastCommand:
 
     def find(self) -> ShellCommand | None:
         typed = (each for pane in self._ui.bench.panes.all.values() for each in pane.runs.history)
-        found = [*self._given, *(each for each in typed if not is_chore(each.line))]
+        found = [*self._given, *(each for each in typed if not _is_chore(each.line))]
         return max(found, key=lambda each: each.started, default=None)
 
     async def ready_to_run(self) -> ShellCommand | None:

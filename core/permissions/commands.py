@@ -25,7 +25,7 @@ def every_command(line: str, depth: int = 0) -> Iterator[list[str]]:
     """The words of each command that the line could run, without quotes or leading assignments."""
     for node in trees.parse(line, languages.named("bash")).find_all(kind="command"):
         parts = [part for part in node.children() if not part.kind().endswith(("assignment", "redirect"))]
-        words = [_unquoted(part.text()) for part in parts]
+        words = [unquoted(part.text()) for part in parts]
         wrapped = words and os.path.basename(words[0]) in _WRAPPERS
         for start in range(len(words)) if wrapped else range(len(words[:1])):
             program, arguments = os.path.basename(words[start]), words[start + 1 :]
@@ -51,10 +51,10 @@ def named_files(line: str) -> Iterator[tuple[str, bool]]:
             yield from ((word, False) for word in words[1:] if not word.startswith("-"))
     for node in trees.parse(line, languages.named("bash")).find_all(kind="file_redirect"):
         if target := node.field("destination"):
-            yield _unquoted(target.text()), ">" in node.text()
+            yield unquoted(target.text()), ">" in node.text()
 
 
-def _unquoted(word: str) -> str:
+def unquoted(word: str) -> str:
     try:
         return "".join(shlex.split(word))
     except ValueError:

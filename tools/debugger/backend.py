@@ -45,6 +45,10 @@ class Target:
     is_test: bool = False
     # A shell line that runs the same thing without a debugger.
     command: str = ""
+    # The folder for that line, if it is not `cwd`.
+    typed_in: Path | None = None
+    # The shell code that must run before an adapter can start the program.
+    lead_in: str = ""
     pid: int = 0
     port: int = 0
     # What the result must say about how this differs from what was asked for.
@@ -53,6 +57,11 @@ class Target:
     @property
     def attaches(self) -> bool:
         return bool(self.pid or self.port)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether its command can run as it is, with the watcher bringing in the debugger."""
+        return self.kind in ("command", "python", "node") and not self.is_isolated
 
     @property
     def is_isolated(self) -> bool:

@@ -59,7 +59,7 @@ class ProgramTerminal:
         env = target.env | dict(env or {})
         pane = await self._bench.panes.run_program(argv, cwd or target.cwd, command=target.command, env=env)
         pane.runs.capture = self._bench.probes.begin_run(
-            source="terminal", pane_id=pane.id, command=target.command, cwd=target.cwd
+            source="terminal", pane_id=pane.id, command=target.command, cwd=target.typed_in or target.cwd
         )
         self.pane, self._session_id = pane, pane.runs.capture.session_id
         self.opened.set()

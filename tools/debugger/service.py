@@ -6,6 +6,7 @@ from workbench.core.probes.news import Meanwhile
 from workbench.core.watch.points import Point
 from workbench.tools.debugger.backend import Exceptions, Target
 from workbench.tools.debugger.launching import adapters, cargo
+from workbench.tools.debugger.launching.lead_in import after_lead_in
 from workbench.tools.debugger.report import headline
 from workbench.tools.debugger.session import DebugSession, Gate
 
@@ -57,9 +58,14 @@ class Debugger:
         *,
         libraries: bool = False,
     ) -> DebugSession:
+        # A line that ends in a program which is not there yet still has the kind `command`.
+        if target.lead_in and (target.kind == "command" or not target.is_watched):
+            target = await after_lead_in(self._bench, target)
         if target.kind == "cargo":
             target = await cargo.built(self._bench, target, {each.path for each in points if each.path})
         chosen, program = await adapters.choose(self._bench, target, adapter)
+        if target.lead_in and chosen.protocol == "dap":
+            target = await after_lead_in(self._bench, target)
         self.require_idle()
         self.session = session = DebugSession(self._bench, target, chosen, program, points)
         session.gate, session.backend.libraries = gate, libraries

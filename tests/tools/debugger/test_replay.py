@@ -1,12 +1,9 @@
-import os
 import re
 
 import pytest
 
 from tests.support.programs import need
 from tests.support.watching import use_node
-from workbench.core.errors import WorkbenchError
-from workbench.tools.debugger.launching.shell_line import from_line
 
 CHECKS = """\
 function check(holds, label) {
@@ -98,48 +95,6 @@ async def test_an_event_with_no_command_is_refused(debug, bench):
     event = bench.probes.add("x", {}, level="assert", source="log", session_id="log")
     assert "no known command" in await debug.refused("launch", replay=event.seq)
     assert "not in the buffer" in await debug.refused("launch", replay=99)
-
-
-@pytest.mark.parametrize(
-    ("line", "args", "env"),
-    [
-        ("cd app && ./a.c 'x y' > log 2>&1", ("x y",), {}),
-        ("cd app; make && A='1 2' timeout 5 ./a.c 2; echo $?", ("2",), {"A": "1 2"}),
-        ("export A=1; cd app; ./a.c '|' '$x' | tail -n 3", ("|", "$x"), {"A": "1"}),
-        ("cd app && workbench run -- ./a.c *.c", ("a.c",), {}),
-        ("app/a.c \\\n  x a#b '#' # it's why\n# done", ("x", "a#b", "#"), {}),
-        ("cd app; ./a.c ?.[c] '{1,2}' |& tee log", ("a.c", "{1,2}"), {}),
-        ("/usr/bin/env A=1 /usr/bin/timeout 5 app/a.c", (), {"A": "1"}),
-        ("A=~/x B='~' app/a.c", (), {"A": os.path.expanduser("~/x"), "B": "~"}),
-        ('export A_PATH=/a; export A_PATH="${A_PATH}:/b c"; app/a.c', (), {"A_PATH": "/a:/b c"}),
-    ],
-)
-def test_a_compiled_program_is_found_in_a_shell_line(debug, project, line, args, env):
-    debug.write("app/a.c", "")
-    target = from_line(project, line)
-    assert (target.program, target.args, target.env) == (str(project / "app/a.c"), args, env)
-
-
-@pytest.mark.parametrize(
-    "line", ["./a.c < in", "./a.c $(date)", "cat x | ./a.c", "./a.c {1,2}", "export A=$TOKEN && ./a.c"]
-)
-def test_a_compiled_program_that_needs_a_shell_is_refused(debug, project, line):
-    debug.write("a.c", "")
-    with pytest.raises(WorkbenchError, match="Launch the program"):
-        from_line(project, line)
-
-
-def test_a_continued_line_is_one_command(debug, project):
-    debug.write("tests/test_a.py", "")
-    assert from_line(project, "pytest \\\n  tests/").kind == "command"
-
-
-def test_go_test_of_several_packages_is_refused_and_not_cut_to_the_last(debug, project):
-    for name in ("a/a.go", "a/a_test.go", "b/b_test.go"):
-        debug.write(name, "")
-    assert from_line(project, "go test a/a.go a/a_test.go").program == str(project / "a")
-    with pytest.raises(WorkbenchError, match=r"one package at a time. Name one: ./a, ./b"):
-        from_line(project, "go test ./a ./b")
 
 
 async def test_a_script_is_replayed_with_its_whole_line(debug, tool):

@@ -1,123 +1,110 @@
 """What a shell line debugs: the compiled program that it ends with, or else all its Python and Node."""
 
 import dataclasses
-import glob
 import os
 import re
 import shlex
 from pathlib import Path
 
-from workbench.core.errors import WorkbenchError
-from workbench.core.watch.plan import is_glob
-from workbench.tools.debugger.backend import Target
-from workbench.tools.debugger.launching.targets import from_words
+from ast_grep_py import SgNode
 
-_WRAPPERS = (("env",), ("time",), ("exec",), ("nohup",), ("workbench", "run", "--"))
-_HARMLESS = ("echo", "printf", "clear", "true", "sleep", "source", ".", "set")
-_TOKEN = re.compile(
-    r"""#[^\n]*|\d?>>?&?|&>|&&|\|[|&]|[;|&\n<()]|(?:[^\s'"\\;|&<>()]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
-)
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-# Only these are filled in: the values are shown with the command, and any other could be a secret.
-_FOLDER_VARIABLE = re.compile(r"\$(\{)?(\w*PATH|HOME|PWD)\b(?(1)\})")
+from workbench.core.errors import WorkbenchError
+from workbench.core.permissions.commands import unquoted
+from workbench.core.syntax import languages, trees
+from workbench.tools.debugger.backend import Target
+from workbench.tools.debugger.launching.lead_in import REPORT
+from workbench.tools.debugger.launching.targets import OUT_OF_REACH, from_words, unwrapped
+
+_HARMLESS = ("echo", "printf", "clear", "true", "sleep", "source", ".", "set", "exit")
+_FEEDERS = ("echo", "printf", "cat", "yes")
+_PLAIN = ("program", "list", "pipeline", "redirected_statement")
 # With one of these, Node would wait for another debugger before it loads the watcher.
 _WAITS_FOR_DEBUGGER = re.compile(r" --inspect-(?:brk|wait)\b\S*")
 
 
 def from_line(cwd: Path, line: str) -> Target:
-    whole = Target("command", cwd, command=_WAITS_FOR_DEBUGGER.sub("", line.strip()))
-    env: dict[str, str] = {}
-    # The tokens of the commands that only set variables.
-    settings: list[str] = []
-    last: tuple[Path, list[str], list[str], dict[str, str]] | None = None
-    for tokens in (each for each in _commands(line) if os.path.basename(each[0]) not in _HARMLESS):
-        tokens = [_with_folders(each, {**os.environ, **env, "PWD": str(cwd)}) for each in tokens]
-        words, assigned = _unwrap(_words(cwd, tokens))
-        if words[:1] == ["cd"]:
-            cwd = Path(os.path.normpath(cwd / os.path.expanduser(words[1] if words[1:] else "~")))
-        elif not words or words[0] == "export":
-            env |= assigned | _unwrap(words[1:])[1]
-            settings += tokens
-        else:
-            last = cwd, settings + tokens, words, env | assigned
-    if last is None:
-        raise WorkbenchError(f"There is no program to debug in: {line}")
-    cwd, tokens, words, env = last
-    target = from_words(cwd, words)
-    if target.kind == "command":
+    """Nothing is run or expanded here. A target with a `lead_in` gets its true arguments from that."""
+    line = _WAITS_FOR_DEBUGGER.sub("", line.strip())
+    whole = Target("command", cwd, command=line)
+    *earlier, (node, folder, words) = _programs(cwd, line)
+    if shlex.join(words) == line:
+        return from_words(cwd, words)
+    if earlier and words[0] in OUT_OF_REACH:
         return whole
-    needs_shell = any(map(_needs_shell, tokens))
-    if target.kind in ("python", "node"):
-        # Its parts are for an isolated Python, and for an adapter that dap.json adds.
-        if needs_shell or cwd != whole.cwd or len(_commands(line)) > 1:
+    # Go's packages would be looked for, and may still be a pattern or a variable.
+    target = from_words(folder, words[:2] if words[0] == "go" else words)
+    if target.kind == "command":
+        is_yet_to_be_built = earlier and words[0].startswith("./") and not (folder / words[0]).exists()
+        if not is_yet_to_be_built:
             return whole
-        return dataclasses.replace(target, env=env if target.is_isolated else {}, command=whole.command)
-    if needs_shell:
+    elif target.is_watched and node.text() != line:
+        return whole
+    if not _stands_free(node):
+        if target.is_watched or target.is_isolated:
+            return whole
         raise WorkbenchError(
-            f"This needs a shell, for its input or a substitution. Launch the program itself: {line}"
+            "A compiled program cannot be debugged with redirected input, or inside a loop, a condition or "
+            f"a subshell. Launch the program itself: {line}"
         )
-    assignments = "".join(f"{name}={shlex.quote(value)} " for name, value in env.items())
-    return dataclasses.replace(target, env=env, command=assignments + target.command)
+    start, end = trees.span(node.field("name") or node)[0], trees.span(node)[1]
+    lead_in = " ".join([f"{line[:start]}{REPORT} {line[start:end]}", *_words_after_redirects(node)])
+    return dataclasses.replace(target, cwd=cwd, command=line, lead_in=lead_in)
 
 
-def _with_folders(token: str, variables: dict[str, str]) -> str:
-    """An assignment such as `PATH=$PATH:bin`, with its variables filled in."""
-    assignment = _ASSIGNMENT.fullmatch(token)
-    if not assignment or "$" not in token or re.search(r"['\\$`]", _FOLDER_VARIABLE.sub("", token)):
-        return token
-    text = os.path.expanduser(assignment[2])
-    value = _FOLDER_VARIABLE.sub(lambda found: variables.get(found[2], ""), text).replace('"', "")
-    return f"{assignment[1]}={shlex.quote(value)}"
+def _programs(folder: Path, line: str) -> list[tuple[SgNode, Path, list[str]]]:
+    programs = []
+    for node in _commands(trees.parse(line, languages.named("bash"))):
+        words = unwrapped(_words(node))[0]
+        if words[:1] == ["cd"]:
+            folder = Path(os.path.normpath(folder / os.path.expanduser(words[-1] if words[1:] else "~")))
+        elif words and os.path.basename(words[0]) not in _HARMLESS:
+            programs.append((node, folder, words))
+    if not programs:
+        raise WorkbenchError(f"There is no program to debug in: {line}")
+    return programs
 
 
-def _needs_shell(token: str) -> bool:
-    """Whether it is redirected input, a subshell, a substitution or a brace expansion."""
-    substitutes = re.search(r"[$`]", re.sub(r"'[^']*'|\\.", "", token))
-    return token in "<()" or bool(substitutes or re.match(r"""[^'"\\]*\{.*(?:,|\.\.).*\}""", token))
+def _commands(node: SgNode) -> list[SgNode]:
+    """In order, without those in a substitution and those that only filter another's output."""
+    if node.kind() == "command":
+        return [node]
+    if node.kind().endswith(("substitution", "function_definition", "_redirect")):
+        return []
+    parts = [_commands(child) for child in trees.named_children(node)]
+    if node.kind() == "pipeline":
+        while parts[1:] and parts[0] and _words(parts[0][-1])[0] in _FEEDERS:
+            parts[:2] = [parts[0] + parts[1]]
+        del parts[1:]
+    return [command for part in parts for command in part]
 
 
-def _commands(line: str) -> list[list[str]]:
-    """Each command's tokens, without output redirections and what its output is piped into."""
-    commands: list[list[str]] = [[]]
-    tokens = (each for each in _TOKEN.findall(line.replace("\\\n", "")) if not each.startswith("#"))
-    piped = False
-    for token in tokens:
-        if token in ("&&", "||", ";", "&", "\n"):
-            commands.append([])
-            piped = False
-        elif token in ("|", "|&"):
-            piped = commands[-1][:1] not in (["echo"], ["printf"], ["cat"], ["yes"])
-            commands[-1] = commands[-1] if piped else ["<"]
-        elif re.fullmatch(r"\d?>>?&?|&>", token):
-            next(tokens, None)
-        elif not piped:
-            commands[-1].append(token)
-    return [command for command in commands if command]
+def _words(command: SgNode) -> list[str]:
+    parts = [*command.field_children("name"), *command.field_children("argument")]
+    return [unquoted(part.text()) for part in parts] or [""]
 
 
-def _words(cwd: Path, tokens: list[str]) -> list[str]:
-    words: list[str] = []
-    for token in (each for each in tokens if each not in "<()"):
-        if "'" in token or '"' in token or "\\" in token:
-            words += shlex.split(token)
-        elif assignment := _ASSIGNMENT.fullmatch(token):
-            words.append(f"{assignment[1]}={os.path.expanduser(assignment[2])}")
-        else:
-            matches = sorted(glob.glob(token, root_dir=cwd)) if is_glob(token) else []
-            words += matches or [os.path.expanduser(token)]
-    return words
+def _redirects(command: SgNode) -> list[SgNode]:
+    """The grammar hangs the redirects of a list's last command on the whole list."""
+    found, node = [], command
+    while True:
+        found += node.field_children("redirect")
+        parent = node.parent()
+        if parent is None or (node.next() and parent.kind() != "redirected_statement"):
+            return found
+        node = parent
 
 
-def _unwrap(words: list[str]) -> tuple[list[str], dict[str, str]]:
-    env = {}
-    while words:
-        named = (re.sub(r"^(?:/usr)?/bin/", "", words[0]), *words[1:])
-        wrapper = next((each for each in _WRAPPERS if named[: len(each)] == each), None)
-        if assignment := _ASSIGNMENT.fullmatch(words[0]):
-            env[assignment[1]] = assignment[2]
-            words = words[1:]
-        elif wrapper or named[0] == "timeout":
-            words = words[len(wrapper) if wrapper else 2 :]
-        else:
-            break
-    return words, env
+def _words_after_redirects(command: SgNode) -> list[str]:
+    later = (each for each in _redirects(command) if trees.span(each)[0] >= trees.span(command)[1])
+    return [word.text() for each in later for word in each.field_children("destination")[1:]]
+
+
+def _stands_free(command: SgNode) -> bool:
+    """Whether it runs once, and reads the terminal."""
+    around = command.ancestors()
+    is_fed = any(
+        each.prev() and (parent := each.parent()) and parent.kind() == "pipeline"
+        for each in (command, *around)
+    )
+    reads = any(re.match(r"\d*<", each.text()) for each in _redirects(command))
+    return not is_fed and not reads and all(each.kind() in _PLAIN for each in around)

@@ -25,7 +25,9 @@ COMPILERS = {
 PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?", re.IGNORECASE)
 _EXECUTABLE_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _JAVA = re.compile(r"java|kotlin|mvnw?|gradlew?|.*\.(?:java|jar|class|kt)")
-_OUT_OF_REACH = ("docker", "podman", "kubectl", "ssh")
+OUT_OF_REACH = ("docker", "podman", "kubectl", "ssh")
+_WRAPPERS = (("env",), ("time",), ("exec",), ("nohup",), ("workbench", "run", "--"))
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _GO_TEST_FLAGS = re.compile(r"--?(run|skip|bench|count|timeout|parallel|v|short|failfast)(=.*)?")
 _GO_SWITCHES = ("v", "short", "failfast")
 
@@ -68,6 +70,22 @@ def with_interpreter(cwd: Path, words: list[str]) -> list[str]:
     return [first if "/" in first else f"./{first}", *rest]
 
 
+def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The words from the program on, and the variables that those before it set."""
+    env = {}
+    while words:
+        named = (re.sub(r"^(?:/usr)?/bin/", "", words[0]), *words[1:])
+        wrapper = next((each for each in _WRAPPERS if named[: len(each)] == each), None)
+        if assignment := _ASSIGNMENT.fullmatch(words[0]):
+            env[assignment[1]] = assignment[2]
+            words = words[1:]
+        elif wrapper or named[0] == "timeout":
+            words = words[len(wrapper) if wrapper else 2 :]
+        else:
+            break
+    return words, env
+
+
 def from_words(cwd: Path, words: Sequence[str]) -> Target:
     first, *rest = words
     name, path = os.path.basename(first), cwd / os.path.expanduser(first)
@@ -77,7 +95,7 @@ def from_words(cwd: Path, words: Sequence[str]) -> Target:
             "The debugger has no adapter for Java. Use debug_probe for its values, "
             "and terminal stacks to see where it is."
         )
-    if name in _OUT_OF_REACH:
+    if name in OUT_OF_REACH:
         raise WorkbenchError(
             f"The debugger cannot follow a program through {name}. "
             "Use debug_probe there, or start it with a debug server and attach by port."
