@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from ast_grep_py import SgNode
@@ -12,12 +11,10 @@ from ast_grep_py import SgNode
 from workbench.core.recording.storage.format import Site, SourceFile, file_id
 from workbench.core.syntax.javascript import FUNCTIONS
 from workbench.core.syntax.trees import of_kinds, span
-from workbench.core.watch.javascript import outline
+from workbench.core.watch.javascript import outline, shapes
 from workbench.core.watch.javascript.outline import DECLARATIONS, WRITES, code_end, named, part, unwrapped
 from workbench.core.watch.javascript.script import Counterpart, Original, Script
 
-# These run a generator in place of an async function, for an older target.
-_ASYNC_HELPERS = re.compile(r"(?:__awaiter|__async|_asyncToGenerator\w*)(?:\.default)?\)?$")
 # Keeps Node from printing a line, with our code in it, above an uncaught error.
 _NO_ECHO = "node-do-not-add-exception-line"
 _CHAIN = re.compile(r"(this\.#[\w$]+|[\w$]+)((?:\??\.[\w$]+)*)")
@@ -101,7 +98,7 @@ class Rewriter:
         if end := self._script.wrapper_end:
             holders = [each for each in self._script.outline.find("statement_block") if span(each)[0] < end]
             block = max(holders, key=span, default=block)
-        statements = _past_directives(block)
+        statements = shapes.past_directives(block)
         if not statements:
             return
         site = self._function_site(file, (1, len(file.text.splitlines()) or 1), ["<module>"])
@@ -109,9 +106,9 @@ class Rewriter:
         scope = _Scope(file, f"__workbench.top({token})", site)
         owner = self._script.outline.functions.at(end - 1) if end else None
         self._scopes[owner.start if owner else -1] = scope
-        start, stop = _gap_before(statements[0]), code_end(statements[-1])
+        start, stop = shapes.gap_before(statements[0]), code_end(statements[-1])
         opening, closing = _do(scope, f"__workbench.begin({token})"), _do(scope, f"{scope.handle}.leave()")
-        if end and not _hoists_twice(block):
+        if end and not shapes.hoists_twice(block):
             # Inside a runner's function there are no imports or exports to keep out of a `try`.
             opening += "try{"
             closing = f"}}catch(__wbe){{{scope.handle}.raise(__wbe)}}finally{{{closing}}}"
@@ -126,9 +123,9 @@ class Rewriter:
         traces = self._traces(file, name)
         if not traces and not self._recorded(file):
             return
-        runner = _async_runner(node) or node
+        runner = shapes.async_runner(node) or node
         body = part(runner, "body")
-        if _hoists_twice(body):
+        if shapes.hoists_twice(body):
             self.skipped.append((file, name, [number for number, _ in traces]))
             return
         given = {self._script.original_name(each): each.text() for each in outline.parameters(node)}
@@ -156,14 +153,14 @@ class Rewriter:
                 body, f"{{{opening}__wb.line={line};return __wb.result({result},(", f")){closing}}}"
             )
             return
-        statements = _past_directives(body)
-        start = _gap_before(statements[0]) if statements else span(body)[1] - 1
+        statements = shapes.past_directives(body)
+        start = shapes.gap_before(statements[0]) if statements else span(body)[1] - 1
         self._wrap(start, span(body)[1] - 1, opening, closing, weight=span(body)[1] - span(body)[0])
         self._block(statements, scope)
 
     def _block(self, statements: list[SgNode], scope: _Scope) -> None:
         for statement in statements:
-            self._statement(statement, statement, scope, _gap_before(statement))
+            self._statement(statement, statement, scope, shapes.gap_before(statement))
 
     def _body(self, node: SgNode, scope: _Scope, opening: str = "", closing: str = "") -> None:
         """The body of a branch or a loop, which gets braces around whatever it is."""
@@ -297,7 +294,7 @@ class Rewriter:
             return self._show(scope, "line", lines, []), ""
         if kind in DECLARATIONS:
             values = [(each, each.field("value")) for each in parts]
-            given = [each for each, value in values if value and not _is_definition(value)]
+            given = [each for each, value in values if value and not shapes.is_definition(value)]
             scope.known.update(name.text() for name in outline.bound_names(node))
             names = [name for each in given for name in outline.bound_names(each)]
             return "", self._show(scope, "assign", lines, names) if names else ""
@@ -318,7 +315,7 @@ class Rewriter:
             if names := outline.bound_names(target):
                 return self._show(scope, "assign", lines, names)
             if kind == "assignment_expression":
-                if not _is_definition(part(node, "right")):
+                if not shapes.is_definition(part(node, "right")):
                     site = self._site(scope, "assign", lines, " ".join(target.text().split()))
                     self._wrap_node(part(node, "right"), f" {scope.handle}.value({site},", ")")
                 return ""
@@ -361,11 +358,11 @@ class Rewriter:
             scope is None
             or scope.site is None
             or not in_body
-            or _is_counter(node)
-            or _is_definition(part(node, "right"))
+            or shapes.is_counter(node)
+            or shapes.is_definition(part(node, "right"))
         ):
             return
-        if _is_in_callee(node):
+        if shapes.is_in_callee(node):
             return
         target, origin = outline.written(node), next(self._script.origins(*span(node)), None)
         same = (
@@ -381,7 +378,7 @@ class Rewriter:
         if own.rpartition(".")[2] != name.rpartition(".")[2]:
             return
         first, last = (scope.file.outline.line_of(each) for each in (span(same)[0], span(same)[1] - 1))
-        kind = "inner" if _is_inside_expression(node) else "assign"
+        kind = "inner" if shapes.is_inside_expression(node) else "assign"
         method = {"++": "wasRaised", "--": "wasLowered"}.get(node.children()[-1].text(), "value")
         self._wrap_node(
             node, f" {scope.handle}.{method}({self._site(scope, kind, (first, last), name)},", ")"
@@ -429,86 +426,3 @@ def _header_lines(same: Counterpart) -> tuple[int, int]:
     if header is not None and node.kind() == "do_statement":
         return line_of(span(header)[0]), line_of(span(header)[1] - 1)
     return same.line, line_of(span(header)[1] - 1) if header else same.line
-
-
-def _past_directives(block: SgNode) -> list[SgNode]:
-    statements = [each for each in named(block) if each.kind() != "hash_bang_line"]
-    while statements and [each.kind() for each in named(statements[0])] == ["string"]:
-        if statements[0].kind() != "expression_statement":
-            break
-        del statements[0]
-    return statements
-
-
-def _gap_before(statement: SgNode) -> int:
-    """The end of the code before it. That is mostly on another line, so the statement keeps its column."""
-    before = statement.prev()
-    while before is not None and before.kind() == "comment":
-        before = before.prev()
-    return span(statement)[0] if before is None or before.kind() == "hash_bang_line" else code_end(before)
-
-
-def _is_counter(write: SgNode) -> bool:
-    """Each round of a `for` shows the variables that it declares."""
-    loop = write.parent()
-    if loop is None or loop.kind() != "for_statement":
-        return False
-    return outline.written(write).text() in [
-        each.text() for each in outline.bound_names(loop.field("initializer"))
-    ]
-
-
-def _is_in_callee(node: SgNode) -> bool:
-    """V8 quotes a callee when it is not a function, and would quote our code with it."""
-    for outer in takewhile(lambda each: each.kind() not in FUNCTIONS, node.ancestors()):
-        callee = outer.field("function") or outer.field("constructor")
-        if callee and span(node)[1] <= span(callee)[1]:
-            return True
-        # The arguments of an earlier call in a chain are not quoted.
-        if outer.kind() == "arguments":
-            break
-    return False
-
-
-def _is_inside_expression(write: SgNode) -> bool:
-    parent = write.parent()
-    return parent is None or parent.kind() != "expression_statement"
-
-
-def _is_definition(value: SgNode) -> bool:
-    """Code and imports, whose values would only be noise."""
-    return unwrapped(value).kind() in (*FUNCTIONS, "class") or bool(
-        re.match(
-            r"(?:/\*.*?\*/\s*)?(?:require\([^()]*\)[.\w$]*$|(?:__name|__import\w+)\()|void 0$", value.text()
-        )
-    )
-
-
-def _async_runner(function: SgNode) -> SgNode | None:
-    """The generator that holds the body of an async function which was compiled for an older target."""
-    body = part(function, "body")
-    statements = named(body) if body.kind() == "statement_block" else []
-    returned = named(statements[-1]) if statements and statements[-1].kind() == "return_statement" else [body]
-    call = unwrapped(returned[0]) if returned else body
-    if call.kind() == "call_expression" and _ASYNC_HELPERS.search(part(call, "function").text()):
-        return next(
-            (each for each in named(part(call, "arguments")) if each.kind() == "generator_function"), None
-        )
-    return None
-
-
-def _hoists_twice(body: SgNode) -> bool:
-    """Inside our `try`, a function's name may not be declared a second time."""
-    declared = [
-        part(each, "name").text() for each in named(body) if each.kind().endswith("function_declaration")
-    ]
-    if not declared or body.kind() != "statement_block":
-        return False
-    start = span(body)[0]
-    own = (
-        each
-        for each in of_kinds(body, "variable_declaration")
-        if span(next(above for above in each.ancestors() if above.kind() in FUNCTIONS))[0] < start
-    )
-    variables = {name.text() for each in own for name in outline.bound_names(each)}
-    return len(set(declared)) < len(declared) or not variables.isdisjoint(declared)
