@@ -1,6 +1,8 @@
 import os
 import signal
+import socket
 import subprocess
+import threading
 
 import psutil
 import pytest
@@ -56,6 +58,19 @@ async def test_a_crash_is_followed_by_a_restart(victim, tool, bench):
     os.kill(pid if victim == "server" else psutil.Process(pid).ppid(), signal.SIGKILL)
     await until(lambda: is_gone(pid))
     assert listed(await tool("lsp", **QUESTION)) == PYTHON.references
+
+
+async def test_a_dying_broker_that_takes_a_second_connection_is_replaced(tool):
+    def take_two_and_go():
+        listener.accept()[0].close()
+        with listener.accept()[0]:
+            listener.close()
+
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(broker_socket()))
+        listener.listen()
+        threading.Thread(target=take_two_and_go, daemon=True).start()
+        assert listed(await tool("lsp", **QUESTION)) == PYTHON.references
 
 
 async def test_a_git_checkout_is_followed(tool, project):

@@ -74,10 +74,11 @@ class Link:
         return self._channel is not None
 
     async def send(self, order: wire.Order, launch: wire.ServerLaunch | None = None) -> Any:
-        try:
-            return await self._exchange(order, launch)
-        except Dropped:
-            return await self._exchange(order, launch)
+        # A dying broker may close our connection before its listening socket, and so take one more.
+        for _ in range(2):
+            with contextlib.suppress(Dropped):
+                return await self._exchange(order, launch)
+        return await self._exchange(order, launch)
 
     async def _exchange(self, order: wire.Order, launch: wire.ServerLaunch | None) -> Any:
         if self._channel is None:
