@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workbench.core.checkpoints.stamps import stamp_of
 from workbench.core.errors import WorkbenchError
 from workbench.core.views import CodeView
 from workbench.core.workspace import textfile
-from workbench.core.workspace.alignment import differences, row_now
+from workbench.core.workspace.alignment import Difference, differences, row_now
 
 if TYPE_CHECKING:
     from workbench.app.editor.points import Placed
@@ -24,16 +25,25 @@ class LoadedSources:
 
     def __init__(self, placed: Sequence[Placed] = ()) -> None:
         self._lines = {path: _saved(path) for path in {each.path for each in placed}}
+        self._edits: dict[Path, tuple[int, list[Difference]]] = {}
 
     def lines(self, path: Path) -> list[str]:
         return self._lines.get(path) or self._lines.setdefault(path, _saved(path))
 
     def point(self, placed: Placed) -> Placed:
         """An editor's point, on the line that the program knows."""
-        return placed._replace(line=_carried(placed.line, _saved(placed.path), self.lines(placed.path)))
+        edits = _edits(_saved(placed.path), self.lines(placed.path))
+        return placed._replace(line=row_now(placed.line - 1, edits) + 1)
 
     def line_now(self, path: Path, line: int) -> int:
-        return _carried(line, self.lines(path), _saved(path))
+        """Asked each time that a value is drawn, so the file is read again only once it has changed."""
+        try:
+            stamp = stamp_of(path.stat())
+        except OSError:
+            return line
+        if self._edits.get(path, (None,))[0] != stamp:
+            self._edits[path] = stamp, _edits(self.lines(path), _saved(path))
+        return row_now(line - 1, self._edits[path][1]) + 1
 
     def line_of_value(self, placed: Sequence[Placed], path: Path, line: int, label: str) -> int:
         """Where a probe's value belongs now. A program that has reloaded the file already says so."""
@@ -60,5 +70,5 @@ def _saved(path: Path) -> list[str]:
         return []
 
 
-def _carried(line: int, old: list[str], new: list[str]) -> int:
-    return row_now(line - 1, differences(old, new)) + 1 if old and new and old != new else line
+def _edits(old: list[str], new: list[str]) -> list[Difference]:
+    return differences(old, new) if old and new else []
