@@ -36,6 +36,11 @@ async def undo(ui: Ui) -> None:
     reversal, title = await _plan(ui, turn), quoted_prompt(ui, turn)
     if later := sum(each.turn > turn for each in ui.session.conversation.prompts()):
         reversal.warnings.append(f"That was {count(later, 'prompt')} ago. No change of a later one is left.")
+    if not reversal.items:
+        reversal.warnings.append(
+            "Its files are already as they were before it. If its changes are only stashed, bring them back "
+            "first: after this, /undo goes on to the turn before."
+        )
     if await _agreed(ui, f"Undo {title}?", reversal):
         staged = await asyncio.to_thread(reversal.still_staged)
         await ui.bench.writer.take_back(reversal, reversal.chosen, Reverted(title, turn, files=()))

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from workbench.app.interface import Ui
 from workbench.app.review.frame import FilesAndDiff
 from workbench.app.review.going_back import quoted_prompt, redo_part, take_back_part
-from workbench.core.checkpoints.reversal import MOVED_FROM, Item, Reversal, plan_undo
+from workbench.core.checkpoints.reversal import Item, Reversal, plan_undo
 from workbench.core.errors import WorkbenchError, explain
 from workbench.core.plaintext import count, one_line
 from workbench.widgets.review.file_list import FileRow
@@ -72,7 +72,7 @@ class Review(FilesAndDiff[None]):
         if item.obstacle:
             mark = "!"
         elif item.target is None:
-            mark = "R" if diff.note.startswith(MOVED_FROM) else "A"
+            mark = "R" if self.reversal.source_of(item) else "A"
         elif item.now is None:
             mark = "D"
         counts = f"+{diff.added} −{diff.removed}" if diff.hunks else ""

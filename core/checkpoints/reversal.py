@@ -19,7 +19,6 @@ from workbench.core.workspace.changes import file_diff
 from workbench.core.workspace.roots import Roots
 
 MOVE_CANDIDATES = 20
-MOVED_FROM = "moved from "
 DROPPED = "its earlier version was dropped, to stay under the cap on checkpoints"
 
 
@@ -56,6 +55,7 @@ class Reversal:
     def __init__(self, store: Store, roots: Roots, changes: Sequence[Changed] = ()) -> None:
         self._store, self._roots = store, roots
         self._computed: dict[str, bytes] = {}
+        self._sources: dict[Item, Item | None] = {}
         self.warnings: list[str] = []
         self.commands: list[Ran] = []
         # A folder counts by the first thing that happened to it.
@@ -194,6 +194,11 @@ class Reversal:
 
     def source_of(self, item: Item) -> Item | None:
         """The deleted file that a new one was moved from: most of the lines of each are the other's."""
+        if item not in self._sources:
+            self._sources[item] = self._find_source(item)
+        return self._sources[item]
+
+    def _find_source(self, item: Item) -> Item | None:
         if item.obstacle or item.target or not item.now:
             return None
         deleted = [each for each in self.items if each.target and not each.now and not each.obstacle]
@@ -209,7 +214,7 @@ class Reversal:
     def _since_move(self, item: Item) -> tuple[Item, str]:
         """A moved file as if it had had its new name all along, and a note on that."""
         if source := self.source_of(item):
-            return Item(item.path, item.now, source.target), MOVED_FROM + self._roots.show(source.path)
+            return Item(item.path, item.now, source.target), f"moved from {self._roots.show(source.path)}"
         return item, ""
 
     def still_staged(self) -> list[Path]:

@@ -52,6 +52,16 @@ async def test_undo_takes_back_one_turn_at_a_time_and_names_the_commands(ui, tur
     assert "The user undid" in await turn("third")
 
 
+async def test_undo_warns_while_the_turns_changes_are_put_aside(ui, turn, file):
+    await turn("first", swap("one", "1"))
+    file.write_bytes(b"one\r\ntwo\r\n")
+    await ui.type("/undo", None)
+    assert "only stashed" in ui.reversal.warnings[0]
+    file.write_bytes(b"1\r\ntwo\r\n")
+    await ui.type("/undo", "enter")
+    assert not ui.reversal.warnings and file.read_bytes() == b"one\r\ntwo\r\n"
+
+
 async def test_a_turn_that_only_ran_a_command_is_the_one_undone(ui, turn, agent, file, project):
     await turn("first", use("write", path="b.txt", content="b"))
     await turn("second", run("sed -i.bak s/one/1/ a.txt && rm a.txt.bak"))
