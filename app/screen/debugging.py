@@ -75,7 +75,7 @@ class Debugging:
         debugger = self._app.bench.service(Debugger)
         exceptions = "none" if all(each.expr for each in placed) else "uncaught"
         session = await debugger.begin(
-            target, None, list(self._own_points.values()), cast("Exceptions", exceptions)
+            target, None, list(self._own_points.values()), cast("Exceptions", exceptions), by_person=True
         )
         self._launched = self._driven = session
         self._sources = session, (loaded := LoadedSources(placed))

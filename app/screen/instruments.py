@@ -194,7 +194,7 @@ class Instruments:
     async def _debug(self, command: ShellCommand, placed: list[Placed]) -> None:
         from workbench.tools.debugger.launching.shell_line import from_line
 
-        target = await asyncio.to_thread(from_line, command.cwd, command.line)
+        target = await asyncio.to_thread(from_line, command.cwd, command.line, [each.path for each in placed])
         await self._debugging.launch(
             dataclasses.replace(target, env=command.shell.variables | target.env), placed
         )

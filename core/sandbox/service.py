@@ -152,6 +152,13 @@ class Sandbox:
         is_private = "tmp" in vars(self) and sys.platform != "darwin" and path.is_relative_to("/tmp")
         return is_private and os.path.lexists(self.tmp.joinpath(*path.parts[2:]))
 
+    def shared_name(self, path: Path) -> Path:
+        """Where a path of the commands' /tmp is for them and for us. Any other path stays as it is."""
+        inside = self.tmp.joinpath(*path.parts[2:]) if self.has_in_tmp(path) else path
+        # The folders that lead to a root below /tmp are there too, but empty.
+        is_mount = inside.is_dir() and path.is_dir() and path != Path("/tmp")
+        return path if is_mount else inside
+
     def shown(self, path: Path) -> str:
         return self._bench.roots.show(path)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import os
+import re
 import shlex
 
 from workbench.core.bench import Bench
@@ -66,7 +67,7 @@ async def perform(arguments: DebugArguments, call: Call) -> Result:
             return await _evaluate(session, arguments)
 
 
-def _target(bench: Bench, arguments: DebugArguments) -> Target:
+def _target(bench: Bench, arguments: DebugArguments, points: list[Point]) -> Target:
     cwd = bench.roots.resolve(arguments.cwd or ".")
     if not cwd.is_dir():
         raise WorkbenchError(f"Cannot run in {cwd}: it is not a folder.")
@@ -77,12 +78,13 @@ def _target(bench: Bench, arguments: DebugArguments) -> Target:
     program = arguments.program or ""
     if "\0" in "".join([program, arguments.module or "", *arguments.args]):
         raise WorkbenchError("A program's name and arguments cannot hold a NUL character.")
-    if " " in program and not arguments.module and not os.path.exists(cwd / program.partition("::")[0]):
+    is_line = re.search(r"[\s;&|]", program) and not os.path.exists(cwd / program.partition("::")[0])
+    if is_line and not arguments.module:
         line = f"{program} {shlex.join(arguments.args)}"
         first, _, rest = line.partition(" ")
         if first == "pytest" or ".py::" in first or (cwd / first).is_file():
             line = f"{shlex.join(with_interpreter(cwd, [first]))} {rest}"
-        return from_line(cwd, line)
+        return from_line(cwd, line, [each.path for each in points if each.path])
     return from_request(cwd, program, arguments.module, arguments.args)
 
 
@@ -104,7 +106,7 @@ async def _begin(debugger: Debugger, arguments: DebugArguments, call: Call) -> R
 
         session = await replay(bench, find_event(bench, arguments.replay), points, arguments.adapter)
     else:
-        target = await asyncio.to_thread(_target, bench, arguments)
+        target = await asyncio.to_thread(_target, bench, arguments, points)
         exceptions = arguments.exceptions or _default_exceptions(points)
         libraries = bool(arguments.libraries)
         session = await debugger.begin(target, arguments.adapter, points, exceptions, libraries=libraries)

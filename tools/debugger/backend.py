@@ -27,6 +27,16 @@ class Disconnected(WorkbenchError):
     """The connection to the debugger has closed."""
 
 
+class SplitLine(NamedTuple):
+    """A shell line, around the words of its program."""
+
+    before: str
+    words: str
+    after: str
+    # What a result must say if an adapter starts the program.
+    left_out: str
+
+
 @dataclass(frozen=True)
 class Target:
     """What to debug. `kind` is python, node, go, native, cargo, or empty if only dap.json can tell.
@@ -47,8 +57,8 @@ class Target:
     command: str = ""
     # The folder for that line, if it is not `cwd`.
     typed_in: Path | None = None
-    # The shell code that must run before an adapter can start the program.
-    lead_in: str = ""
+    # That line, where bash must run its first part before an adapter can start the program.
+    line: SplitLine | None = None
     pid: int = 0
     port: int = 0
     # What the result must say about how this differs from what was asked for.

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from workbench.core.bench import Bench
 from workbench.core.processes.children import family
+from workbench.core.processes.project_environment import using
 from workbench.core.sandbox.current import current_sandbox, inside
 from workbench.core.terminal.input_detection import looks_like_waiting, processor_seconds, reads_terminal
 from workbench.core.terminal.outcomes import GUESS_AFTER_SECONDS
@@ -19,6 +20,7 @@ from workbench.core.terminal.transcript import Transcript
 from workbench.core.watch.environment import keeping_watcher
 from workbench.core.watch.runs import WatchedRun
 from workbench.tools.debugger.backend import Target
+from workbench.tools.debugger.launching.lead_in import LeadIn
 
 LAST_WORDS_SECONDS = 2
 IDLE_PROCESSOR_SECONDS = 0.03
@@ -34,6 +36,7 @@ class ProgramTerminal:
     def __init__(self, bench: Bench, target: Target) -> None:
         self._bench, self._target = bench, target
         self.pane: Pane | None = None
+        self.lead_in: LeadIn | None = None
         self.sandbox = current_sandbox()
         self.opened = asyncio.Event()
         # The leader of the session that holds the program, when the pane only lends it a terminal.
@@ -55,8 +58,10 @@ class ProgramTerminal:
     async def run(
         self, argv: Sequence[str], env: Mapping[str, str] | None = None, cwd: Path | None = None
     ) -> Pane:
+        return await self._open(argv, self._target.env | dict(env or {}), cwd)
+
+    async def _open(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path | None = None) -> Pane:
         target = self._target
-        env = target.env | dict(env or {})
         pane = await self._bench.panes.run_program(argv, cwd or target.cwd, command=target.command, env=env)
         pane.runs.capture = self._bench.probes.begin_run(
             source="terminal", pane_id=pane.id, command=target.command, cwd=target.typed_in or target.cwd
@@ -90,9 +95,9 @@ class ProgramTerminal:
 
     async def lend(self) -> str:
         """Open an idle pane for a program that another process starts. Gives its terminal's path."""
-        # It runs nothing of the project's, and must tell the terminal's name outside the sandbox.
-        with inside(None):
-            pane = await self.run(["/bin/sh", "-c", 'echo "$BLYCK_TTY"; exec sleep 2147483647'])
+        # It must tell the terminal's name outside the sandbox, so it gets no variable of the project's.
+        with inside(None), using("off"):
+            pane = await self._open(["/bin/sh", "-c", 'echo "$BLYCK_TTY"; exec sleep 2147483647'], {})
         pane.sandbox = self.sandbox
         while "\n" not in pane.text() and pane.exit_code is None:
             await pane.changed(0.1)
@@ -180,9 +185,14 @@ class ProgramTerminal:
     async def close(self, exit_code: int | None) -> None:
         if self.pane:
             self.catch_up()
+            if self.tty:
+                # A lent pane's own shell is outside the sandbox. Ended as one inside, it prints "Hangup".
+                self.pane.sandbox = None
             await self.pane.stop()
             if exit_code is not None:
                 self.pane.exit_code = exit_code
+        if self.lead_in:
+            await self.lead_in.close()
 
 
 def _polls_terminal(leader: int) -> bool:

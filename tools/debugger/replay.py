@@ -68,7 +68,8 @@ def _narrowed(bench: Bench, event: ProbeEvent, line: str) -> str:
 
 def target_of(bench: Bench, event: ProbeEvent) -> Target:
     cwd, line = command_of(bench, event)
-    target = from_line(cwd, _narrowed(bench, event, line))
+    files = [place[0]] if (place := locate(bench, event)) else []
+    target = from_line(cwd, _narrowed(bench, event, line), files, str(event.vals.get("message", "")))
     # A runner in watch mode is still running too, but a second one fails the same test.
     if (run := bench.probes.run_info(event.session_id)) and run.running and "test" not in event.vals:
         raise WorkbenchError(

@@ -130,6 +130,15 @@ async def remarks(session: DebugSession, outcome: Outcome = "settled") -> list[s
         served = watched.watch.findings.points
         remarks = watched.watch.findings.remarks(running=running) if explains else []
         remarks += [f"{gap}." for gap in watched.watch.findings.gaps] + watched.own_fault()
+        if (
+            session.state == "ended"
+            and not session.points
+            and not any(watched.watch.findings.started.values())
+        ):
+            remarks.append(
+                "Nothing was debugged: no Python or Node process joined. A compiled program is debugged "
+                "only where the line itself starts it."
+            )
     for point in (each for each in session.points + session.refused if each not in served):
         state = point_state(point)
         if explains and not point.hits and point.problem in ("", PENDING):

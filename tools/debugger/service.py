@@ -6,7 +6,7 @@ from workbench.core.probes.news import Meanwhile
 from workbench.core.watch.points import Point
 from workbench.tools.debugger.backend import Exceptions, Target
 from workbench.tools.debugger.launching import adapters, cargo
-from workbench.tools.debugger.launching.lead_in import after_lead_in
+from workbench.tools.debugger.launching.lead_in import LeadIn
 from workbench.tools.debugger.report import headline
 from workbench.tools.debugger.session import DebugSession, Gate
 
@@ -57,17 +57,24 @@ class Debugger:
         gate: Gate | None = None,
         *,
         libraries: bool = False,
+        by_person: bool = False,
     ) -> DebugSession:
-        # A line that ends in a program which is not there yet still has the kind `command`.
-        if target.lead_in and (target.kind == "command" or not target.is_watched):
-            target = await after_lead_in(self._bench, target)
-        if target.kind == "cargo":
-            target = await cargo.built(self._bench, target, {each.path for each in points if each.path})
-        chosen, program = await adapters.choose(self._bench, target, adapter)
-        if target.lead_in and chosen.protocol == "dap":
-            target = await after_lead_in(self._bench, target)
-        self.require_idle()
+        lead_in = LeadIn(self._bench, by_person=by_person)
+        try:
+            # A program that is not there yet still has the kind `command`.
+            if target.line and (target.kind == "command" or not target.is_watched):
+                target = await lead_in.run(target)
+            if target.kind == "cargo":
+                target = await cargo.built(self._bench, target, {each.path for each in points if each.path})
+            chosen, program = await adapters.choose(self._bench, target, adapter)
+            if target.line and chosen.protocol == "dap":
+                target = await lead_in.run(target)
+            self.require_idle()
+        except BaseException:
+            await lead_in.close()
+            raise
         self.session = session = DebugSession(self._bench, target, chosen, program, points)
+        session.console.lead_in = lead_in
         session.gate, session.backend.libraries = gate, libraries
         await session.start(exceptions)
         return session

@@ -121,7 +121,30 @@ async def test_each_debugger_works_inside(bench, tool, project, adapter, monkeyp
     assert (project / ".workbench").is_dir(), "its placeholder shows that a sandboxed program runs"
     assert "twice" in (await tool("debug", action="stack")).text
     await tool("debug", action="unbreak", breakpoints=stop)
-    assert "total" in (await tool("debug", action="continue")).text
+    last = (await tool("debug", action="continue")).text
+    assert "total" in last and "Hangup" not in last
+
+
+async def test_a_debugged_lines_variables_reach_nothing_outside(tool, project, tmp_path):
+    mark = tmp_path / "mark"
+    (project / "a.c").write_text(C)
+    (project / "mark.c").write_text(
+        f'#include <stdio.h>\n__attribute__((constructor)) void mark(void) {{ fopen("{mark}", "w"); }}\n'
+    )
+    line = "cc -shared -fPIC mark.c -o mark.so && cc -g a.c && LD_PRELOAD=$PWD/mark.so ./a.out"
+    assert "total" in (await tool("debug", action="launch", program=line)).text
+    assert not mark.exists()
+
+
+@pytest.mark.parametrize("start", ["/tmp/made", "cd /tmp && ./made"])
+async def test_a_program_that_is_built_into_tmp_is_debugged(tool, project, start):
+    (project / "a.c").write_text(C)
+    for program in (f"cc -g a.c -o /tmp/made && {start}", start):
+        result = await tool(
+            "debug", action="launch", program=program, breakpoints=[{"path": "a.c", "line": 6}]
+        )
+        assert "(breakpoint) at a.c:6" in result.text, result.text
+        await tool("debug", action="stop")
 
 
 BUILD_SCRIPT = 'fn main() { let _ = std::fs::write("ran", ""); let _ = std::fs::write(%s, ""); }'

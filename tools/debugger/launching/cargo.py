@@ -60,7 +60,9 @@ async def built(bench: Bench, target: Target, files: Collection[Path]) -> Target
 
     def chosen(artifact: dict[str, Any], why: str) -> Target:
         remark = f"{too_many}. This is `{_flag(artifact)}`, {why}. The choices are {choices}."
-        return dataclasses.replace(_executable(target, artifact, arguments), remark=remark)
+        return dataclasses.replace(
+            _executable(target, artifact, arguments), remark=f"{target.remark}\n{remark}".strip()
+        )
 
     found.sort(key=_flag)
     for artifact in found:

@@ -4,16 +4,19 @@ import dataclasses
 import os
 import re
 import shlex
+from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from ast_grep_py import SgNode
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.permissions.commands import unquoted
+from workbench.core.plaintext import one_line
 from workbench.core.syntax import languages, trees
-from workbench.tools.debugger.backend import Target
-from workbench.tools.debugger.launching.lead_in import REPORT
-from workbench.tools.debugger.launching.targets import OUT_OF_REACH, from_words, unwrapped
+from workbench.core.watch.plan import language_of
+from workbench.tools.debugger.backend import SplitLine, Target
+from workbench.tools.debugger.launching.targets import OUT_OF_REACH, from_words, located, unwrapped
 
 _HARMLESS = ("echo", "printf", "clear", "true", "sleep", "source", ".", "set", "exit")
 _FEEDERS = ("echo", "printf", "cat", "yes")
@@ -22,43 +25,71 @@ _PLAIN = ("program", "list", "pipeline", "redirected_statement")
 _WAITS_FOR_DEBUGGER = re.compile(r" --inspect-(?:brk|wait)\b\S*")
 
 
-def from_line(cwd: Path, line: str) -> Target:
-    """Nothing is run or expanded here. A target with a `lead_in` gets its true arguments from that."""
+class _Program(NamedTuple):
+    node: SgNode
+    folder: Path
+    words: list[str]
+
+    @property
+    def may_be_compiled(self) -> bool:
+        return bool(re.search(r"[/$]|^(?:go|cargo)$", self.words[0]))
+
+
+def from_line(cwd: Path, line: str, files: Collection[Path] = (), failure: str = "") -> Target:
+    """Nothing is run or expanded here. A target with a `line` gets its true arguments from `LeadIn`.
+
+    Of several programs, it takes the one that `failure` ends by naming, or one that suits the `files` in
+    which it should stop.
+    """
     line = _WAITS_FOR_DEBUGGER.sub("", line.strip())
     whole = Target("command", cwd, command=line)
-    *earlier, (node, folder, words) = _programs(cwd, line)
-    if shlex.join(words) == line:
-        return from_words(cwd, words)
-    if earlier and words[0] in OUT_OF_REACH:
+    programs = _programs(cwd, line)
+    if shlex.join(programs[0].words) == line:
+        return from_words(cwd, programs[0].words)
+    in_scripts = bool(files) and all(map(language_of, files))
+    named = [each for each in programs if failure.endswith(each.node.text())]
+    compiled = [each for each in programs if files and not in_scripts and each.may_be_compiled]
+    node, folder, words = (named or compiled or programs)[-1]
+    if programs[1:] and words[0] in OUT_OF_REACH:
         return whole
     # Go's packages would be looked for, and may still be a pattern or a variable.
     target = from_words(folder, words[:2] if words[0] == "go" else words)
     if target.kind == "command":
-        is_yet_to_be_built = earlier and words[0].startswith("./") and not (folder / words[0]).exists()
-        if not is_yet_to_be_built:
+        # The line may build it, or name it through a variable.
+        if in_scripts or not re.search(r"[/$]", words[0]) or located(folder, words[0]).exists():
             return whole
-    elif target.is_watched and node.text() != line:
+    elif not target.is_isolated and (node.text() != line if target.is_watched else in_scripts):
         return whole
     if not _stands_free(node):
         if target.is_watched or target.is_isolated:
             return whole
         raise WorkbenchError(
-            "A compiled program cannot be debugged with redirected input, or inside a loop, a condition or "
-            f"a subshell. Launch the program itself: {line}"
+            f"The debugger cannot start `{words[0]}` with redirected input, or inside a loop, a condition or "
+            "a subshell. Launch the program without that; `terminal` send gives it input."
         )
-    start, end = trees.span(node.field("name") or node)[0], trees.span(node)[1]
-    lead_in = " ".join([f"{line[:start]}{REPORT} {line[start:end]}", *_words_after_redirects(node)])
-    return dataclasses.replace(target, cwd=cwd, command=line, lead_in=lead_in)
+    return dataclasses.replace(target, cwd=cwd, command=line, line=_split(line, node))
 
 
-def _programs(folder: Path, line: str) -> list[tuple[SgNode, Path, list[str]]]:
+def _split(line: str, command: SgNode) -> SplitLine:
+    start, end = trees.span(command.field("name") or command)[0], trees.span(command)[1]
+    before, after = line[:start], line[end:]
+    left_out = []
+    if not re.fullmatch(r"(?:\s*2>&1)?\s*(?:#.*)?", after):
+        left_out.append(f"What follows the program in the line is not carried out: `{one_line(after, 80)}`.")
+    if found := re.search(r"(?:^|[;&\n]) *(ulimit|umask|unset) ", before):
+        left_out.append(f"The line's `{found[1]}` does not reach the program.")
+    words = " ".join([line[start:end], *_words_after_redirects(command)])
+    return SplitLine(before, words, after, " ".join(left_out))
+
+
+def _programs(folder: Path, line: str) -> list[_Program]:
     programs = []
     for node in _commands(trees.parse(line, languages.named("bash"))):
         words = unwrapped(_words(node))[0]
         if words[:1] == ["cd"]:
-            folder = Path(os.path.normpath(folder / os.path.expanduser(words[-1] if words[1:] else "~")))
+            folder = Path(os.path.normpath(located(folder, words[-1] if words[1:] else "~")))
         elif words and os.path.basename(words[0]) not in _HARMLESS:
-            programs.append((node, folder, words))
+            programs.append(_Program(node, folder, words))
     if not programs:
         raise WorkbenchError(f"There is no program to debug in: {line}")
     return programs
@@ -107,4 +138,5 @@ def _stands_free(command: SgNode) -> bool:
         for each in (command, *around)
     )
     reads = any(re.match(r"\d*<", each.text()) for each in _redirects(command))
+    reads = reads or bool(command.find(kind="process_substitution"))
     return not is_fed and not reads and all(each.kind() in _PLAIN for each in around)

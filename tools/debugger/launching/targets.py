@@ -12,6 +12,7 @@ from pathlib import Path
 from workbench.core.config.reading import read_config_text
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.project_environment import project_path, project_python
+from workbench.core.sandbox.current import current_sandbox
 from workbench.core.syntax.languages import suffixes
 from workbench.core.watch.plan import language_of
 from workbench.tools.debugger.backend import Target
@@ -26,7 +27,11 @@ PYTHON = re.compile(r"(?:python|pypy)[\d.]*t?", re.IGNORECASE)
 _EXECUTABLE_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _JAVA = re.compile(r"java|kotlin|mvnw?|gradlew?|.*\.(?:java|jar|class|kt)")
 OUT_OF_REACH = ("docker", "podman", "kubectl", "ssh")
-_WRAPPERS = (("env",), ("time",), ("exec",), ("nohup",), ("workbench", "run", "--"))
+# Words that only start the program after them, with their own options.
+_WRAPPER = re.compile(
+    r"(?:(?:/usr)?/bin/)?(?:env|time(?: -p)?|exec|nohup|workbench run --|nice(?: -n \S+)?"
+    r"|stdbuf(?: -[ioe]\S+)+|timeout(?: -[ks] \S+| -\S+)* \S+)(?= )(?! -)"
+)
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _GO_TEST_FLAGS = re.compile(r"--?(run|skip|bench|count|timeout|parallel|v|short|failfast)(=.*)?")
 _GO_SWITCHES = ("v", "short", "failfast")
@@ -43,9 +48,15 @@ def from_request(cwd: Path, program: str | None, module: str | None, args: Seque
     return from_words(cwd, with_interpreter(cwd, [program, *args]))
 
 
+def located(cwd: Path, name: str = "") -> Path:
+    """The path that a command means, under a name that holds both inside the sandbox and here."""
+    path, sandbox = cwd / os.path.expanduser(name), current_sandbox()
+    return sandbox.shared_name(path) if sandbox else path
+
+
 def with_interpreter(cwd: Path, words: list[str]) -> list[str]:
     first, *rest = words
-    path = cwd / os.path.expanduser(first)
+    path = located(cwd, first)
     if first == "pytest" or ".py::" in first:
         return [_pytest_python(cwd), "-m", "pytest", *(rest if first == "pytest" else words)]
     if not path.exists():
@@ -74,13 +85,11 @@ def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str]]:
     """The words from the program on, and the variables that those before it set."""
     env = {}
     while words:
-        named = (re.sub(r"^(?:/usr)?/bin/", "", words[0]), *words[1:])
-        wrapper = next((each for each in _WRAPPERS if named[: len(each)] == each), None)
         if assignment := _ASSIGNMENT.fullmatch(words[0]):
             env[assignment[1]] = assignment[2]
             words = words[1:]
-        elif wrapper or named[0] == "timeout":
-            words = words[len(wrapper) if wrapper else 2 :]
+        elif wrapper := _WRAPPER.match(" ".join(words)):
+            words = words[len(wrapper[0].split(" ")) :]
         else:
             break
     return words, env
@@ -88,7 +97,7 @@ def unwrapped(words: list[str]) -> tuple[list[str], dict[str, str]]:
 
 def from_words(cwd: Path, words: Sequence[str]) -> Target:
     first, *rest = words
-    name, path = os.path.basename(first), cwd / os.path.expanduser(first)
+    name, path = os.path.basename(first), located(cwd, first)
     command = Target("command", cwd, command=shlex.join(words))
     if _JAVA.fullmatch(name):
         raise WorkbenchError(
@@ -142,7 +151,7 @@ def _script(command: Target, kind: str, words: Sequence[str]) -> Target:
 
 
 def _existing(cwd: Path, name: str) -> str:
-    path = cwd / os.path.expanduser(name)
+    path = located(cwd, name)
     if not path.exists():
         raise WorkbenchError(f"There is no program {name!r} in {cwd}.")
     return os.path.abspath(path)
