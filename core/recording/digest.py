@@ -18,6 +18,7 @@ CALL_BYTES = 2200
 RANKED_LINES = 6
 SWALLOWED = 4
 RUNAWAY_DEPTH = 100
+_TIMED_OUT = re.compile(r"timed? ?out", re.IGNORECASE)
 _CLOCK = re.compile(r"\b(?:\w+_)?(?:time|monotonic|perf_counter|now|hrtime)(?:_\w+|\.bigint)?\(\)")
 _ROUTINE = ("StopIteration", "StopAsyncIteration", "CancelledError", "GeneratorExit")
 
@@ -68,12 +69,13 @@ def _overview(recording: Recording, room: int) -> list[str]:
     lines = ["No test was seen to fail, and no exception to end the program. The top of the tree:"]
     chosen = (tests or stretches)[:3]
     for stretch in chosen:
-        roots, _ = forests.of_stretch(recording, stretch, steps=False, room=forests.WHOLE_BYTES // 4)
+        roots, whole = forests.of_stretch(recording, stretch, steps=False, room=forests.WHOLE_BYTES // 4)
         if stretch.test or len(chosen) > 1:
             lines.append(
                 f"In {one_line(stretch.test, 200)}:" if stretch.test else f"Process {stretch.stream.pid}:"
             )
-        lines += _tree(recording, roots, [], [], min(room, 4500) // len(chosen))
+        tree = _tree(recording, roots, [], [], min(room, 4500) // len(chosen))
+        lines += tree if roots or whole else ["  Its steps were not kept."]
     return lines + _swallowed(recording, Failure("", "", "", chosen)) if not tests else lines
 
 
@@ -110,7 +112,7 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
             "The watcher does not know this test runner, so all tests are mixed below. Record one alone.",
             f"The last exception to leave a test: {wording.short(failure.message, 300)}",
         ]
-    timed_out = failure.kind == "stuck" or re.search(r"(?i)timed? ?out", failure.message[:80])
+    timed_out = failure.kind == "stuck" or _TIMED_OUT.search(failure.message[:80])
     if timed_out:
         lines.append(
             "Recording makes code many times slower. If this ends in time unrecorded, raise the limit."
@@ -119,6 +121,9 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         lines.append(
             "This test reads the clock, and recording makes code slower. See if it fails unrecorded too."
         )
+    late = [each.test for each in recording.store.stretches if _TIMED_OUT.search(each.message[:80])]
+    if late and not timed_out:
+        lines.append(f"Recording makes code slower, which may be why {one_line(late[0], 200)} timed out.")
     if not failure.roots:
         return [
             *lines,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from workbench.core.recording.analysis import statements
 from workbench.core.recording.calls import Call, Gap
 from workbench.core.recording.reader import Recording
 from workbench.core.recording.storage.outlines import GAP, Line
@@ -13,7 +14,7 @@ from workbench.core.recording.storage.streams import Position, Stream, Stretch, 
 WHOLE_BYTES = 8 << 20
 
 _EVERY_LINE = re.compile(rb"\n([^\n]*)")
-_NO_STEPS = re.compile(rb"\n([crxeGK][^\n]*)")
+_NO_STEPS = re.compile(rb"\n([crhxeGK][^\n]*)")
 
 
 class Forest(NamedTuple):
@@ -81,4 +82,6 @@ def _grow(recording: Recording, stream: Stream, lines: Iterator[Line]) -> Forest
                 intact[local] = call
                 if kind in (b"r", b"x"):
                     call.last = step
+                elif kind == b"h" and statements.cancels(step, call.last):
+                    call.last = None
     return Forest(roots, whole)

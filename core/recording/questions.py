@@ -195,13 +195,18 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
     if not files:
         return [f"{subject}: not loaded: no recorded process loaded that file."]
     places = [place for file in files for place in file.places if place.site.line <= line <= place.site.end]
-    steps = [place for place in places if place.site.kind != "function"]
+    steps = [place for place in places if place.site.kind not in ("function", "exit")]
     innermost = max((place.function.site.line for place in places), default=0)
     here = [place for place in steps if place.function.site.line == innermost]
-    here = here or [place for place in places if place.site.line == line and not place.is_module]
+    here = here or [
+        place
+        for place in places
+        if place.site.kind == "function" and place.site.line == line and not place.is_module
+    ]
     if not here:
         near = sorted(
-            {place.site.line for file in files for place in file.places}, key=lambda each: abs(each - line)
+            {place.site.line for file in files for place in file.places if place.site.kind != "exit"},
+            key=lambda each: abs(each - line),
         )
         return [
             f"{subject} holds no statement that is recorded. The nearest are at lines {sorted(near[:3])}."
@@ -232,6 +237,10 @@ def find_line(recording: Recording, path: Path, line: int, test: str | None, sta
             f"{subject}: no step there was finished. {wording.headline(recording, call, 200)} "
             "may stand at that line: `call` shows how far it came."
         ]
+    if not seen and not here[0].is_module and line == innermost:
+        subject = f"The body of {here[0].name}, which starts at {subject}"
+    elif not seen and all(place.site.kind == "loop" for place in here):
+        subject = f"The body of the loop at {subject}"
     return _found(recording, subject, list(firsts), firsts, start, stretches, tokens)
 
 
@@ -280,7 +289,9 @@ def _found(
 
 def origin(recording: Recording, number: int, name: str, line: int | None) -> list[str]:
     found = recording.by_number(number)
-    trail = origins.Trail(recording).follow(found, name, origins.position_at(recording, found, line))
+    trail = origins.Trail(recording).follow(
+        found, name, origins.position_at(recording, found, line), line or 0
+    )
     lines = [
         f"#{recording.number(hop.call)} {hop.call.place.name} "
         f"{hop.call.place.file.shown}:{hop.line}  {hop.text}"

@@ -11,6 +11,7 @@ import msgspec
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count, one_line
+from workbench.core.recording.analysis import statements
 from workbench.core.recording.calls import Call, File, Gap, Place, Step
 from workbench.core.recording.storage.format import FILE_ID_CHARACTERS, SourceFile
 from workbench.core.recording.storage.outlines import GAP, Line
@@ -20,6 +21,8 @@ from workbench.core.workspace.roots import Roots
 # Of a longer call, only this many of its first and last items are read at once.
 HEAD_ITEMS, TAIL_ITEMS = 2000, 20_000
 PIECE_BYTES = 1 << 15
+# Of the exceptions that a call caught after its last return, so many are asked whether they cancelled it.
+LATE_HANDLERS = 100
 
 
 class Recording:
@@ -172,13 +175,18 @@ class Recording:
         if found is None:
             return END
         call.ended = True
+        handlers: list[Step] = []
         # Its return may be followed by the steps of a `finally` block, or by those of other threads.
         for base, data in itertools.islice(
             call.stream.chunks(call.position, found[0], backward=True, of=call.local), 8
         ):
             at = max(data.rfind(b"\n%b%d\t" % (kind, call.local)) for kind in (b"r", b"x"))
+            needle, caught = b"\nh%d\t" % call.local, len(data)
+            while len(handlers) < LATE_HANDLERS and (caught := data.rfind(needle, max(at, 0), caught)) >= 0:
+                handlers += filter(None, [self.parse_step(line_at(data, caught), base + caught)])
             if at >= 0:
-                call.last = self.parse_step(line_at(data, at), base + at)
+                last = self.parse_step(line_at(data, at), base + at)
+                call.last = None if any(statements.cancels(each, last) for each in handlers) else last
                 break
         return found[0] + len(found[1]) + 1
 

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.recording import forests
+from workbench.core.recording.analysis import scopes
 from workbench.core.recording.analysis.origins import Trail
-from workbench.core.recording.calls import Call
+from workbench.core.recording.calls import Call, Place
 from workbench.core.recording.reader import Recording, outcome
 from workbench.core.recording.storage.streams import Stretch
 
@@ -92,6 +93,10 @@ def _prepared_for(recording: Recording, check: Call) -> list[Call]:
         return []
     found: list[Call] = []
     for name in list(dict.fromkeys(_VARIABLE.findall(check.place.file.line(check.last.line))))[:6]:
+        owner = scopes.writers(check.place, name)[0]
+        # Each call of that function has a variable of its own, and which one this test holds is not known.
+        if owner and owner is not check.place and _ran_twice(check, owner):
+            continue
         try:
             hop = Trail(recording).follow(check, name).hops[0]
         except WorkbenchError:
@@ -101,6 +106,14 @@ def _prepared_for(recording: Recording, check: Call) -> list[Call]:
             if isinstance(made, Call) and made.position < check.position and not made.place.is_module:
                 found += forests.below(recording, made, steps=True).roots
     return sorted(found, key=lambda call: call.position)
+
+
+def _ran_twice(before: Call, function: Place) -> bool:
+    beginning = re.compile(rb"\nc\d+\t%b\t" % re.escape(function.token))
+    found = (
+        each for _, data in before.stream.chunks(0, before.position) for each in beginning.finditer(data)
+    )
+    return len(list(itertools.islice(found, 2))) == 2
 
 
 def _choose(recording: Recording, test: str) -> Failure | None:

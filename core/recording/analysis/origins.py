@@ -50,13 +50,17 @@ class Trail:
         # Where the value was made, or why the trail is lost.
         self.ending = ""
 
-    def follow(self, call: Call, name: str, before: Position = END) -> "Trail":
+    def follow(self, call: Call, name: str, before: Position = END, line: int = 0) -> "Trail":
         before = min(before, self._recording.settle(call))
         if name == "return":
             if call.last is None or call.raised:
                 raise WorkbenchError(f"Call #{self._recording.number(call)} returned no value.")
             wanted = self._from_return(call, call.last)
-        elif binding := self._binding(call, name, before, None):
+        elif binding := (
+            self._binding(call, name, before, None, line or (call.last.line if call.last else 0))
+            # It may be a variable of a block that has ended.
+            or self._binding(call, name, before, None)
+        ):
             wanted = self._from_binding(binding)
         else:
             known = {each for each, _ in call.arguments} | {
@@ -128,6 +132,10 @@ class Trail:
             call, tokens, name, before, value, f"matched by {how}, so it could be another object's"
         )
         same = found and found.call.local == call.local and found.name == name
+        root = self._local(call, name.partition(".")[0], before, 0) if same else None
+        if found and found.step and root and root.step and root.step.position > found.step.position:
+            # Since then, the variable may have been given another object.
+            same = root.step.place.site.kind == "change"
         return found._replace(remark="") if found and same else found
 
     def _latest(
@@ -191,7 +199,8 @@ class Trail:
             return None
         if site.kind == "loop":
             return self._from_loop(call, step, node, value)
-        return _Wanted(call, step.position, node, value if len(site.names) == 1 else None)
+        is_whole = len(site.names) == 1 and not statements.is_taken_apart(node)
+        return _Wanted(call, step.position, node, value if is_whole else None)
 
     def _from_loop(self, call: Call, step: Step, node: SgNode, value: str) -> _Wanted | None:
         for item in self._recording.earlier(call, step.position):
@@ -242,7 +251,7 @@ class Trail:
     def _from_expression(self, wanted: _Wanted) -> _Wanted | None:
         call, before, whole, value = wanted
         choices = statements.alternatives(whole)
-        for node in choices:
+        for index, node in enumerate(choices):
             if name := statements.chain(node):
                 if "." in name and (getter := self._getter(call, before, name, value)) and getter.last:
                     return self._from_return(getter, getter.last)
@@ -256,6 +265,9 @@ class Trail:
                             )
                             return None
                         binding = binding._replace(remark="it was changed in place after this")
+                    if twin := self._twin(wanted, choices[index + 1 :]):
+                        remark = f"`{twin}` had the same value, so it may have come from that instead"
+                        binding = binding._replace(remark="; ".join(filter(None, (binding.remark, remark))))
                     return self._from_binding(binding)
                 if len(choices) == 1:
                     return self._from_holder(wanted, name)
@@ -266,9 +278,38 @@ class Trail:
                 self.ending = f"It was made there: {child.result} is what such a function gives."
                 return None
             elif node.kind() in statements.SUBSCRIPTS and len(choices) == 1:
-                holder = node.field("value") or node.field("object")
-                return _Wanted(call, before, statements.bare(holder), None) if holder else None
+                return self._from_item(wanted._replace(node=node))
         return self._made(wanted)
+
+    def _twin(self, wanted: _Wanted, others: list[SgNode]) -> str:
+        """Another operand with the same value. Which one an `or` or a conditional took is not kept."""
+        for node in others:
+            name = statements.chain(node)
+            found = self._read(wanted._replace(node=node), name) if name else None
+            if (found.value if found else node.text()) == wanted.value:
+                return _source(node)
+        return ""
+
+    def _from_item(self, wanted: _Wanted) -> _Wanted | None:
+        """An item was stored by an earlier step of this call, or else came with what holds it."""
+        call, before, node, value = wanted
+        if (holder := node.field("value") or node.field("object")) is None:
+            return None
+        name = statements.chain(holder)
+        for step in self._recording.earlier(call, before) if name else ():
+            if not isinstance(step, Step) or step.place.site.kind == "change":
+                continue
+            for bound, text in step.values:
+                is_same = statements.spelling(bound) == statements.spelling(node.text())
+                if bound.startswith(f"{name}[") and (text == value or (value is None and is_same)):
+                    is_sure = is_same and not statements.inputs(node)[1:]
+                    remark = "" if is_sure else "matched by value or spelling, so it could be another item"
+                    return self._from_binding(_Binding(call, step, bound, text, remark))
+            if name in step.place.site.names:
+                break
+        rest = f"it is an item of `{_source(holder)}`, which the rest is about"
+        self.hops.append(Hop(call, statements.lines_of(holder).start, before, rest))
+        return _Wanted(call, before, statements.bare(holder), None)
 
     def _getter(self, call: Call, before: Position, name: str, value: str | None) -> Call | None:
         last = name.rpartition(".")[2]
@@ -325,8 +366,12 @@ class Trail:
     def _child(self, call: Call, before: Position, node: SgNode, value: str | None) -> Call | None:
         """The recorded call whose result this call expression gave."""
         callee = node.field("function") or node.field("constructor") or node
+        nested = statements.called_within(node)
         for item in self._calls_of_statement(call, before):
-            is_named = item.place.name.rpartition(".")[2] == callee.text().rpartition(".")[2]
+            own_name = item.place.name.rpartition(".")[2]
+            is_named = own_name == callee.text().rpartition(".")[2]
+            if own_name in nested and not is_named:
+                continue
             if item.result is not None and (
                 value == item.result
                 if value is not None and item.last

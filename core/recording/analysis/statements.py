@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ast_grep_py import SgNode
 
-from workbench.core.recording.calls import File, Place
+from workbench.core.recording.calls import File, Place, Step
 from workbench.core.syntax import languages, trees
 from workbench.core.syntax.javascript import FUNCTIONS
 
@@ -80,8 +80,9 @@ def given_to(file: File, first: int, last: int, name: str) -> SgNode | None:
     """The expression whose value these lines give to `name`. For `x += 1`, the whole update."""
     for node in _on(file, first, last):
         target = node.field("left") or node.field("name") or node.field("argument")
-        if target is None or not re.search(
-            rf"(?<![\w$]){re.escape(name)}(?![\w$])", " ".join(target.text().split())
+        if target is None or not (
+            re.search(rf"(?<![\w$]){re.escape(name)}(?![\w$])", " ".join(target.text().split()))
+            or spelling(target.text()) == spelling(name)
         ):
             continue
         if node.kind() in _UPDATES:
@@ -94,6 +95,29 @@ def given_to(file: File, first: int, last: int, name: str) -> SgNode | None:
             )
             return next((bare(each) for left, each in pairs if left.text() == name), bare(value))
     return None
+
+
+def spelling(code: str) -> str:
+    """Python's watcher spells a target anew, with its own quotes and spaces."""
+    return "".join(code.split()).replace('"', "'")
+
+
+def is_taken_apart(given: SgNode) -> bool:
+    """Whether its value goes to a pattern, as in `const { page } = options`."""
+    giver = next((each for each in given.ancestors() if each.kind() not in _WRAPPERS), None)
+    target = giver and (giver.field("left") or giver.field("name"))
+    return target is not None and "pattern" in target.kind()
+
+
+def called_within(call: SgNode) -> set[str]:
+    """The last names of what a call's own arguments call, outside any callback."""
+    pending, names = list(filter(None, [call.field("arguments")])), set()
+    while pending:
+        node = pending.pop()
+        if node.kind() in CALLS:
+            names.add(_callee(node).text().rpartition(".")[2])
+        pending += _parts(node) if node.kind() not in _FUNCTIONS else []
+    return names
 
 
 def is_stored_before(given: SgNode, use: SgNode) -> bool:
@@ -137,6 +161,27 @@ def handler_lines(file: File, line: int) -> range:
     """Those of the `except` or `catch` that starts on this one."""
     handlers = root_of(file).find_all(kind="except_clause" if file.is_python else "catch_clause")
     return next((lines for lines in map(lines_of, handlers) if lines.start == line), range(0))
+
+
+def cancels(caught: Step, result: Step | None) -> bool:
+    """Whether an exception was caught around a return that was under way, as when its `with` fails."""
+    return result is not None and result.kind == "r" and result.line in _returns_inside(caught.place)
+
+
+@lru_cache(maxsize=256)
+def _returns_inside(handler: Place) -> set[int]:
+    """The lines of the returns in what an `except`, `catch`, `finally` or `with` guards."""
+    if handler.site.kind == "except":
+        kinds = ["except_clause" if handler.file.is_python else "catch_clause"]
+    else:
+        kinds = ["try_statement", "with_statement"] if handler.file.is_python else ["finally_clause"]
+    owners = (
+        each.parent() if each.kind().endswith("clause") else each
+        for each in trees.of_kinds(root_of(handler.file), *kinds)
+        if lines_of(each).start == handler.site.line
+    )
+    bodies = filter(None, (owner and owner.field("body") for owner in owners))
+    return {lines_of(each).start for body in bodies for each in body.find_all(kind="return_statement")}
 
 
 def argument(file: File, line: int, function: str, parameters: list[str], name: str) -> SgNode | None:

@@ -214,6 +214,9 @@ class Rewriter:
                 self._wrap(
                     at, at, _do(scope, f"{scope.handle}.caught({site}{error})"), "", weight=len(body.text())
                 )
+            if scope.handle == "__wb" and shapes.returns_through_finally(part(node, "body")):
+                at = span(body)[0] + 1
+                self._wrap(at, at, _do(scope, "__wb.cancelResult()"), "", weight=len(body.text()))
             self._block(named(body), scope)
         if finalizer := node.field("finalizer"):
             self._exit(node, part(finalizer, "body"), scope)
@@ -261,6 +264,10 @@ class Rewriter:
             self._wrap(
                 start + 1, end - 1, f"{handle}.test({sites},({handle}.line={line},", "))", weight=end - start
             )
+        if same is not None and kind == "for_statement":
+            for each in filter(None, (test, node.field("increment"))):
+                if each.kind() != "empty_statement":
+                    self._wrap(span(each)[0], code_end(each), f"{handle}.line={same.line},", "")
         if kind == "if_statement":
             self._body(part(node, "consequence"), scope)
             if (otherwise := node.field("alternative")) and named(otherwise):

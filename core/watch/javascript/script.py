@@ -23,7 +23,8 @@ _WRAPPER = re.compile(
 )
 _NAME = re.compile(r"[\w$#]+")
 # The bundle that Vite makes of its own config file, with some lines of its own put first.
-VITE_CONFIG = re.compile(r"\.timestamp-\d+-\w+\.mjs$")
+# As CommonJS it runs under the file's own name.
+VITE_CONFIG = re.compile(r"\.timestamp-\d+-\w+\.mjs$|^vite(?:st)?\.(?:config|workspace)\b")
 
 
 class Unwatchable(WorkbenchError):

@@ -95,3 +95,7 @@ def hoists_twice(body: SgNode) -> bool:
     )
     variables = {name.text() for each in own for name in outline.bound_names(each)}
     return len(set(declared)) < len(declared) or not variables.isdisjoint(declared)
+
+
+def returns_through_finally(block: SgNode) -> bool:
+    return bool(block.find(kind="finally_clause") and block.find(kind="return_statement"))

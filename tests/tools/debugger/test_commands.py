@@ -328,6 +328,17 @@ async def test_showing_a_stop_runs_none_of_the_programs_code(debug, project, lan
     assert "TOUCHED" not in await debug("output")
 
 
+@pytest.mark.parametrize("python", ["oldest", "own"])
+async def test_a_while_with_a_probe_and_a_breakpoint_stops_once_a_round(debug, monkeypatch, python):
+    use_python(monkeypatch, python)
+    debug.write("a.py", "def f(n):\n    while n:\n        n -= 1\nf(2)\n")
+    text = await debug("launch", program="a.py", breakpoints=[at("a.py", 2)], probes=[probe("a.py", 2, "n")])
+    for n in (2, 1, 0):
+        assert "at a.py:2 in f" in text and f"n = {n}" in text
+        text = await debug("continue")
+    assert "Exited" in text and [vals["n"] for _, vals in debug.events()] == [2, 1, 0]
+
+
 async def test_an_isolated_python_still_stops(debug):
     debug.write("a.py", "n = 4\nprint(n)\n")
     assert "n = 4" in await debug("launch", program="python3 -I a.py", breakpoints=[at("a.py", 2)])

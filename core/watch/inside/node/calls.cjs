@@ -97,6 +97,11 @@ class Call {
     return value;
   }
 
+  // A `finally` that throws ends the return that was under way.
+  cancelResult() {
+    if (this.traced) this.traced.end = ["return", { return: "undefined" }];
+  }
+
   describe(error, known = true) {
     return `${this.line}\t${identity(error)}\t${known ? line(describeError(error), 300) : "an exception"}`;
   }

@@ -63,7 +63,7 @@ def passed(point: int) -> None:
 
 
 def lazy(point: int, line: int, value: Callable[[], Any], condition: Callable[[], Any]) -> None:
-    """A probe inside a lambda or a comprehension, where no statement can stand."""
+    """A probe inside a lambda, a comprehension or a loop's test, where no statement can stand."""
     if hold():
         try:
             if condition():
@@ -100,7 +100,9 @@ def returning(point: int, line: int, value: Any) -> Any:
 def raising(point: int) -> None:
     _, error, traceback = sys.exc_info()
     call = _open.get((id(sys._getframe(1)), point))
-    if call and error is not None and traceback and type(error) is not GeneratorExit:
+    if call and traceback and type(error) is GeneratorExit:
+        call[2:] = traceback.tb_lineno, "return", {"return": None, "closed": "before its end"}
+    elif call and error is not None and traceback:
         call[2:] = traceback.tb_lineno, "raise", {"exception": cut(describe_error(error))}
 
 

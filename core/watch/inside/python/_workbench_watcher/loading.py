@@ -71,7 +71,9 @@ def _bound(code: CodeType, modules: dict[str, Any]) -> CodeType:
         else each
         for each in code.co_consts
     ]
-    return code.replace(co_consts=tuple(constants))
+    # A breakpoint on a probe's line would otherwise stop in the probe too.
+    filename = "<frozen probe>" if nodes.PROBE_MARK in code.co_varnames else code.co_filename
+    return code.replace(co_consts=tuple(constants), co_filename=filename)
 
 
 def _with_hooks(code: CodeType) -> CodeType:

@@ -164,7 +164,8 @@ def _exception_line(kind: str, frame: FrameType, site: str) -> str:
     except Exception:
         text = type(error).__name__
     # A `with` throws it into its generator while the call that raised it is still open.
-    thrown_in = "-" if traceback.tb_next and id(traceback.tb_next.tb_frame) in _calls else ""
+    inner = traceback.tb_next.tb_frame if traceback.tb_next else frame
+    thrown_in = "-" if inner is not frame and id(inner) in _calls else ""
     return (
         f"{kind}{number}{site}{thrown_in}{traceback.tb_lineno or 0}\t{id(error) >> 4 & 0xFFFFFF:x}\t{text}\n"
     )

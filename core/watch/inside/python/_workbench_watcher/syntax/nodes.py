@@ -13,6 +13,8 @@ RECORDER = "\0workbench recorder"
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 WITHS = (ast.With, ast.AsyncWith)
+# The parameter by which a probe's own lambda is known once it is compiled.
+PROBE_MARK = "_workbench_probe"
 Function = Any
 LOAD = ast.Load()
 # These compile a function's bytecode, and would refuse ours.

@@ -42,6 +42,15 @@ def insert(tree: ast.Module, number: int, probe: dict[str, Any], lines: list[str
             inner, nodes.call(EVENTS, "lazy", at, number, line, *_deferred(at, value, condition))
         )
         return line
+    scope = next(
+        (each for each in reversed(slot.owners) if isinstance(each, (ast.ClassDef, *FUNCTIONS))), None
+    )
+    # A lambda cannot see the variables of a class's body.
+    if isinstance(slot.node, ast.While) and line >= slot.node.lineno and not isinstance(scope, ast.ClassDef):
+        loop = slot.node
+        each_round = nodes.call(EVENTS, "lazy", at, number, loop.lineno, *_deferred(at, value, condition))
+        loop.test = ast.copy_location(ast.BoolOp(ast.Or(), [each_round, loop.test]), loop.test)
+        return loop.lineno
     added = _statement(number, slot.node.lineno, value, condition if probe["condition"] else None, at)
     slot.block.insert(slot.block.index(slot.node), nodes.added(added))
     return slot.node.lineno
@@ -134,7 +143,8 @@ def _inner_scope(statement: ast.stmt, line: int, wanted: set[str]) -> Any:
 
 
 def _deferred(at: dict[str, Any], *bodies: ast.expr) -> list[ast.expr]:
-    return [ast.Lambda(ast.arguments([], [], None, [], [], None, []), body, **at) for body in bodies]
+    marked = ast.arguments([], [], ast.arg(nodes.PROBE_MARK, **at), [], [], None, [])
+    return [ast.Lambda(marked, body, **at) for body in bodies]
 
 
 def _insert_in_expression(scope: Any, probe: ast.expr) -> None:

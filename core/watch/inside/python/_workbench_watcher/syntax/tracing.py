@@ -46,9 +46,9 @@ def heir(pattern: str, function: Function, qualified: str) -> str:
 
 def insert(function: Function, number: int, label: str, owner: str, path: str) -> None:
     start = nodes.preamble_length(function)
-    body = function.body[start:]
-    at = nodes.place_of(body[0] if body else function)
+    at = nodes.place_of(function.body[start] if function.body[start:] else function)
     _report_returns(function, number)
+    body = [*function.body[start:], _returning_nothing(number, function)]
     parameters = nodes.parameters(function)
     trace = (number, label, owner, path, function.lineno, tuple(parameters))
     arguments = [ast.Name(name, nodes.LOAD, **at) for name in parameters]
@@ -60,11 +60,20 @@ def insert(function: Function, number: int, label: str, owner: str, path: str) -
     ]
 
 
+def _returning_nothing(number: int, where: Any) -> ast.stmt:
+    """An earlier return may have been cancelled, by an exception from its `with` or `finally`."""
+    return nodes.added(
+        nodes.statement(EVENTS, "returning", nodes.place_of(where), number, where.lineno, None)
+    )
+
+
 def _report_returns(node: Any, number: int) -> None:
     for block in nodes.blocks(node):
-        for child in block:
+        for child in list(block):
             if isinstance(child, ast.Return) and child.value is not None:
                 at = nodes.place_of(child)
                 child.value = nodes.call(EVENTS, "returning", at, number, child.lineno, child.value)
+            elif isinstance(child, ast.Return):
+                block.insert(block.index(child), _returning_nothing(number, child))
             elif not isinstance(child, (ast.ClassDef, *FUNCTIONS)):
                 _report_returns(child, number)
