@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections import defaultdict
 from itertools import pairwise
@@ -23,6 +24,16 @@ ROUNDS = 5
 CLOSE_ROUNDS = 25
 STEPS = 20
 IDLE_SECONDS = 10
+# The least that any program on this SDK does before its first request.
+BARE_SDK = """
+import gc; gc.disable()
+import anthropic
+tool = {"name": "read", "input_schema": {"properties": {"path": {}}}}
+question = {"role": "user", "content": "go"}
+anthropic.Anthropic().messages.create(
+    model="m", max_tokens=9, system="s", messages=[question], tools=[tool], stream=True
+)
+"""
 VIBE_CONFIG = """
 active_model = "scripted"
 enable_telemetry = false
@@ -136,7 +147,8 @@ def headless(project: Path, model: Model) -> None:
         programs["opencode"] = ["opencode", "run", "go"]
     launch, step, size = defaultdict(list), defaultdict(list), defaultdict(list)
     model.steps = STEPS
-    for _ in range(ROUNDS):
+    programs["bare_SDK"] = [sys.executable, "-c", BARE_SDK]
+    for _ in range(CLOSE_ROUNDS):
         for name, command in programs.items():
             model.times, start = [], time.perf_counter()
             environment = os.environ | {"PWD": str(project)}
@@ -148,8 +160,10 @@ def headless(project: Path, model: Model) -> None:
                 capture_output=True,
                 check=True,
             )
-            assert len(model.times) == STEPS + 1, f"{name} made {len(model.times)} requests"
             launch[name].append((model.times[0] - start) * 1000)
+            if name == "bare_SDK":
+                continue
+            assert len(model.times) == STEPS + 1, f"{name} made {len(model.times)} requests"
             step[name].append(median(later - earlier for earlier, later in pairwise(model.times)) * 1000)
             size[name].append(model.fixed_bytes / 1000)
     report("Launch to first request", "ms", **launch)
