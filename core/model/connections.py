@@ -7,7 +7,6 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 
 from workbench.core.bench import Bench
 from workbench.core.config.providers import Endpoint
@@ -18,6 +17,7 @@ from workbench.core.model.messages import Request
 from workbench.core.model.provider import Abilities, Provider
 from workbench.core.model.reply import Reply
 from workbench.core.processes.launch import SECRET_VARIABLES
+from workbench.core.system.importing import import_large
 
 PROVIDERS = {
     "messages": ("messages_api", "MessagesProvider"),
@@ -48,7 +48,7 @@ class Connection:
         # The certificates load on another core meanwhile.
         with ThreadPoolExecutor(1) as pool:
             http = pool.submit(http_client, follow_redirects=True)
-            kind = getattr(import_module(f"workbench.core.model.providers.{module}"), name)
+            kind = getattr(import_large(f"workbench.core.model.providers.{module}"), name)
         self.provider: Provider = kind(endpoint, key, http.result())
         self._abilities: dict[str, Abilities] = {}
         # For each model whose description failed, when to ask again.
