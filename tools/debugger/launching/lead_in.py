@@ -8,6 +8,7 @@ import os
 import shlex
 import tempfile
 from pathlib import Path
+from textwrap import indent
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
@@ -99,5 +100,5 @@ def _reached(target: Target, reported: list[str], printed: str) -> Target:
         remarks.append(target.line.left_out)
     if printed:
         # A build that failed before a `;` or a pipe leaves the old program in place.
-        remarks.append(f"The steps before the program printed:\n{clip(printed, SHOWN_CHARACTERS)}")
+        remarks += ["The steps before the program printed:", indent(clip(printed, SHOWN_CHARACTERS), "| ")]
     return dataclasses.replace(found, remark="\n".join(filter(None, remarks)))
