@@ -1,5 +1,6 @@
 """A command that `workbench run` watches in the person's own terminal."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -14,7 +15,7 @@ from workbench.core.errors import UsageError
 from workbench.core.probes.event import MARKER
 from workbench.core.probes.relay.frames import Kind
 from workbench.core.probes.relay.server import Recorded, Watched
-from workbench.core.probes.relay.wiretap import Uplink
+from workbench.core.probes.relay.wiretap import Uplink, write_whole
 from workbench.core.recording.digest import digest
 from workbench.core.recording.reader import Recording
 from workbench.core.watch import reports
@@ -59,7 +60,9 @@ class OutsideWatch:
         for event in events:
             loc = f"{self._roots.show(Path(event.path))}:{event.line}"
             fields = {"label": event.label, "vals": event.vals, "level": event.level, "loc": loc}
-            print(MARKER, json.dumps(fields), file=sys.stderr, flush=True)
+            # Whoever read it, such as `head`, may have gone.
+            with contextlib.suppress(OSError):
+                write_whole(sys.stderr.fileno(), f"{MARKER} {json.dumps(fields)}\n".encode())
 
     def finish(self, code: int | None) -> None:
         """`code` is None for a command that did not start."""

@@ -25,6 +25,8 @@ RETRY_SECONDS = 1.0
 # After the program exits, this much more is read before the rest is taken to be its children's.
 DRAIN_CHUNKS = 300
 
+_writing = threading.Lock()
+
 
 class Uplink:
     """Sends output to whichever workbench is open. One that quits or stalls never stops the program."""
@@ -225,14 +227,19 @@ def _pump(
 def _copy(source: int, stream: int, target: int, uplink: Uplink) -> bool:
     """False once either end has closed."""
     try:
-        rest = data = os.read(source, CHUNK_BYTES)
-        if data:
+        if data := os.read(source, CHUNK_BYTES):
             uplink.send(stream, data)
-        while rest:
-            try:
-                rest = rest[os.write(target, rest) :]
-            except BlockingIOError:
-                select.select([], [target], [])
+            write_whole(target, data)
     except OSError:
         return False
     return bool(data)
+
+
+def write_whole(target: int, data: bytes) -> None:
+    """From any thread, so that a probe's line and the program's output do not cut into each other."""
+    with _writing:
+        while data:
+            try:
+                data = data[os.write(target, data) :]
+            except BlockingIOError:
+                select.select([], [target], [])

@@ -1,6 +1,7 @@
 """`workbench run` with probes, traces and a recording, and recordings over MCP."""
 
 import asyncio
+import json
 from asyncio.subprocess import PIPE
 
 import pytest
@@ -41,6 +42,21 @@ async def test_with_no_workbench_open_it_prints_what_it_saw(project):
     assert '@BLYCK@ {"label": "prices[:1]", "vals": {"prices[:1]": [1]}' in errors
     assert "Trace unused: not reached" in errors
     assert "Uncaught: ValueError: bad" in errors
+
+
+async def test_the_programs_output_never_cuts_into_a_probes_line(project, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    noisy = """
+        import os
+        for number in range(400):
+            for _ in range(200):
+                os.write(2, b"noise\\n")
+    """
+    write(project, {"main.py": noisy})
+    errors = (await run(project, "--probe", "main.py:3:number"))[1]
+    lines = [line for line in errors.splitlines() if line.startswith("@BLYCK@")]
+    numbers = [json.loads(line.removeprefix("@BLYCK@"))["vals"]["number"] for line in lines]
+    assert numbers == list(range(400))
 
 
 async def test_an_open_workbench_gets_the_events_and_the_recording(project, bench, tool):
