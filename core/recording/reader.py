@@ -21,8 +21,6 @@ from workbench.core.workspace.roots import Roots
 # Of a longer call, only this many of its first and last items are read at once.
 HEAD_ITEMS, TAIL_ITEMS = 2000, 20_000
 PIECE_BYTES = 1 << 15
-# Of the exceptions that a call caught after its last return, so many are asked whether they cancelled it.
-LATE_HANDLERS = 100
 
 
 class Recording:
@@ -175,20 +173,25 @@ class Recording:
         if found is None:
             return END
         call.ended = True
-        handlers: list[Step] = []
+        later: list[Iterator[Step]] = []
         # Its return may be followed by the steps of a `finally` block, or by those of other threads.
         for base, data in itertools.islice(
             call.stream.chunks(call.position, found[0], backward=True, of=call.local), 8
         ):
             at = max(data.rfind(b"\n%b%d\t" % (kind, call.local)) for kind in (b"r", b"x"))
-            needle, caught = b"\nh%d\t" % call.local, len(data)
-            while len(handlers) < LATE_HANDLERS and (caught := data.rfind(needle, max(at, 0), caught)) >= 0:
-                handlers += filter(None, [self.parse_step(line_at(data, caught), base + caught)])
+            later.append(self._handlers(call, base, data, at))
             if at >= 0:
                 last = self.parse_step(line_at(data, at), base + at)
-                call.last = None if any(statements.cancels(each, last) for each in handlers) else last
+                cancelled = any(statements.cancels(each, last) for each in itertools.chain(*later))
+                call.last = None if cancelled else last
                 break
         return found[0] + len(found[1]) + 1
+
+    def _handlers(self, call: Call, base: Position, data: bytes, at: int) -> Iterator[Step]:
+        """The steps after `at` in which the call caught an exception."""
+        while (at := data.find(b"\nh%d\t" % call.local, at + 1)) >= 0:
+            if step := self.parse_step(line_at(data, at), base + at):
+                yield step
 
     def fill(self, call: Call, *, skip: int = 0, head: int = HEAD_ITEMS, tail: int = TAIL_ITEMS) -> Call:
         """Its own steps and the calls that it made. Of a very long call, only the first and the last.

@@ -22,6 +22,9 @@ async def test_a_return_that_an_exception_cancels_is_not_the_result(record, ask,
                 with Commit():
                     return "saved"
             except KeyError: pass
+            for _ in range(150):
+                try: {}[0]
+                except KeyError: pass
         def lost_too():
             with contextlib.suppress(KeyError), Commit():
                 return "saved"
