@@ -241,4 +241,10 @@ CASES = (
         re.compile(r"100 items, then … 50 more. 50 structures, then …\. .*'n': 4, 'next': '0x[^{]*$"),
         text("a.c", STRUCTURES, 1),
     ),
+    Case(
+        "debug: a build that prints 200 MB",
+        call("debug", action="launch", program="yes building | head -c 200000000; cc -g a.c && ./a.out"),
+        "The steps before the program printed",
+        text("a.c", "int main(void) { return 0; }\n", 1),
+    ),
 )
