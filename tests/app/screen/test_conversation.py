@@ -237,7 +237,8 @@ class TestRequests:
             await until(lambda: isinstance(app.app.focused, request.Request))
             await app.press(*"yes any day")
             await until(lambda: app.app.prompt.text == "yes any day")
-            assert "F12 to answer" in app.text and not (project / "a.txt").exists()
+            await app.sees("F12 to answer")
+            assert not (project / "a.txt").exists()
 
     async def test_it_leaves_a_draft_alone_and_esc_stops_the_turn(self, screen, project):
         async with screen() as app:
