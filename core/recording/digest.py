@@ -121,9 +121,9 @@ def _explain(recording: Recording, failure: Failure, room: int) -> list[str]:
         lines.append(
             "This test reads the clock, and recording makes code slower. See if it fails unrecorded too."
         )
-    late = [each.test for each in recording.store.stretches if _TIMED_OUT.search(each.message[:80])]
-    if late and not timed_out:
-        lines.append(f"Recording makes code slower, which may be why {one_line(late[0], 200)} timed out.")
+    late = (each for each in recording.store.stretches if _TIMED_OUT.search(each.message[:80]))
+    if not timed_out and (first := next(late, None)):
+        lines.append(f"Recording makes code slower, which may be why {one_line(first.test, 200)} timed out.")
     if not failure.roots:
         return [
             *lines,

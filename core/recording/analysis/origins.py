@@ -365,11 +365,10 @@ class Trail:
 
     def _child(self, call: Call, before: Position, node: SgNode, value: str | None) -> Call | None:
         """The recorded call whose result this call expression gave."""
-        callee = node.field("function") or node.field("constructor") or node
-        nested = statements.called_within(node)
+        called, nested = statements.called_name(node), statements.called_within(node)
         for item in self._calls_of_statement(call, before):
             own_name = item.place.name.rpartition(".")[2]
-            is_named = own_name == callee.text().rpartition(".")[2]
+            is_named = own_name == called
             if own_name in nested and not is_named:
                 continue
             if item.result is not None and (

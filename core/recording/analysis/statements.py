@@ -109,13 +109,18 @@ def is_taken_apart(given: SgNode) -> bool:
     return target is not None and "pattern" in target.kind()
 
 
+def called_name(call: SgNode) -> str:
+    """The last name of what it calls: `get` for `rates.get(key)`."""
+    return _callee(call).text().rpartition(".")[2]
+
+
 def called_within(call: SgNode) -> set[str]:
     """The last names of what a call's own arguments call, outside any callback."""
     pending, names = list(filter(None, [call.field("arguments")])), set()
     while pending:
         node = pending.pop()
         if node.kind() in CALLS:
-            names.add(_callee(node).text().rpartition(".")[2])
+            names.add(called_name(node))
         pending += _parts(node) if node.kind() not in _FUNCTIONS else []
     return names
 
@@ -191,9 +196,7 @@ def argument(file: File, line: int, function: str, parameters: list[str], name: 
     calls = [
         node
         for node in _on(file, line - 30, line + 30)
-        if node.kind() in CALLS
-        and _statement_holds(node, line)
-        and _callee(node).text().rpartition(".")[2] in spelled
+        if node.kind() in CALLS and _statement_holds(node, line) and called_name(node) in spelled
     ]
     if len(calls) != 1 or (given := calls[0].field("arguments")) is None:
         return None

@@ -31,8 +31,12 @@ class _Program(NamedTuple):
     words: list[str]
 
     @property
+    def may_be_path(self) -> bool:
+        return "/" in self.words[0] or "$" in self.words[0]
+
+    @property
     def may_be_compiled(self) -> bool:
-        return bool(re.search(r"[/$]|^(?:go|cargo)$", self.words[0]))
+        return self.may_be_path or self.words[0] in ("go", "cargo")
 
 
 def from_line(cwd: Path, line: str, files: Collection[Path] = (), failure: str = "") -> Target:
@@ -49,14 +53,14 @@ def from_line(cwd: Path, line: str, files: Collection[Path] = (), failure: str =
     in_scripts = bool(files) and all(map(language_of, files))
     named = [each for each in programs if failure.endswith(each.node.text())]
     compiled = [each for each in programs if files and not in_scripts and each.may_be_compiled]
-    node, folder, words = (named or compiled or programs)[-1]
+    node, folder, words = chosen = (named or compiled or programs)[-1]
     if programs[1:] and words[0] in OUT_OF_REACH:
         return whole
     # Go's packages would be looked for, and may still be a pattern or a variable.
     target = from_words(folder, words[:2] if words[0] == "go" else words)
     if target.kind == "command":
         # The line may build it, or name it through a variable.
-        if in_scripts or not re.search(r"[/$]", words[0]) or located(folder, words[0]).exists():
+        if in_scripts or not chosen.may_be_path or located(folder, words[0]).exists():
             return whole
     elif not target.is_isolated and (node.text() != line if target.is_watched else in_scripts):
         return whole

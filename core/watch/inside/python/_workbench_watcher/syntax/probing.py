@@ -42,11 +42,8 @@ def insert(tree: ast.Module, number: int, probe: dict[str, Any], lines: list[str
             inner, nodes.call(EVENTS, "lazy", at, number, line, *_deferred(at, value, condition))
         )
         return line
-    scope = next(
-        (each for each in reversed(slot.owners) if isinstance(each, (ast.ClassDef, *FUNCTIONS))), None
-    )
     # A lambda cannot see the variables of a class's body.
-    if isinstance(slot.node, ast.While) and line >= slot.node.lineno and not isinstance(scope, ast.ClassDef):
+    if isinstance(slot.node, ast.While) and line >= slot.node.lineno and not _is_in_class_body(slot):
         loop = slot.node
         each_round = nodes.call(EVENTS, "lazy", at, number, loop.lineno, *_deferred(at, value, condition))
         loop.test = ast.copy_location(ast.BoolOp(ast.Or(), [each_round, loop.test]), loop.test)
@@ -140,6 +137,11 @@ def _inner_scope(statement: ast.stmt, line: int, wanted: set[str]) -> Any:
         if bound & wanted and node.lineno <= line <= (node.end_lineno or 0):
             found = node
     return found
+
+
+def _is_in_class_body(slot: _Slot) -> bool:
+    scopes = [each for each in slot.owners if isinstance(each, (ast.ClassDef, *FUNCTIONS))]
+    return bool(scopes) and isinstance(scopes[-1], ast.ClassDef)
 
 
 def _deferred(at: dict[str, Any], *bodies: ast.expr) -> list[ast.expr]:
