@@ -19,7 +19,7 @@ from typing import Any
 from workbench.core.agent.approvals import Approvals
 from workbench.core.agent.dispatcher import Dispatcher
 from workbench.core.bench import Bench
-from workbench.core.processes.children import end_sessions
+from workbench.core.processes.sessions import end_sessions
 from workbench.tools.debugger.launching.adapters import Unavailable, known_adapters, locate
 from workbench.tools.debugger.tools import TOOLS
 
@@ -89,7 +89,7 @@ def bare_launch(adapter: str, executable: str, folder: Path, program: str, sourc
         wait_for("stopped")
         return time.perf_counter() - started
     finally:
-        end_sessions([process.pid])
+        end_sessions({process.pid: 0})
         process.wait()
 
 

@@ -11,8 +11,8 @@ from workbench.core.errors import WorkbenchError, explain
 from workbench.core.events import Notice
 from workbench.core.hooks.config import Hook
 from workbench.core.plaintext import encodable, one_line
-from workbench.core.processes.children import family
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.sessions import family
 from workbench.core.sandbox.current import confined
 
 OUTPUT_BYTES = 4_000_000

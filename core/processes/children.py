@@ -3,22 +3,19 @@
 import asyncio
 import contextlib
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import sysconfig
-import time
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.core.errors import WorkbenchError
 from workbench.core.processes.launch import Launch
-
-GRACE_SECONDS = 0.5
+from workbench.core.processes.sessions import end_sessions, is_alive
 
 
 class Finished(NamedTuple):
@@ -81,82 +78,11 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join((*folders, user_scripts)))
 
 
-def family(leaders: Iterable[int]) -> set[int]:
-    """Every live process in the leaders' sessions, with descendants that moved to a session of their own."""
-    import psutil
-
-    sessions = set(leaders)
-    found, others = set[int](), list[int]()
-    for pid in psutil.pids():
-        with contextlib.suppress(OSError):
-            session = os.getsid(pid)
-            if session in sessions and is_alive(pid):
-                found.add(pid)
-            # Asking for a parent is slow, and most processes are the kernel's, which have no session.
-            elif session:
-                others.append(pid)
-    if not found:
-        return found
-    parents = {}
-    for pid in others:
-        with contextlib.suppress(psutil.Error):
-            parents[pid] = psutil.Process(pid).ppid()
-    while more := {pid for pid, parent in parents.items() if parent in found} - found:
-        found |= more
-    return found
-
-
-def is_alive(pid: int) -> bool:
-    import psutil
-
-    try:
-        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    except psutil.Error:
-        return False
-
-
-def sandbox_pid(pid: int) -> int:
-    """The number that a sandboxed process has for itself, or 0 for one that shares our numbers."""
-
-    def numbers(process: int | str) -> list[str]:
-        found = re.search(r"^NSpid:(.*)", Path(f"/proc/{process}/status").read_text("latin-1"), re.MULTILINE)
-        return found[1].split() if found else []
-
-    try:
-        return int(numbers(pid)[len(numbers("self"))])
-    except (OSError, IndexError):
-        return 0
-
-
-def _signal(pids: Iterable[int], *signals: int) -> None:
-    # Oldest first: a parent that saw its child end could exit before it was asked, and not tidy up.
-    for pid in sorted(pids):
-        for number in signals:
-            with contextlib.suppress(OSError):
-                os.kill(pid, number)
-
-
-def end_sessions(leaders: Sequence[int]) -> None:
-    """Ask these sessions to end, then insist. Blocks for `GRACE_SECONDS` at most."""
-    if leaders and (members := family(leaders)):
-        _signal(ask_to_end(members) | family(leaders), signal.SIGKILL)
-
-
-def ask_to_end(members: set[int]) -> set[int]:
-    """Gives those that are still there after `GRACE_SECONDS`."""
-    # Interactive shells ignore TERM, and stopped jobs hear nothing until they are continued.
-    _signal(members, signal.SIGHUP, signal.SIGTERM, signal.SIGCONT)
-    deadline = time.monotonic() + GRACE_SECONDS
-    while time.monotonic() < deadline and (members := set(filter(is_alive, members))):
-        time.sleep(0.01)
-    return members
-
-
 class Processes:
     """Each child leads a session of its own, so that all it started can be found and ended with it."""
 
     def __init__(self) -> None:
-        self._leaders: dict[int, Callable[[], None] | None] = {}
+        self._leaders: dict[int, Launch] = {}
         self._transports: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
 
     async def start(self, launch: Launch, **options: Any) -> asyncio.subprocess.Process:
@@ -221,22 +147,25 @@ class Processes:
 
     def adopt(self, leader: int, launch: Launch | None = None) -> None:
         """Take charge of a session leader that a library started."""
-        self._leaders[leader] = launch.on_end if launch else None
+        self._leaders[leader] = launch or Launch(())
         if launch and launch.on_start:
             launch.on_start(leader)
 
     def release(self, leader: int) -> None:
         """Leave a process running after quit, or forget one that is known to be gone."""
-        if on_end := self._leaders.pop(leader, None):
-            on_end()
+        if (launch := self._leaders.pop(leader, None)) and launch.on_end:
+            launch.on_end()
 
-    async def end(self, leader: int) -> None:
-        if leader in self._leaders:
-            await asyncio.to_thread(end_sessions, [leader])
-            self.release(leader)
+    async def end(self, leader: int, *, sandbox_first: bool = False) -> bool:
+        """Gives whether it ended when asked. With `sandbox_first`, nothing in there gets to tidy up."""
+        if not (launch := self._leaders.get(leader)):
+            return True
+        in_time = await asyncio.to_thread(end_sessions, {leader: 0 if sandbox_first else launch.holders})
+        self.release(leader)
+        return in_time
 
     def end_all(self) -> None:
-        end_sessions(list(self._leaders))
+        end_sessions({leader: launch.holders for leader, launch in list(self._leaders.items())})
         # A transport that outlives its event loop prints a traceback when it is collected.
         for transport in list(self._transports):
             if (pid := transport.get_extra_info("subprocess").pid) in self._leaders or not is_alive(pid):

@@ -30,6 +30,8 @@ class Launch:
     keeps_credentials: bool = False
     # Folders outside the roots that the program must be able to write, even in a sandbox.
     writable: Sequence[Path] = ()
+    # How many processes, from the first on, only hold a terminal or a sandbox open. They are ended last.
+    holders: int = 0
     # Called with the child's process id.
     on_start: Callable[[int], None] | None = None
     # Called once the child and all that it started have ended.

@@ -86,7 +86,7 @@ class Guards:
                     running.outdated -= lost.keys()
                     break
             else:
-                await self._bench.processes.end(leader)
+                await self._bench.processes.end(leader, sandbox_first=True)
                 names = listed(map(self._bench.roots.show, lost))
                 self.untold.append(f"A sandboxed program was ended, as {names} could not be closed to it.")
                 self._bench.bus.publish(Notice(self.untold[-1]))

@@ -144,7 +144,12 @@ class Sandbox:
             tidy()
             raise
         return replace(
-            outer, argv=argv, on_start=partial(self.guards.keep, policy, placeholders), on_end=tidy
+            outer,
+            argv=argv,
+            # bwrap, and the init that it starts.
+            holders=launch.holders + 2,
+            on_start=partial(self.guards.keep, policy, placeholders),
+            on_end=tidy,
         )
 
     def has_in_tmp(self, path: Path) -> bool:

@@ -10,7 +10,7 @@ import termios
 from enum import IntEnum
 from pathlib import Path
 
-from workbench.core.processes.children import family
+from workbench.core.processes.sessions import family
 
 # Linux's numbers for the system calls that can wait for input.
 _CALLS = {

@@ -10,6 +10,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
 from workbench.core.probes.news import take_news
+from workbench.core.processes.sessions import GRACE_SECONDS
 from workbench.core.sandbox.advice import with_advice
 from workbench.core.terminal.cutting import for_model
 from workbench.core.terminal.input_detection import (
@@ -109,6 +110,8 @@ async def report(
         summary += " · /record opens it"
     if pane.exit_code is not None and (left := await pane.left_behind()):
         facts.append(f"{count(len(left), 'process', 'processes')} left running until you stop the pane")
+    if pane.forced:
+        facts.append(f"ended by force {GRACE_SECONDS:g} s after SIGTERM, so it may not have tidied up")
     facts += [f"pane {pane.id}", count(events.own, "new probe event")]
     if pane.sandbox:
         text = await with_advice(pane.sandbox, text, failed=bool(pane.exit_code))

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import os
-import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,8 +10,8 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
 from workbench.core.events import PanesChanged
-from workbench.core.processes.children import ask_to_end, family, is_alive, sandbox_pid
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.sessions import programs
 from workbench.core.terminal.emulation.emulator import emulator_class
 from workbench.core.terminal.marks import Mark, MarkSplitter
 from workbench.core.terminal.probe_lines import ProbeLines, with_marks
@@ -63,6 +61,8 @@ class Pane:
         self.alive = True
         # Whether we ended the command, which is then no failure of its own.
         self.cut_short = False
+        # Whether something in it was still there when its time to tidy up had passed.
+        self.forced = False
         self.last_output = time.monotonic()
         self.output_bytes = 0
         self.watchers: list[Callable[[], None]] = []
@@ -79,7 +79,7 @@ class Pane:
         self._quiet_timer: asyncio.TimerHandle | None = None
 
     def start(self, launch: Launch, secret: str) -> None:
-        self._splitter = MarkSplitter(secret)
+        self._splitter, self._holders = MarkSplitter(secret), launch.holders
         try:
             self.pty = Pty(launch, self.size, self._output, self._exited)
         except WorkbenchError:
@@ -157,17 +157,9 @@ class Pane:
             if self._is_empty or not self.alive:
                 return set()
             has_ended = self.exit_code is not None
-            left = await asyncio.to_thread(self._programs)
+            left = await asyncio.to_thread(programs, self.pty.pid, self._holders)
             self._is_empty = has_ended and not left
             return left
-
-    def _programs(self) -> set[int]:
-        members = family([self.pty.pid]) - {self.pty.pid}
-        # In a sandbox, 1 is its init and 2 the shell that reports the exit code.
-        # One that has just gone has no number there.
-        return {
-            pid for pid in members if not self.sandbox or (sandbox_pid(pid) not in (1, 2) and is_alive(pid))
-        }
 
     def _exited(self, code: int) -> None:
         if self.exit_code is None:
@@ -214,23 +206,13 @@ class Pane:
             self.cut_short = True
             self.runs.ignore_crashes()
 
-    def _end_inside_sandbox(self, programs: set[int]) -> None:
-        # The shell that waits for them would print "Hangup", as if the program had said it.
-        for pid in family([self.pty.pid]) - programs:
-            if sandbox_pid(pid) == 2:
-                with contextlib.suppress(OSError):
-                    os.kill(pid, signal.SIGSTOP)
-        ask_to_end(programs)
-
     async def stop(self) -> None:
         """End everything that runs in the pane. Its screen stays readable."""
         if not self.alive:
             return
         self.begin_to_end()
-        if self.sandbox and (programs := await self.left_behind()):
-            # The end of the sandbox kills them at once, so they get their chance to tidy up first.
-            await asyncio.to_thread(self._end_inside_sandbox, programs)
-        await self._bench.processes.end(self.pty.pid)
+        if not await self._bench.processes.end(self.pty.pid):
+            self.forced = True
         if self.alive:
             self.alive = False
             self.pty.drain()

@@ -105,7 +105,7 @@ class Panes:
         if not self.all:
             await asyncio.to_thread(emulator_class)
         launch = replace(
-            launch, env={**launch.env, **_OUR_TERMINAL, "PWD": str(cwd)}, withheld=_OUTER_TERMINAL
+            launch, env={**launch.env, **_OUR_TERMINAL, "PWD": str(cwd)}, withheld=_OUTER_TERMINAL, holders=1
         )
         columns, rows = self.size
         size = (columns, rows) if owner == "user" else (max(columns, AGENT_COLUMNS), rows)

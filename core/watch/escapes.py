@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from workbench.core.processes.children import family, sandbox_pid
+from workbench.core.processes.sessions import family, sandbox_pid
 from workbench.core.watch.environment import FOLDER_VARIABLE, VARIABLES
 from workbench.core.watch.reports import Escaped
 

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from workbench.core.errors import WorkbenchError
 from workbench.core.plaintext import count
 from workbench.core.probes.capture.wire import Probe
-from workbench.core.processes.children import sandbox_pid
 from workbench.core.processes.project_environment import project_variables
+from workbench.core.processes.sessions import sandbox_pid
 from workbench.core.recording.reader import Recording
 from workbench.core.secrets.masks import Masks
 from workbench.core.secrets.summaries import hiding

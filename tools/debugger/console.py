@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from workbench.core.bench import Bench
-from workbench.core.processes.children import family
 from workbench.core.processes.project_environment import using
+from workbench.core.processes.sessions import family
 from workbench.core.sandbox.current import current_sandbox, inside
 from workbench.core.terminal.input_detection import looks_like_waiting, processor_seconds, reads_terminal
 from workbench.core.terminal.outcomes import GUESS_AFTER_SECONDS
@@ -185,9 +185,6 @@ class ProgramTerminal:
     async def close(self, exit_code: int | None) -> None:
         if self.pane:
             self.catch_up()
-            if self.tty:
-                # A lent pane's own shell is outside the sandbox. Ended as one inside, it prints "Hangup".
-                self.pane.sandbox = None
             await self.pane.stop()
             if exit_code is not None:
                 self.pane.exit_code = exit_code

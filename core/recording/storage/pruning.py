@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from workbench.core.processes.children import is_alive
+from workbench.core.processes.sessions import is_alive
 from workbench.core.recording.storage.outlines import GAP
 from workbench.core.recording.storage.streams import Part, Store, Stream
 

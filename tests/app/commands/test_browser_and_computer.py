@@ -13,7 +13,7 @@ from tests.support.programs import REPOSITORY, need, until
 from tests.support.site import serving, virtual_display
 from workbench.core.config import settings
 from workbench.core.events import Asked
-from workbench.core.processes.children import end_sessions
+from workbench.core.processes.sessions import end_sessions
 from workbench.tools.browser.service import Tabs
 
 
@@ -101,7 +101,7 @@ async def test_attach_warns_first_and_leaves_the_users_browser_open(screen, tool
         command = [need("chromium"), *flags, f"--user-data-dir={tmp_path}/theirs", site.url]
         theirs = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
         cleanup.callback(theirs.wait)
-        cleanup.callback(end_sessions, [theirs.pid])
+        cleanup.callback(end_sessions, {theirs.pid: 0})
         ports = tmp_path / "theirs/DevToolsActivePort"
         port = (await until(lambda: site.asked and ports.exists() and ports.read_text())).split()[0]
         async with screen() as app:

@@ -1,11 +1,9 @@
 import asyncio
-import os
 import time
 
 import pytest
 
 from tests.support.programs import is_gone, until
-from workbench.core.processes.children import ask_to_end
 
 
 async def test_a_start_that_is_interrupted_leaves_no_grandchild(bench, project):
@@ -23,12 +21,3 @@ async def test_a_start_that_is_interrupted_leaves_no_grandchild(bench, project):
         await starting
     pid = int((project / "pid").read_text())
     await until(lambda: is_gone(pid))
-
-
-def test_older_processes_are_asked_to_end_first(monkeypatch):
-    asked = []
-    monkeypatch.setattr(os, "kill", lambda pid, _: asked.append(pid))
-    # No process has such a number, and a set of these two gives the younger first.
-    parent, child = 2**23 - 1, 2**23
-    assert ask_to_end({parent, child}) == set()
-    assert list(dict.fromkeys(asked)) == [parent, child]

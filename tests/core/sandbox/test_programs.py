@@ -41,7 +41,7 @@ async def test_input_interrupts_and_probes_work_as_outside(sh, tool, bench):
 
 
 async def test_a_daemon_lives_until_its_pane_stops_and_may_tidy_up(sh, tool, project, monkeypatch):
-    monkeypatch.setattr("workbench.core.processes.children.GRACE_SECONDS", 10)
+    monkeypatch.setattr("workbench.core.processes.sessions.GRACE_SECONDS", 10)
     daemon = "trap 'sleep 0.1; touch tidied; exit' HUP TERM; touch up; while :; do sleep 600 & wait; done"
     assert "left running" in await sh(f'setsid sh -c "{daemon}" & until [ -e up ]; do sleep 0.01; done')
     await tool("terminal", action="stop")

@@ -11,7 +11,7 @@ import psutil
 
 from workbench.core.bench import Bench
 from workbench.core.errors import WorkbenchError
-from workbench.core.processes.children import is_alive
+from workbench.core.processes.sessions import is_alive
 from workbench.core.terminal.pane import Pane
 
 ANSWER_SECONDS = 3

@@ -9,7 +9,8 @@ from typing import Any
 
 import psutil
 
-from workbench.core.processes.children import find_program, sandbox_pid
+from workbench.core.processes.children import find_program
+from workbench.core.processes.sessions import sandbox_pid
 from workbench.core.watch import reports
 from workbench.core.watch.environment import INSIDE
 from workbench.core.watch.reports import Frame, Stack

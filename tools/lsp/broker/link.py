@@ -17,8 +17,9 @@ from workbench.core.config.locations import socket_path
 from workbench.core.errors import WorkbenchError
 from workbench.core.logs import log_file
 from workbench.core.processes.channel import MAX_MESSAGE_BYTES, Channel
-from workbench.core.processes.children import is_alive, start_detached
+from workbench.core.processes.children import start_detached
 from workbench.core.processes.launch import Launch
+from workbench.core.processes.sessions import is_alive
 from workbench.core.processes.sockets import dial
 from workbench.tools.lsp.broker import wire
 from workbench.tools.lsp.documents import Declined
