@@ -134,6 +134,7 @@ CASES = (
         "run: 1 GB with no line end", call("run", command="head -c 1G /dev/zero | tr '\\0' x"), "exit code 0"
     ),
     Case("run: endless output", call("run", command="yes", timeout_s=3), "timed out"),
+    Case("run: deaf to signals", call("run", command="trap '' TERM HUP; yes", timeout_s=1), "by force"),
     Case("run: 25 panes", call("run", command="sleep 99", background=True) * 25, "24 panes"),
     Case("probes: a 2 MB line", probes(1, """'{"label":"%s"}' % ('x' * 2_000_000)"""), "malformed"),
     Case("probes: nested 100,000 deep", probes(1, """'{"label":"x","vals":' + '[' * 100_000"""), "malformed"),

@@ -124,8 +124,9 @@ async def test_a_result_shows_a_failed_build_that_the_line_went_past_and_what_it
     assert "The steps before the program printed:" in text and "undeclared" in text
 
 
-async def test_jobs_and_traps_of_the_line_last_as_long_as_its_program(debug, project):
+async def test_jobs_and_traps_of_the_line_last_as_long_as_its_program(debug, project, monkeypatch):
     need("gdb")
+    monkeypatch.setattr("workbench.core.processes.sessions.GRACE_SECONDS", 10)
     debug.write("a.c", SOURCE)
     line = "touch held; trap 'rm held' EXIT; sleep 600 & ./a.c"
     assert "total = 1" in await debug("launch", program=line, breakpoints=[at("a.c", 3)])
