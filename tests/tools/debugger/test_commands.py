@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from tests.support.programs import need
+from tests.support.programs import need, until
 from tests.support.watching import free_port, use_node, use_python, write
 from tests.tools.debugger.conftest import at, probe
+from workbench.tools.debugger.service import Debugger
 
 TILL = "def change(paid):\n    owed = paid - 3\n    return owed\n"
 TILL_TEST = "from till import change\ndef test_change():\n    assert change(10) == 7\n"
@@ -263,11 +264,13 @@ async def test_a_request_tells_of_the_stop_and_a_running_server_is_not_replayed(
     write(project, {"serve.py": source})
     breakpoint = at("serve.py", 5, condition="people == 2")
     await debug("launch", program="serve.py", breakpoints=[breakpoint], pattern="listening")
-    ask = f"{need('curl')} -s --noproxy '*' -m 1 127.0.0.1:{port}"
+    ask = f"{need('curl')} -s --noproxy '*' 127.0.0.1:{port}"
     text = (await tool("run", command=f"{ask}/0")).text
     assert "(agent-1, `python3 serve.py`)" in text and "crash serve.py:5 ZeroDivisionError" in text
     assert '"people": 0' in text
-    text = (await tool("run", command=f"{ask}/2")).text
+    text = (await tool("run", command=f"{ask}/2", background=True)).text
+    await until(lambda: bench.service(Debugger).live.state == "stopped")
+    text += (await tool("terminal", action="read")).text
     assert "is waiting. Stopped (breakpoint) at serve.py:5" in text and "ZeroDivisionError" not in text
     assert "people = 2" in await debug("continue")
     await debug("stop")
