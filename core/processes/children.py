@@ -147,8 +147,8 @@ class Processes:
 
     def adopt(self, leader: int, launch: Launch | None = None) -> None:
         """Take charge of a session leader that a library started."""
-        self._leaders[leader] = launch or Launch(())
-        if launch and launch.on_start:
+        self._leaders[leader] = launch = launch or Launch(())
+        if launch.on_start:
             launch.on_start(leader)
 
     def release(self, leader: int) -> None:

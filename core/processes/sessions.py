@@ -61,9 +61,12 @@ def sandbox_pid(pid: int) -> int:
 
 def programs(leader: int, holders: int) -> set[int]:
     """A session's processes without its first `holders`: the leader, then numbers 1 and 2 of its sandbox."""
-    members = family([leader])
+    return _without_holders(family([leader]), leader, holders)
+
+
+def _without_holders(members: set[int], leader: int, holders: int) -> set[int]:
     if holders:
-        members.discard(leader)
+        members = members - {leader}
     if holders > 1:
         # One that has just gone has no number there.
         return {pid for pid in members if sandbox_pid(pid) not in range(1, holders) and is_alive(pid)}
@@ -75,16 +78,20 @@ def end_sessions(holders: Mapping[int, int]) -> bool:
 
     A program is asked with one signal, since bash drops its EXIT trap at a second. Blocks for twice
     `GRACE_SECONDS` at most."""
-    if not (holders and (members := family(holders))):
+    asked, holding = set[int](), set[int]()
+    for leader, number in holders.items():
+        members = family([leader])
+        asked |= _without_holders(members, leader, number)
+        holding |= members - asked
+    if not (asked or holding):
         return True
-    asked = set[int]().union(*(programs(*each) for each in holders.items()))
     # Holders wait. A shell would start its next command, and its end or a sandbox's would end the programs.
-    _signal(members - asked, signal.SIGSTOP)
+    _signal(holding, signal.SIGSTOP)
     for pid in sorted(asked):
         # Oldest first: a parent that saw its child end could exit before it was asked, and not tidy up.
         _signal([pid], signal.SIGHUP if _is_interactive_shell(pid) else signal.SIGTERM, signal.SIGCONT)
     slow = _outlasting(asked)
-    rest = slow | (members - asked)
+    rest = slow | holding
     _signal(rest, signal.SIGHUP, signal.SIGCONT)
     _signal(_outlasting(rest) | family(holders), signal.SIGKILL)
     return not slow
